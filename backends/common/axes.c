@@ -1,0 +1,129 @@
+/* Splits a transform over several axes into passes of one axis each. */
+#include "common/axes.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The part of a value that matters between passes: `extent` indices from `first`. */
+typedef struct window {
+    int64_t first[EPI_MAX_DIMS], extent[EPI_MAX_DIMS];
+} window;
+
+/* The array of `access` for lines that start at `origin`. */
+static pass_array array_of(const epi_access *access, const axis_pass *pass)
+{
+    pass_array array = {access->slot, access->imag_slot, access->stored,
+                        .first = access->first[pass->axis], .extent = access->extent[pass->axis]};
+    for (int d = 0; d < pass->rank; d++) {
+        array.stride[d] = access->stride[d];
+        if (d != pass->axis) array.offset += (pass->origin[d] - access->first[d]) * array.stride[d];
+    }
+    return array;
+}
+
+static epi_access packed(const epi_step *value, int slot)
+{
+    epi_access access = {.slot = slot, .imag_slot = -1, .stored = value->type};
+    int64_t stride = 1;
+    for (int d = value->rank - 1; d >= 0; d--) {
+        access.stride[d] = stride;
+        access.extent[d] = value->shape[d];
+        stride *= value->shape[d];
+    }
+    return access;
+}
+
+static bool holds_whole(const epi_access *access, const epi_step *value)
+{
+    return access->stored == value->type &&
+           !memcmp(access->extent, value->shape, (size_t)value->rank * sizeof(int64_t));
+}
+
+/* The real axis goes first from real data and last to it; the others go from the innermost out. */
+static void order_axes(const epi_transform *transform, int order[EPI_MAX_RANK])
+{
+    bool real = transform->kind == EPI_R2C || transform->kind == EPI_C2R;
+    int halved = real ? transform->axes[transform->axis_count - 1] : 0, count = 0;
+    if (transform->kind == EPI_R2C) order[count++] = halved;
+    for (int d = EPI_MAX_DIMS - 1; d > 0; d--)
+        for (int i = 0; i < transform->axis_count; i++)
+            if (transform->axes[i] == d && d != halved) order[count++] = d;
+    if (transform->kind == EPI_C2R) order[count] = halved;
+}
+
+/* Half precision takes a share of the scale in each pass, by its length, so that no value between
+ * passes outgrows both the input and the result. Others round it in once. */
+static void spread_scale(axis_passes *passes, double scale)
+{
+    axis_pass *last = &passes->pass[passes->count - 1];
+    double log_points = 0;
+    for (int i = 0; i < passes->count; i++) log_points += log2((double)passes->pass[i].n);
+    last->scale = scale;
+    if (last->precision != EPI_F16 || log_points == 0) return;
+    for (axis_pass *pass = passes->pass; pass < last; pass++) {
+        pass->scale = exp2(round(log2(fabs(scale)) * log2((double)pass->n) / log_points));
+        last->scale /= pass->scale;
+    }
+}
+
+void split_axes(const epi_problem *problem, int step, axis_passes *passes)
+{
+    const epi_step *result = problem->steps[step], *operand = problem->steps[result->operand[0]];
+    const epi_transform *transform = result->transform;
+    bool to_real = transform->kind == EPI_C2R;
+    const epi_step *between = to_real ? operand : result;
+
+    epi_access in = problem->is_plain ? *operand->access : packed(operand, EPI_SLOT_IN);
+    epi_access out = problem->is_plain ? *problem->steps[2]->access : packed(result, EPI_SLOT_OUT);
+    epi_access middle = to_real ? in : out;
+    *passes = (axis_passes){.count = transform->axis_count};
+    if (passes->count > 1 &&
+        !(problem->is_plain && holds_whole(&middle, between) && (problem->in_place || !to_real))) {
+        middle = packed(between, SCRATCH_SLOT);
+        passes->scratch_bytes =
+            round_up(middle.stride[0] * between->shape[0] * epi_type_size(between->type), 256);
+    }
+
+    int order[EPI_MAX_RANK] = {0};
+    order_axes(transform, order);
+    window live;
+    memcpy(live.first, in.first, sizeof live.first);
+    memcpy(live.extent, in.extent, sizeof live.extent);
+    for (int i = 0; i < passes->count; i++) {
+        bool first = i == 0, last = i == passes->count - 1;
+        int axis = order[i];
+        epi_kind kind = transform->kind;
+        if ((kind == EPI_R2C && !first) || (to_real && !last)) kind = EPI_C2C;
+        axis_pass *pass = &passes->pass[i];
+        *pass = (axis_pass){kind,
+                            transform->direction,
+                            epi_type_scalar(result->type),
+                            .orthogonal = transform->orthogonal,
+                            .rank = result->rank,
+                            .axis = axis,
+                            .n = (kind == EPI_R2C ? operand : result)->shape[axis],
+                            .scale = 1};
+        memcpy(pass->origin, live.first, sizeof pass->origin);
+        memcpy(pass->lines, live.extent, sizeof pass->lines);
+        pass->origin[axis] = 0;
+        pass->lines[axis] = 1;
+
+        pass->source = array_of(first ? &in : &middle, pass);
+        if (!first) {
+            /* Earlier passes wrote only the input's window of this axis. */
+            pass->source.first = live.first[axis];
+            pass->source.extent = live.extent[axis];
+            pass->source.offset += live.first[axis] * middle.stride[axis];
+        }
+        pass->target = array_of(last ? &out : &middle, pass);
+        pass->in_place = pass->source.slot == pass->target.slot ||
+                         (problem->in_place && pass->source.slot != SCRATCH_SLOT &&
+                          pass->target.slot != SCRATCH_SLOT);
+        pass->may_spoil_source = (!first || problem->in_place) &&
+                                 pass->source.extent == (first ? operand : between)->shape[axis] &&
+                                 epi_type_scalar(pass->source.stored) == pass->precision;
+        live.first[axis] = out.first[axis];
+        live.extent[axis] = out.extent[axis];
+    }
+    spread_scale(passes, transform->scale);
+}

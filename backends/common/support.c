@@ -1,0 +1,65 @@
+/* Errors, text and the arena. */
+#include "common/support.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TEXT_BYTES 1024
+#define ARENA_ALIGNMENT 64
+
+static const epi_services *_Atomic library;
+
+void support_init(const epi_services *services)
+{
+    library = services;
+}
+
+void support_set_error(const char *format, ...)
+{
+    char text[TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const epi_services *services = library;
+    if (services) services->set_error(text);
+}
+
+void write_text(epi_text_writer *write, void *user, const char *format, ...)
+{
+    char text[TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    write(user, text);
+}
+
+struct arena_block {
+    struct arena_block *next;
+};
+
+void *arena_alloc(arena *owner, size_t bytes)
+{
+    size_t header = sizeof(struct arena_block) + ARENA_ALIGNMENT;
+    struct arena_block *block = bytes < SIZE_MAX - header ? calloc(1, header + bytes) : NULL;
+    if (!block) {
+        support_set_error("out of host memory: a plan needs %zu bytes more", bytes);
+        return NULL;
+    }
+    block->next = owner->blocks;
+    owner->blocks = block;
+    char *end_of_header = (char *)block + header;
+    return end_of_header - (uintptr_t)end_of_header % ARENA_ALIGNMENT;
+}
+
+void arena_free(arena *owner)
+{
+    while (owner->blocks) {
+        struct arena_block *next = owner->blocks->next;
+        free(owner->blocks);
+        owner->blocks = next;
+    }
+}

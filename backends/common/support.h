@@ -1,0 +1,57 @@
+/* What every part of the cpu and GPU backends needs: errors, text and an arena. */
+#ifndef EPICYCLE_COMMON_SUPPORT_H
+#define EPICYCLE_COMMON_SUPPORT_H
+
+#include <epicycle/driver.h>
+#include <stdbool.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* A driver's entry point calls this before anything can fail. */
+void support_init(const epi_services *services);
+
+/* Sets the thread's error message, and has the value `status`. */
+#define FAIL(status, ...) (support_set_error(__VA_ARGS__), (status))
+__attribute__((format(printf, 1, 2))) void support_set_error(const char *format, ...);
+
+/* Returns a failure to the caller. Only for functions that have nothing to release. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        epi_status tried = (call);                                                                 \
+        if (tried != EPI_OK) return tried;                                                         \
+    } while (0)
+
+/* Gives one formatted piece, of up to 1023 bytes, to an `explain` slot's writer. */
+__attribute__((format(printf, 3, 4))) void write_text(epi_text_writer *write, void *user,
+                                                      const char *format, ...);
+
+/* Memory that lives as long as its owner. A zeroed arena is empty. */
+typedef struct arena {
+    struct arena_block *blocks;
+} arena;
+
+/* Zeroed and aligned to 64 bytes; NULL, with the error message set, when memory runs out. */
+void *arena_alloc(arena *owner, size_t bytes);
+void arena_free(arena *owner);
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple)
+{
+    return divide_up(a, multiple) * multiple;
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* What a GPU module gives the planner: a device's capabilities, and a way to compile and launch. */
+#ifndef EPICYCLE_GPU_TARGET_H
+#define EPICYCLE_GPU_TARGET_H
+
+#include "common/support.h"
+
+#define GPU_MAX_BUFFERS 24
+#define GPU_MAX_PARAMETERS 256 /* 32-bit words */
+
+typedef enum gpu_dialect { GPU_CUDA, GPU_OPENCL, GPU_GLSL } gpu_dialect;
+
+/* All that planning may know of a device. */
+typedef struct gpu_caps {
+    gpu_dialect dialect;
+    bool has_f64, has_f16, has_i64; /* arithmetic */
+    bool has_8bit_storage, has_16bit_storage;
+    bool has_addresses; /* a buffer passed by address escapes binding_bytes */
+    bool runs_on_cpu;   /* a group's threads take turns, or SIMD lanes, on one core */
+    int compute_units;
+    int subgroup_size;
+    int max_group_size;
+    int max_buffers; /* of one kernel */
+    int64_t shared_bytes;
+    int64_t max_groups[3];
+    int64_t binding_bytes; /* the most that a gpu_binding's high - low may be */
+    int64_t max_buffer_bytes;
+} gpu_caps;
+
+/* A kernel as text. Its groups are one-dimensional. With B buffers and P parameters it is:
+ * - CUDA: extern "C" epi_kernel(char *buffer, ... B times, struct { unsigned word[P]; }), with
+ *   shared_bytes of dynamic shared memory.
+ * - OpenCL: epi_kernel(global uchar *buffer, long origin, ... B times, struct { uint word[P]; }),
+ *   which declares its own local memory.
+ * - GLSL: main, with buffer i at binding i of set 0 unless it is passed by address. Its words are,
+ *   for each buffer in turn, the byte offset of the origin in the binding, or the origin's address
+ *   as two words, low first; then the parameters. Up to 128 bytes of words are push constants;
+ *   more are a read-only storage buffer at binding B. */
+typedef struct gpu_source {
+    char *text;
+    int group_size;
+    int shared_bytes;
+    int buffer_count;
+    int parameter_count; /* at least 1 */
+    uint32_t by_address; /* a bit for each buffer */
+} gpu_source;
+
+/* A kernel's index 0 of a buffer is the origin, and it touches only the bytes from origin + low up
+ * to origin + high. Memory starts at a multiple of 128 bytes, so origin.offset shows the alignment.
+ * Its size is a multiple of 16. */
+typedef struct gpu_binding {
+    epi_ref origin;
+    int64_t low, high;
+} gpu_binding;
+
+typedef struct gpu_device gpu_device;
+
+typedef struct gpu_target {
+    const epi_driver *driver; /* the module's own table, whose memory and queues hold the tables */
+    /* Thread-safe. Fails with EPI_ERROR_LIMIT if the compiled kernel cannot have its group size. */
+    epi_status (*compile)(gpu_device *device, const gpu_source *source, void **kernel);
+    void (*kernel_destroy)(gpu_device *device, void *kernel); /* must not harm queued launches */
+    /* Ordered after all earlier work of the queue. Several queues may launch one kernel at once. */
+    epi_status (*launch)(void *queue, void *kernel, const int64_t groups[3],
+                         const gpu_binding *buffers, const uint32_t *parameters);
+} gpu_target;
+
+/* The first member of each module's device. */
+struct gpu_device {
+    const gpu_target *target;
+    gpu_caps caps;
+    struct gpu_kernel_cache *kernels;
+};
+
+/* ---- device.c: what the three modules share ---- */
+
+/* Call with target and caps filled in. Lowers caps to the options' limits. */
+epi_status gpu_device_init(gpu_device *device, const epi_context_options *options);
+void gpu_device_release(gpu_device *device);
+
+/* The kernel for this source, compiled unless the device has it already. Thread-safe. Give each
+ * one back; the device keeps a bounded number that nobody holds. */
+typedef struct gpu_kernel gpu_kernel;
+epi_status gpu_kernel_get(gpu_device *device, const gpu_source *source, gpu_kernel **kernel);
+void gpu_kernel_put(gpu_device *device, gpu_kernel *kernel);
+epi_status gpu_launch(const gpu_device *device, void *queue, const gpu_kernel *kernel,
+                      const int64_t groups[3], const gpu_binding *buffers,
+                      const uint32_t *parameters);
+
+/* Device memory that holds `data` when the call returns. Thread-safe. */
+epi_status gpu_table_create(gpu_device *device, const void *data, int64_t bytes, void **memory);
+void gpu_table_destroy(gpu_device *device, void *memory);
+
+/* ---- The work slots of each module's epi_driver ---- */
+
+epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64_t *scratch_bytes);
+epi_status gpu_prepare(void *plan);
+epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch);
+epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
+void gpu_plan_destroy(void *plan);
+
+#endif

@@ -1,0 +1,8 @@
+core_lib = static_library(
+  'core',
+  'error.c',
+  'names.c',
+  c_args: '-DEPICYCLE_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: public_inc,
+  gnu_symbol_visibility: 'hidden',
+)

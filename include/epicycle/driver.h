@@ -1,0 +1,189 @@
+/* The table through which the library drives a backend. Programs do not need this header.
+ *
+ * A module is libepicycle-NAME.so, exports epicycle_driver() alone, and does not link the library.
+ * The library checks every argument first, so a driver trusts what it gets. Structs here grow only
+ * at the end. Slots may be called from several threads at once, but by one at a time for a queue.
+ */
+#ifndef EPICYCLE_DRIVER_H
+#define EPICYCLE_DRIVER_H
+
+#include <epicycle/epicycle.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define EPI_DRIVER_ABI 1
+#define EPI_MAX_DIMS (EPI_MAX_RANK + 1) /* dimension 0 is the batch */
+#define EPI_MAX_OPERANDS 3
+
+/* A byte of a driver's memory. For a driver that works in host memory, the address is
+ * (char *)memory + offset. */
+typedef struct epi_ref {
+    void *memory;
+    int64_t offset;
+} epi_ref;
+
+/* ---- What a driver plans: a list of steps ---- */
+
+typedef enum epi_padding {
+    EPI_PAD_ZERO = 0,
+    EPI_PAD_CLAMP = 1, /* the nearest stored element */
+    EPI_PAD_MIRROR = 2 /* reflected about the end elements, which are not repeated */
+} epi_padding;
+
+/* How a value's indices map to memory. Index i has position p[d] = i[d] - first[d], to which the
+ * last dimension adds hop * i[frame_dim]. Where 0 <= p[d] < extent[d] for every d, the element is
+ * sum(p[d] * stride[d]) elements past the slot's reference. Elsewhere a load is padded, and a
+ * store writes nothing. */
+typedef struct epi_access {
+    int32_t slot;
+    int32_t imag_slot; /* of a split layout, whose strides count scalars; else -1 */
+    epi_type stored;   /* complex in a split layout too */
+    epi_padding padding;
+    int64_t stride[EPI_MAX_DIMS]; /* 0 repeats a load along that dimension */
+    int64_t first[EPI_MAX_DIMS];
+    int64_t extent[EPI_MAX_DIMS];
+    int64_t frame_dim;
+    int64_t hop; /* 0 without frames */
+} epi_access;
+
+typedef struct epi_transform {
+    epi_kind kind; /* an inverse cosine or sine transform arrives as the type that it is */
+    epi_direction direction; /* always forward for those */
+    int32_t orthogonal;      /* weigh their end points as SciPy's `orthogonalize` does */
+    int32_t axis_count;
+    int32_t axes[EPI_MAX_RANK]; /* distinct and never 0. A real transform halves the last */
+    double scale;               /* of the result */
+} epi_transform;
+
+typedef enum epi_step_kind {
+    EPI_STEP_LOAD = 0,  /* `access`, converted to `type` */
+    EPI_STEP_STORE = 1, /* operand[0], converted, to `access`; shape and type are the operand's */
+    EPI_STEP_TRANSFORM = 2, /* `transform` of operand[0], in the arithmetic of `type` */
+    EPI_STEP_CONSTANT = 3,  /* the run's constant[access->slot], at every index */
+    EPI_STEP_OP = 4,        /* the element-wise `op` of operands of this shape */
+    EPI_STEP_REDUCE = 5     /* the reduction `op` over the dimensions that this shape makes 1 */
+} epi_step_kind;
+
+/* A step makes a value, of this type and shape, from the values of earlier steps. */
+typedef struct epi_step {
+    epi_step_kind kind;
+    epi_type type;
+    int32_t rank; /* the batch included; the same throughout a problem */
+    int32_t operand_count;
+    int32_t operand[EPI_MAX_OPERANDS]; /* indices of earlier steps */
+    int32_t op;                        /* an epi_op */
+    int32_t scale;                     /* of an integer result, by 2^-scale */
+    int32_t rounding;                  /* an epi_rounding */
+    int64_t shape[EPI_MAX_DIMS];
+    const epi_access *access;
+    const epi_transform *transform;
+} epi_step;
+
+/* A plain transform is three steps: load, transform, store. Its accesses are of floating-point
+ * types, have no frames, pad with zero, and are short of their shape only on transformed axes.
+ * A driver may decline any other list with EPI_ERROR_UNSUPPORTED, and the library then runs its
+ * steps in turn. */
+typedef struct epi_problem {
+    uint32_t size;
+    int32_t step_count;
+    const epi_step *const *steps;
+    /* Non-zero: the plain transform's load and store start at the same byte, have the same scalar
+     * type, and are whole; each line along each axis lies where its result will, in memory that
+     * no other line uses. Zero: no stored element is also loaded. */
+    int32_t in_place;
+    int32_t is_plain; /* non-zero for a plain transform */
+} epi_problem;
+
+/* One run of a plan. */
+typedef struct epi_launch {
+    int64_t rows;        /* of dimension 0 to run: at least 1, and at most as planned */
+    const epi_ref *slot; /* each aligned to its scalar type, and to no more */
+    const double (*constant)[2];
+    epi_ref
+        scratch; /* as many bytes as `plan` asked for, at a multiple of 64, contents undefined */
+} epi_launch;
+
+/* ---- What a driver runs without a plan: one signal operation ---- */
+
+typedef struct epi_signal_call epi_signal_call;
+
+/* ---- The table ---- */
+
+typedef enum epi_allocation_kind {
+    EPI_ALLOCATE_DEVICE = 0,
+    EPI_ALLOCATE_PINNED = 1, /* the driver sets `host`, which is coherent and stays mapped */
+    EPI_ALLOCATE_WRAP = 2    /* the library sets `host`; EPI_ERROR_UNSUPPORTED is an answer */
+} epi_allocation_kind;
+
+typedef struct epi_allocation {
+    epi_allocation_kind kind;
+    int32_t copy_only; /* set by the driver where only `copy` may be given this memory */
+    int64_t bytes;
+    void *host;
+    void *memory; /* the driver's handle */
+} epi_allocation;
+
+typedef struct epi_driver {
+    uint32_t abi;  /* EPI_DRIVER_ABI */
+    uint32_t size; /* sizeof(epi_driver) */
+
+    /* Devices. With none, device_count fails with EPI_ERROR_NO_DEVICE and the reason. The library
+     * fills in info's size, index and backend, and options' defaults from the environment. */
+    epi_status (*device_count)(int32_t *count);
+    epi_status (*device_info)(int32_t index, epi_device_info *info);
+    epi_status (*device_open)(int32_t index, const epi_context_options *options, void **device);
+    void (*device_close)(void *device);
+
+    /* Work. `plan` compiles nothing, and refuses what the device cannot hold; the problem outlives
+     * the plan. `prepare`, which may be NULL, is called until it has succeeded once, before any
+     * `exec`, which then allocates nothing. `plan_destroy` must not harm runs still queued. */
+    epi_status (*plan)(void *device, const epi_problem *problem, void **plan,
+                       int64_t *scratch_bytes);
+    epi_status (*prepare)(void *plan);
+    epi_status (*exec)(const void *plan, void *queue, const epi_launch *launch);
+    epi_status (*explain)(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
+    void (*plan_destroy)(void *plan);
+    /* `signal_scratch` may be NULL if no operation needs any, and `signal` if there are none. */
+    int64_t (*signal_scratch)(void *device, const epi_signal_call *call);
+    epi_status (*signal)(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+
+    /* A driver that works in host memory, on the calling thread, leaves all the rest NULL. */
+
+    /* Memory. Transfers are ordered on the queue, of at least one byte, at any byte offset.
+     * `upload` has read `from` when it returns, `download` has filled `to`, and `copy` does not
+     * wait. `memory_destroy` must not harm work still queued. */
+    epi_status (*memory_create)(void *device, epi_allocation *allocation);
+    void (*memory_destroy)(void *device, void *memory);
+    epi_status (*upload)(void *queue, epi_ref to, const void *from, int64_t bytes);
+    epi_status (*download)(void *queue, void *to, epi_ref from, int64_t bytes);
+    epi_status (*copy)(void *queue, epi_ref to, epi_ref from, int64_t bytes);
+
+    /* Queues and events, with the meanings of queue.h. A queue is finished before it is destroyed,
+     * and an event is recorded before it is waited for or polled. */
+    epi_status (*queue_create)(void *device, void **queue);
+    void (*queue_destroy)(void *queue);
+    epi_status (*queue_finish)(void *queue);
+    epi_status (*queue_wait)(void *queue, void *event);
+    epi_status (*event_create)(void *device, void **event);
+    void (*event_destroy)(void *event);
+    epi_status (*event_record)(void *event, void *queue);
+    epi_status (*event_wait)(void *event);
+    epi_status (*event_poll)(void *event, int *complete);
+} epi_driver;
+
+/* What the library offers a driver. It lasts as long as the process. */
+typedef struct epi_services {
+    uint64_t size;
+    void (*set_error)(const char *message); /* for epi_last_error(), before a failure is returned */
+} epi_services;
+
+/* A module's one symbol. The table lasts as long as the process: modules are never unloaded. */
+typedef const epi_driver *epi_driver_entry(const epi_services *services);
+EPI_API epi_driver_entry epicycle_driver;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

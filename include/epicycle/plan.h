@@ -1,0 +1,92 @@
+/* Preparing, running and inspecting plans.
+ *
+ * A plan never changes, so any number of threads and queues may run it at once. It gives the same
+ * bits for the same input on every run, at any thread count. */
+#ifndef EPICYCLE_PLAN_H
+#define EPICYCLE_PLAN_H
+
+#include <epicycle/buffer.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum epi_direction {
+    EPI_FORWARD = 0, /* exp(-2 pi i jk/n) */
+    EPI_INVERSE = 1  /* exp(+2 pi i jk/n) */
+} epi_direction;
+
+typedef enum epi_placement { EPI_OUT_OF_PLACE = 0, EPI_IN_PLACE = 1 } epi_placement;
+
+/* The slots of a transform's plan. The last two are for the imaginary parts of split layouts. */
+enum { EPI_SLOT_IN = 0, EPI_SLOT_OUT = 1, EPI_SLOT_IN_IMAG = 2, EPI_SLOT_OUT_IMAG = 3 };
+
+/* Runs the plan on plain pointers, and returns when it is done. in == out is in place. Backends
+ * that run on the host copy nothing. */
+EPI_API epi_status epi_exec_host(const epi_plan *plan, epi_direction direction, const void *in,
+                                 void *out);
+
+/* Queues a run on data at the start of each buffer. in == out is in place. */
+EPI_API epi_status epi_exec(const epi_plan *plan, epi_queue *queue, epi_direction direction,
+                            const epi_buffer *in, epi_buffer *out);
+
+typedef struct epi_run_desc {
+    uint32_t size;
+    epi_direction direction;
+    const epi_view *slot[EPI_MAX_SLOTS];
+    /* At least epi_plan_scratch() bytes of the caller's, at a multiple of 64 bytes, in place of
+     * the queue's. On a GPU it must be in a device buffer. */
+    const epi_view *scratch;
+} epi_run_desc;
+#define EPI_RUN(...) (&(epi_run_desc){.size = sizeof(epi_run_desc), __VA_ARGS__})
+
+#define EPI_ALL_ROWS (-1)
+
+/* Queues a run of the first `rows` rows of the batch: from 0 to as many as were planned, or
+ * EPI_ALL_ROWS. It is in place where input and output start at the same byte. */
+EPI_API epi_status epi_run(const epi_plan *plan, epi_queue *queue, int64_t rows,
+                           const epi_run_desc *run);
+
+/* Does now what the first such run on `queue` would do besides its work: tables, compiling and
+ * scratch. After either, such runs allocate and compile nothing; on cpu with one thread they also
+ * take no lock and make no system call. For epi_exec_host, pass epi_context_queue() from the
+ * thread that will call it. */
+EPI_API epi_status epi_prepare(const epi_plan *plan, epi_queue *queue, epi_direction direction,
+                               epi_placement placement);
+
+/* The bytes of scratch that such a run takes. */
+EPI_API epi_status epi_plan_scratch(const epi_plan *plan, epi_direction direction,
+                                    epi_placement placement, int64_t *bytes);
+
+/* What a run expects in one slot. */
+typedef struct epi_slot_info {
+    uint32_t size;
+    epi_type type;
+    int64_t bytes;  /* from where the run's view points to the end of the last element */
+    int64_t offset; /* elements from where the view points to the first stored element */
+    int64_t rank;   /* of the arrays below, whose first dimension is the batch */
+    int64_t shape[EPI_MAX_RANK + 1];
+    int64_t stride[EPI_MAX_RANK + 1]; /* in elements */
+} epi_slot_info;
+#define EPI_SLOT_INFO() ((epi_slot_info){.size = sizeof(epi_slot_info)})
+
+/* Set info->size first. */
+EPI_API epi_status epi_plan_layout(const epi_plan *plan, int slot, epi_placement placement,
+                                   epi_slot_info *info);
+
+/* Describes the passes and schedule of such a run, for people: the wording may change. `write` is
+ * given the text in pieces, each good until it returns. */
+#define EPI_EXPLAIN_SOURCE 1u /* add each kernel's source */
+typedef void epi_text_writer(void *user, const char *text);
+EPI_API epi_status epi_plan_explain(const epi_plan *plan, epi_direction direction,
+                                    epi_placement placement, uint32_t flags, epi_text_writer *write,
+                                    void *user);
+
+/* Runs already queued complete unharmed; the call may wait for them. No other thread may be in a
+ * call on the plan. */
+EPI_API void epi_plan_destroy(epi_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,47 @@
+/* Statuses, error messages and the library's version. */
+#ifndef EPICYCLE_STATUS_H
+#define EPICYCLE_STATUS_H
+
+#define EPI_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum epi_status {
+    EPI_OK = 0,
+    EPI_ERROR_NULL = 1,      /* a pointer that is needed is NULL */
+    EPI_ERROR_ALIGNMENT = 2, /* a pointer or offset is not a multiple of its scalar's size */
+    EPI_ERROR_SIZE = 3,      /* a size is zero, negative, overflows, or differs from another */
+    EPI_ERROR_RANGE = 4,     /* data would lie outside its buffer */
+    EPI_ERROR_TYPE = 5,      /* a type that the call does not take */
+    EPI_ERROR_OVERLAP = 6,   /* an output overlaps itself, or other data without being it */
+    EPI_ERROR_ARGUMENT = 7,  /* any other wrong value */
+    EPI_ERROR_CONTEXT = 8,   /* objects of different contexts in one call */
+    EPI_ERROR_BACKEND = 9,   /* the backend string is malformed or names no known backend */
+    EPI_ERROR_MODULE_MISSING = 10, /* a backend's module is not installed */
+    EPI_ERROR_MODULE_DAMAGED = 11, /* a module is there, but cannot be loaded */
+    EPI_ERROR_MODULE_VERSION = 12, /* a module was built for another driver ABI */
+    EPI_ERROR_NO_DEVICE = 13,      /* a backend has no usable device, or none of that number */
+    EPI_ERROR_UNSUPPORTED = 14,    /* the device lacks a feature that the call needs */
+    EPI_ERROR_LIMIT = 15,          /* the work passes a limit of the device, which is named */
+    EPI_ERROR_MEMORY = 16,         /* host or device memory ran out */
+    EPI_ERROR_DRIVER = 17,         /* CUDA, OpenCL or Vulkan reported a failure */
+    EPI_ERROR_DEVICE_LOST = 18,    /* the device is gone; only a new context can go on */
+    EPI_ERROR_VALIDATION = 19      /* in validation mode, a result differs from the reference's */
+} epi_status;
+
+/* The message of the calling thread's latest failure, or "". It belongs to the library, and lasts
+ * until that thread's next call. */
+EPI_API const char *epi_last_error(void);
+
+/* The status's name as spelled above. The string is static. */
+EPI_API const char *epi_status_name(epi_status status);
+
+/* The library's version, as "major.minor.patch". The string is static. */
+EPI_API const char *epi_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,62 @@
+project(
+  'epicycle',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wvla',
+  language: 'c',
+)
+
+runtime_deps = [dependency('threads'), dependency('dl'), cc.find_library('m', required: false)]
+public_inc = include_directories('include')
+
+subdir('backends')
+subdir('core')
+
+libepicycle = shared_library(
+  'epicycle',
+  link_whole: [core_lib, reference_lib, cpu_lib],
+  link_with: common_lib,
+  dependencies: runtime_deps,
+  # Threads keep destructors and pool workers in the library's code.
+  link_args: '-Wl,-z,nodelete',
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+epicycle_dep = declare_dependency(link_with: libepicycle, include_directories: public_inc)
+meson.override_dependency('epicycle', epicycle_dep)
+
+install_subdir('include/epicycle', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  libepicycle,
+  description: 'FFTs and signal operations on CUDA, OpenCL, Vulkan and the CPU',
+)
+
+# Declared here so that they lie beside the library in the build tree, as they do when installed.
+modules = {}
+foreach name, module : gpu_modules
+  modules += {
+    name: shared_module(
+      'epicycle-' + name,
+      link_whole: module['library'],
+      link_with: [gpu_lib, common_lib],
+      dependencies: [runtime_deps, module['dependencies']],
+      link_args: '-Wl,--no-undefined',
+      install: true,
+    ),
+  }
+endforeach
+
+subdir('frontends/cli')
+subdir('tests')

@@ -1,0 +1,4 @@
+subdir('support')
+subdir('unit')
+subdir('conformance')
+subdir('bench')
