@@ -1,1 +1,51 @@
-cpu_lib = []
+cpu_sources = files('device.c', 'pool.c')
+# Compiled once for each instruction set; see variant.h.
+cpu_isa_sources = files()
+# Compiled once for each instruction set and precision.
+cpu_precision_sources = files()
+
+cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mf16c']
+  avx512_flags = avx2_flags + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']
+  cpu_isas += {
+    'avx2': {'bytes': 32, 'flags': avx2_flags},
+    'avx512': {'bytes': 64, 'flags': avx512_flags},
+  }
+endif
+
+# Transforms fuse multiplications with additions. Signal operations round each on its own.
+cpu_variants = {
+  'any': {'sources': cpu_isa_sources, 'flags': ['-ffp-contract=off', '-fno-math-errno']},
+  'f32': {'sources': cpu_precision_sources, 'flags': ['-DPRECISION=32', '-ffp-contract=fast']},
+  'f64': {'sources': cpu_precision_sources, 'flags': ['-DPRECISION=64', '-ffp-contract=fast']},
+}
+
+cpu_variant_libs = []
+foreach isa_name, isa : cpu_isas
+  foreach variant_name, variant : cpu_variants
+    if variant['sources'].length() == 0
+      continue
+    endif
+    cpu_variant_libs += static_library(
+      'cpu-@0@-@1@'.format(isa_name, variant_name),
+      variant['sources'],
+      c_args: [
+        '-DISA=' + isa_name,
+        '-DVECTOR_BYTES=@0@'.format(isa['bytes']),
+        isa['flags'],
+        variant['flags'],
+      ],
+      include_directories: backends_inc,
+      gnu_symbol_visibility: 'hidden',
+    )
+  endforeach
+endforeach
+
+cpu_lib = static_library(
+  'cpu',
+  cpu_sources,
+  link_whole: cpu_variant_libs,
+  include_directories: backends_inc,
+  gnu_symbol_visibility: 'hidden',
+)

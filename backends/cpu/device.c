@@ -1,0 +1,96 @@
+/* The cpu backend's one device: its instruction set and its threads. */
+#include "cpu/device.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
+
+const char *cpu_isa_name(cpu_isa isa)
+{
+    return isa_names[isa];
+}
+
+#if defined(__x86_64__)
+static cpu_isa best_isa(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+    if (!has_f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return CPU_BASELINE;
+#ifndef CPU_AVX512_ON_AVX2
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+        return CPU_AVX2;
+#endif
+    return CPU_AVX512;
+}
+#else
+static cpu_isa best_isa(void)
+{
+    return CPU_BASELINE;
+}
+#endif
+
+static cpu_isa capped_isa(const char *cap)
+{
+    cpu_isa best = best_isa();
+    for (cpu_isa isa = CPU_BASELINE; cap && isa < best; isa++)
+        if (strcasecmp(cap, isa_names[isa]) == 0) return isa;
+    return best;
+}
+
+static int usable_cores(void)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+    return (int)max_i64(1, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+epi_status cpu_device_count(int32_t *count)
+{
+    *count = 1;
+    return EPI_OK;
+}
+
+epi_status cpu_device_info(int32_t index, epi_device_info *info)
+{
+    (void)index;
+    int cores = usable_cores();
+    info->kind = EPI_DEVICE_HOST;
+    info->features = EPI_FEATURE_F64;
+    info->memory_bytes = (uint64_t)(max_i64(0, sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
+    snprintf(info->name, sizeof info->name, "host processor, %d core%s", cores,
+             cores == 1 ? "" : "s");
+    snprintf(info->version, sizeof info->version, "%s", isa_names[best_isa()]);
+    return EPI_OK;
+}
+
+epi_status cpu_device_open(int32_t index, const epi_context_options *options, void **device)
+{
+    (void)index;
+    cpu_device *self = calloc(1, sizeof *self);
+    if (!self) return FAIL(EPI_ERROR_MEMORY, "out of host memory for the cpu device");
+    self->isa = capped_isa(options->cpu_isa);
+    epi_status status =
+        pool_create(options->threads > 0 ? options->threads : usable_cores(), &self->pool);
+    if (status == EPI_OK)
+        *device = self;
+    else
+        cpu_device_close(self);
+    return status;
+}
+
+void cpu_device_close(void *device)
+{
+    cpu_device *self = device;
+    pool_destroy(self->pool);
+    free(self);
+}

@@ -1,0 +1,27 @@
+/* Worker threads that share a range of items with the calling thread. */
+#ifndef EPICYCLE_CPU_POOL_H
+#define EPICYCLE_CPU_POOL_H
+
+#include "common/support.h"
+
+typedef struct thread_pool thread_pool;
+
+/* Does items [begin, end). No two calls at once have the same `worker`, which counts from 0. */
+typedef void pool_task(void *user, int64_t begin, int64_t end, int worker);
+
+/* `threads` includes the caller's. None starts until it is needed. */
+epi_status pool_create(int threads, thread_pool **pool);
+void pool_destroy(thread_pool *pool);
+
+/* How many workers are worth waking for work that takes one thread about `nanoseconds`. */
+int pool_workers(const thread_pool *pool, double nanoseconds);
+
+/* Starts now the threads that pool_run() would start for as many workers. */
+void pool_prepare(thread_pool *pool, int workers);
+
+/* Does items [0, count) on up to `workers` threads, and returns when they are done. How the range
+ * is cut varies from run to run. The caller does it all, with no lock or system call, where there
+ * is one worker or one item, or while the pool serves another caller. */
+void pool_run(thread_pool *pool, int workers, int64_t count, pool_task *task, void *user);
+
+#endif
