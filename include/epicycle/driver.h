@@ -16,6 +16,7 @@ extern "C" {
 #define EPI_DRIVER_ABI 1
 #define EPI_MAX_DIMS (EPI_MAX_RANK + 1) /* dimension 0 is the batch */
 #define EPI_MAX_OPERANDS 3
+#define EPI_MAX_STAGE_STEPS 64
 
 /* A byte of a driver's memory. For a driver that works in host memory, the address is
  * (char *)memory + offset. */
@@ -81,17 +82,50 @@ typedef struct epi_step {
     const epi_transform *transform;
 } epi_step;
 
-/* A plain transform is three steps: load, transform, store. Its accesses are of floating-point
+/* A problem is a plain transform or a stage of a pipeline.
+ *
+ * A plain transform is three steps: load, transform, store. Its accesses are of floating-point
  * types, have no frames, pad with zero, and are short of their shape only on transformed axes.
- * A driver may decline any other list with EPI_ERROR_UNSUPPORTED, and the library then runs its
- * steps in turn. */
+ *
+ * A driver may decline any stage with EPI_ERROR_UNSUPPORTED. The library then offers it again
+ * without its reductions, then with its transforms apart, and at last runs the steps in turn
+ * through plain transforms and `signal`. A stage has at most EPI_MAX_STAGE_STEPS steps, in one of
+ * three forms:
+ *
+ *     segment
+ *     segment, transform, segment
+ *     segment, forward transform, segment, inverse transform, segment
+ *
+ * - In the third form the pair is C2C and C2C, or R2C and C2R, with equal axes and precision, and
+ *   the first and last segments have one shape. A transform's type is that of its result, in
+ *   single or double precision; its operand has that precision, and is in the segment before it.
+ * - A segment is the steps listed between transforms, and may be empty. They all have one shape,
+ *   and their operands are steps of that segment or the transform just before it. Every value is
+ *   used. Only a load broadcasts, with a stride of 0 and a whole extent.
+ * - A load's type is the stored type, or else f32 or f64, complex if the stored type is. A store's
+ *   operand has the stored type, or both are floating-point, and both real or both complex. Any
+ *   other conversion is an EPI_STEP_OP. No access is split, no store has frames, and the batch is
+ *   never padded or cropped, though it may be the frame_dim.
+ * - An operation's operand and result types are a row of the operation table. Besides, a complex
+ *   float may be multiplied or divided by a real of its precision, which is then operand[1].
+ * - Stores and reductions are in the last segment alone, and there may be several. A reduction is
+ *   the sum, minimum or maximum of f32 or f64 values, or the sum of complex ones, over adjacent
+ *   dimensions, and has its operand's type. Its one user is a whole store of that type, which is
+ *   the next step and overwrites. Means, accumulation from run to run, and whatever else follows
+ *   a reduction arrive as a later stage.
+ * - A run's `rows` replaces shape[0] in every step but a reduction over the batch and its store;
+ *   that reduction covers just those rows.
+ * - Each store has a slot of its own, and overlaps nothing else, with one exception. In a stage
+ *   with no transform or reduction, an earlier load may have a store's very access, slot included.
+ * - Constants are numbered apart from slots, both below EPI_MAX_SLOTS. An integer constant arrives
+ *   within its type's range. */
 typedef struct epi_problem {
     uint32_t size;
     int32_t step_count;
     const epi_step *const *steps;
     /* Non-zero: the plain transform's load and store start at the same byte, have the same scalar
      * type, and are whole; each line along each axis lies where its result will, in memory that
-     * no other line uses. Zero: no stored element is also loaded. */
+     * no other line uses. Zero in a stage, and where no stored element is also loaded. */
     int32_t in_place;
     int32_t is_plain; /* non-zero for a plain transform */
 } epi_problem;
