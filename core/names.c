@@ -38,11 +38,11 @@ const char *epi_status_name(epi_status status)
 const char *epi_type_name(epi_type type)
 {
     static const char *const names[] = {
-        [EPI_U8] = "u8",       [EPI_I8] = "i8",     [EPI_U16] = "u16",   [EPI_I16] = "i16",
-        [EPI_U32] = "u32",     [EPI_I32] = "i32",   [EPI_I64] = "i64",   [EPI_F16] = "f16",
-        [EPI_BF16] = "bf16",   [EPI_F32] = "f32",   [EPI_F64] = "f64",   [EPI_CU8] = "cu8",
-        [EPI_CI8] = "ci8",     [EPI_CI16] = "ci16", [EPI_CI32] = "ci32", [EPI_CF16] = "cf16",
-        [EPI_CBF16] = "cbf16", [EPI_CF32] = "cf32", [EPI_CF64] = "cf64",
+        [EPI_U8] = "u8",     [EPI_I8] = "i8",       [EPI_U16] = "u16",   [EPI_I16] = "i16",
+        [EPI_U32] = "u32",   [EPI_I32] = "i32",     [EPI_I64] = "i64",   [EPI_F16] = "f16",
+        [EPI_BF16] = "bf16", [EPI_F32] = "f32",     [EPI_F64] = "f64",   [EPI_CU8] = "cu8",
+        [EPI_CI8] = "ci8",   [EPI_CI16] = "ci16",   [EPI_CI32] = "ci32", [EPI_CI64] = "ci64",
+        [EPI_CF16] = "cf16", [EPI_CBF16] = "cbf16", [EPI_CF32] = "cf32", [EPI_CF64] = "cf64",
     };
     return epi_type_size(type) ? names[type] : "unknown";
 }

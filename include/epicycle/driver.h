@@ -15,7 +15,6 @@ extern "C" {
 
 #define EPI_DRIVER_ABI 1
 #define EPI_MAX_DIMS (EPI_MAX_RANK + 1) /* dimension 0 is the batch */
-#define EPI_MAX_OPERANDS 3
 #define EPI_MAX_STAGE_STEPS 64
 
 /* A byte of a driver's memory. For a driver that works in host memory, the address is
@@ -141,7 +140,39 @@ typedef struct epi_launch {
 
 /* ---- What a driver runs without a plan: one signal operation ---- */
 
-typedef struct epi_signal_call epi_signal_call;
+typedef struct epi_operand {
+    epi_type type;
+    /* Non-zero: `constant` at every index. An integer type holds it exactly, f32 takes it rounded
+     * to nearest, and the type is never f16 or bf16. */
+    int32_t is_constant;
+    epi_ref ref;                  /* the element whose indices are all 0; aligned to its scalar */
+    int64_t stride[EPI_MAX_DIMS]; /* in elements, of either sign; 0 repeats an input */
+    double constant[2];
+} epi_operand;
+
+/* Inputs have one type, except that the second of a product or quotient of complex floats may be
+ * real. A fill and the movements never arrive: the library turns them into EPI_OP_COPY, whose
+ * input may be a constant. A ramp is real, and the constants of an integer one are i64, small
+ * enough that start + step * i cannot overflow. Nor can an integer reduction or scan.
+ *
+ * `out` is clear of every input, or, except in a reduction, is the same elements at the same
+ * strides, in a type of the same size. */
+typedef struct epi_signal_call {
+    epi_op op;
+    epi_op_kind kind;
+    int32_t scale; /* within 128 of zero between integer types, and within 2200 otherwise */
+    epi_rounding rounding;
+    /* At least 1. Dimensions of length 1 are dropped and neighbours merged where they can be, so
+     * packed element-wise work has rank 1. */
+    int32_t rank;
+    /* A reduction runs over the last `inner_rank` dimensions, at least 1, where out's strides are
+     * 0. A ramp, a scan and zero crossings run along the last, and have 1. All others have 0. */
+    int32_t inner_rank;
+    int64_t shape[EPI_MAX_DIMS];
+    int64_t input_count;
+    epi_operand out;
+    epi_operand input[EPI_MAX_OPERANDS];
+} epi_signal_call;
 
 /* ---- The table ---- */
 

@@ -16,6 +16,7 @@
 #include <epicycle/fft.h>
 #include <epicycle/plan.h>
 #include <epicycle/queue.h>
+#include <epicycle/signal.h>
 #include <epicycle/status.h>
 #include <epicycle/types.h>
 

@@ -39,6 +39,7 @@ typedef enum epi_type {
     EPI_CI8 = 18,
     EPI_CI16 = 20,
     EPI_CI32 = 22,
+    EPI_CI64 = 23,
     EPI_CF16 = 24,
     EPI_CBF16 = 25,
     EPI_CF32 = 26,
@@ -68,8 +69,8 @@ static inline int epi_type_is_float(epi_type type)
 /* Bytes in one element; 0 for a value that is not a type. */
 static inline int epi_type_size(epi_type type)
 {
-    static const unsigned char sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 2, 2, 4, 8, 0, 0,
-                                          0, 0, 0, 2, 2, 0, 4, 0, 8, 0, 4, 4, 8, 16};
+    static const unsigned char sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 2, 2,  4, 8, 0, 0,
+                                          0, 0, 0, 2, 2, 0, 4, 0, 8, 16, 4, 4, 8, 16};
     return (unsigned)type < sizeof sizes ? sizes[type] : 0;
 }
 
