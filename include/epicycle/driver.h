@@ -26,12 +26,6 @@ typedef struct epi_ref {
 
 /* ---- What a driver plans: a list of steps ---- */
 
-typedef enum epi_padding {
-    EPI_PAD_ZERO = 0,
-    EPI_PAD_CLAMP = 1, /* the nearest stored element */
-    EPI_PAD_MIRROR = 2 /* reflected about the end elements, which are not repeated */
-} epi_padding;
-
 /* How a value's indices map to memory. Index i has position p[d] = i[d] - first[d], to which the
  * last dimension adds hop * i[frame_dim]. Where 0 <= p[d] < extent[d] for every d, the element is
  * sum(p[d] * stride[d]) elements past the slot's reference. Elsewhere a load is padded, and a

@@ -13,11 +13,15 @@
 
 #include <epicycle/buffer.h>
 #include <epicycle/context.h>
+#include <epicycle/convolve.h>
 #include <epicycle/fft.h>
+#include <epicycle/pipeline.h>
 #include <epicycle/plan.h>
 #include <epicycle/queue.h>
 #include <epicycle/signal.h>
 #include <epicycle/status.h>
+#include <epicycle/stream.h>
 #include <epicycle/types.h>
+#include <epicycle/window.h>
 
 #endif
