@@ -200,8 +200,8 @@ EPI_API epi_status epi_clamp(epi_queue *queue, const epi_view *in, const epi_vie
 /* ---- Making and moving elements ---- */
 
 /* Keeps every bit, as do all that follow but the ramp. */
-EPI_API epi_status epi_copy(epi_queue *queue, const epi_view *in, const epi_view *out,
-                            const epi_op_options *options);
+EPI_API epi_status epi_copy_view(epi_queue *queue, const epi_view *in, const epi_view *out,
+                                 const epi_op_options *options);
 
 /* `value` is a constant, or an array that is repeated to the shape of `out`. */
 EPI_API epi_status epi_fill(epi_queue *queue, const epi_view *value, const epi_view *out,
@@ -381,7 +381,7 @@ typedef struct epi_op_info {
     int32_t input_count;
     int32_t is_scaled; /* non-zero: it takes a scale, for integers at least */
     uint64_t types;    /* bit t is set if it takes inputs of epi_type t */
-    const char *name;  /* the function's, without "epi_". The strings are static */
+    const char *name;  /* "sqr" for EPI_OP_SQR. The strings are static */
     const char *formula;
     const char *input_name[EPI_MAX_OPERANDS];
 } epi_op_info;
