@@ -1,0 +1,24 @@
+/* The type rules of signal operations, and the normal form in which drivers get them. */
+#ifndef EPICYCLE_CORE_SIGNAL_CALL_H
+#define EPICYCLE_CORE_SIGNAL_CALL_H
+
+#include "signal_table.h"
+
+/* Checks the types of an operation's inputs, and gives the type of its result. A conversion's is
+ * its input's: signal_check_output() judges any other. */
+epi_status signal_check_inputs(epi_op op, const epi_type *inputs, int count, epi_type *result);
+
+/* Checks the type of the output, and the options, against the `result` found above. */
+epi_status signal_check_output(epi_op op, epi_type result, epi_type out,
+                               const epi_op_options *options);
+
+/* Checks that a constant, called `name` in the message, can be an input of `type`. */
+epi_status signal_check_constant(const char *name, const double value[2], epi_type type);
+
+/* Brings a checked call to the form that driver.h promises, and sets its kind and inner_rank. A
+ * reduction is over the dimensions where out's stride is 0, and one dimension at least must be
+ * such or have length 1. References are only moved with their operands, which keep their places,
+ * except that the real factor of a complex product goes second. */
+void signal_call_normalise(epi_signal_call *call);
+
+#endif
