@@ -178,7 +178,7 @@ enum {
 ir_buffer ir_new_buffer(ir_builder *builder, unsigned flags);
 int ir_buffer_count(const ir_builder *builder);
 
-/* Moves `count` scalars, 1, 2 or 4, in one access whose address is a multiple of its size, or of 16
+/* Moves `count` scalars, a power of two, at an address that is a multiple of their size, or of 16
  * if that is less. `index` is of any integer type, may be negative, and counts scalars of `stored`
  * from the buffer's origin; a complex `stored` means its scalar type. One buffer may be accessed as
  * several types. Where `guard`, which may be NULL, is false, memory is not touched and a load gives
@@ -188,6 +188,9 @@ void ir_load(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard, 
              ir_value *values);
 void ir_store(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard, int count,
               const ir_value *values);
+
+/* What a load would give after a store of this value. */
+ir_value ir_as_stored(epi_type stored, ir_value value);
 
 /* A group's array of `length` elements, each of `width` scalars: 1, 2 or 4. */
 typedef struct ir_shared {

@@ -1,6 +1,12 @@
 common_lib = static_library(
   'common',
   'axes.c',
+  'ir.c',
+  'ir_arithmetic.c',
+  'ir_complex.c',
+  'ir_fold.c',
+  'ir_memory.c',
+  'ir_print.c',
   'numbers.c',
   'support.c',
   include_directories: backends_inc,
