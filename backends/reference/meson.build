@@ -1,1 +1,10 @@
-reference_lib = []
+reference_lib = static_library(
+  'reference',
+  'dft.c',
+  'driver.c',
+  'element.c',
+  'line.c',
+  'transform.c',
+  include_directories: public_inc,
+  gnu_symbol_visibility: 'hidden',
+)

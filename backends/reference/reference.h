@@ -1,0 +1,21 @@
+/* The reference backend's parts. It is plain and slow, computes in long double, and shares no
+ * arithmetic with the backends that it judges. */
+#ifndef EPICYCLE_REFERENCE_H
+#define EPICYCLE_REFERENCE_H
+
+#include <epicycle/driver.h>
+#include <stdbool.h>
+
+epi_driver_entry epi_reference_driver;
+
+/* Sets the thread's error message, and returns `status`. */
+epi_status reference_fail(epi_status status, const char *message);
+
+epi_status reference_plan(void *device, const epi_problem *problem, void **plan,
+                          int64_t *scratch_bytes);
+epi_status reference_prepare(void *plan);
+epi_status reference_exec(const void *plan, void *queue, const epi_launch *launch);
+epi_status reference_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
+void reference_plan_destroy(void *plan);
+
+#endif

@@ -1,0 +1,47 @@
+/* The objects behind the public handles, plans apart. */
+#ifndef EPICYCLE_CORE_CONTEXT_H
+#define EPICYCLE_CORE_CONTEXT_H
+
+#include "error.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct epi_queue {
+    epi_context *context;
+    struct lane *lane; /* NULL in the blocking queue, where each thread has a lane of its own */
+};
+
+struct epi_context {
+    atomic_int references; /* the caller's handle, and each object made from it */
+    epi_driver driver;     /* with every memory and queue slot filled */
+    void *device;
+    bool in_host_memory;
+    epi_device_info info;
+    epi_log_level log;
+    epi_context *judge; /* a context on the reference backend, in validation mode */
+    epi_queue blocking;
+    struct lane *_Atomic thread_lanes; /* grows at its head, under `lock` */
+    pthread_mutex_t lock;
+};
+
+struct epi_buffer {
+    epi_context *context;
+    /* `memory` is NULL where the device could not pin wrapped memory; `host` is NULL where the
+     * host cannot reach the buffer. */
+    epi_allocation allocation;
+};
+
+epi_context *context_retain(epi_context *context);
+
+/* Allocates through the driver, after checking the device's limit on one buffer. */
+epi_status context_allocate(epi_context *context, epi_allocation *allocation);
+
+/* Fails with EPI_ERROR_LIMIT if `what`, of this size, cannot be one buffer on the device. */
+epi_status context_check_fits(const epi_context *context, const char *what, int64_t bytes);
+
+/* Fails with EPI_ERROR_CONTEXT unless the object called `name` has `expected` as its owner. */
+epi_status context_check_owner(const epi_context *expected, const epi_context *owner,
+                               const char *name);
+
+#endif

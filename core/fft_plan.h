@@ -1,0 +1,23 @@
+/* A transform's plan in one direction and placement: the plain problem that its driver runs. */
+#ifndef EPICYCLE_CORE_FFT_PLAN_H
+#define EPICYCLE_CORE_FFT_PLAN_H
+
+#include "fft_spec.h"
+#include "plan.h"
+
+typedef struct fft_variant {
+    variant base;
+    const fft_spec *spec;
+    epi_problem problem;
+    const epi_step *step_list[3];
+    epi_step load_step, transform_step, store_step;
+    epi_access load, store;
+    epi_transform transform;
+    void *driver_plan;
+} fft_variant;
+
+/* The variant's `judge`. */
+epi_status judge_fft(const variant *self, epi_context *reference, const epi_launch *before,
+                     const epi_ref *after, const job_operand *operands);
+
+#endif

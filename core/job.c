@@ -1,0 +1,129 @@
+/* Checking a job's operands, and sending it to the driver. */
+#include "job.h"
+#include "staging.h"
+#include "validate.h"
+
+#define SCRATCH_ALIGNMENT 64
+
+static epi_status check_alignment(const char *name, const place *at, int alignment)
+{
+    uintptr_t address = (uintptr_t)place_host(at) + (uintptr_t)at->offset;
+    int excess = (int)(address & (uintptr_t)(alignment - 1));
+    if (!excess) return EPI_OK;
+    return FAIL(EPI_ERROR_ALIGNMENT,
+                "%s starts %d bytes past a multiple of %d; align it to %d bytes", name, excess,
+                alignment, alignment);
+}
+
+static epi_status check_apart(const job_operand *a, const job_operand *b)
+{
+    int64_t distance;
+    if (!a->area || !(a->writes || b->writes) || a->is_private || b->is_private ||
+        !place_distance(&a->at, &b->at, &distance) || !regions_overlap(a->area, b->area, distance))
+        return EPI_OK;
+    return FAIL(EPI_ERROR_OVERLAP,
+                "%s overlaps %s, starting %" PRId64 " bytes from it, without being the same data; "
+                "use separate memory, or exactly the same to work in place",
+                b->name, a->name, distance);
+}
+
+static epi_status check_operands(const epi_context *context, const job *work)
+{
+    for (int i = 0; i < work->operand_count; i++) {
+        const job_operand *operand = &work->operand[i];
+        const region *area = operand->area;
+        if (!area) continue;
+        TRY(check_place(context, operand->name, &operand->at, area->low, area->high));
+        TRY(check_alignment(operand->name, &operand->at,
+                            epi_type_size(epi_type_scalar(area->type))));
+        for (int earlier = 0; earlier < i; earlier++)
+            if (!((operand->may_share >> earlier | work->operand[earlier].may_share >> i) & 1))
+                TRY(check_apart(&work->operand[earlier], operand));
+    }
+    return EPI_OK;
+}
+
+static epi_status check_scratch(const epi_context *context, const job *work)
+{
+    region area = {
+        EPI_U8, 1, {work->scratch_bytes}, {1}, work->scratch_bytes, 0, work->scratch_bytes};
+    job_operand scratch = {"scratch", *work->scratch, &area, .writes = true};
+    TRY(check_place(context, scratch.name, &scratch.at, 0, area.high));
+    TRY(check_alignment(scratch.name, &scratch.at, SCRATCH_ALIGNMENT));
+    if (!context->in_host_memory && place_host(&scratch.at))
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "scratch is in host memory; on %s it must be in a buffer of "
+                    "EPI_MEMORY_DEVICE",
+                    context->info.backend);
+    for (int i = 0; i < work->operand_count; i++) {
+        job_operand operand = work->operand[i];
+        operand.is_private = false;
+        TRY(check_apart(&operand, &scratch));
+    }
+    return EPI_OK;
+}
+
+static epi_status launch(epi_context *context, lane *used, const job *work)
+{
+    if (!work->scratch) TRY(reserve_on_device(context, &used->scratch, work->scratch_bytes));
+    epi_ref scratch = work->scratch ? place_ref(work->scratch) : (epi_ref){used->scratch.memory, 0};
+    epi_ref refs[EPI_MAX_SLOTS];
+    for (int i = 0; i < work->operand_count; i++) {
+        const job_operand *operand = &work->operand[i];
+        if (needs_staging(context, operand)) return launch_staged(context, used, work, scratch);
+        refs[i] = operand->area ? place_ref(&operand->at) : (epi_ref){0};
+    }
+    return work->launch(work, used->queue, refs, scratch);
+}
+
+static epi_status launch_and_judge(epi_context *context, lane *used, const job *work)
+{
+    snapshot before = {0}, after = {0};
+    epi_status status = snapshot_take(context, used->queue, work, false, &before);
+    if (status == EPI_OK) status = launch(context, used, work);
+    if (status == EPI_OK) status = snapshot_take(context, used->queue, work, true, &after);
+    if (status == EPI_OK) status = work->judge(work, context->judge, before.operand, after.operand);
+    snapshot_free(&before);
+    snapshot_free(&after);
+    return status;
+}
+
+static bool has_plain_pointer(const job *work)
+{
+    for (int i = 0; i < work->operand_count; i++)
+        if (work->operand[i].area && !work->operand[i].at.buffer) return true;
+    return false;
+}
+
+epi_status job_submit(const epi_queue *queue, const job *work)
+{
+    epi_context *context = queue->context;
+    TRY(check_operands(context, work));
+    if (work->scratch) TRY(check_scratch(context, work));
+    if (!work->launch) return EPI_OK;
+    lane *used;
+    TRY(queue_lane(queue, &used));
+    epi_status status = (context->judge ? launch_and_judge : launch)(context, used, work);
+    if (!context->in_host_memory)
+        status = lane_end_call(queue, used, has_plain_pointer(work), status);
+    if (status != EPI_OK) log_line(context->log, EPI_LOG_ERROR, "%s", epi_last_error());
+    return status;
+}
+
+epi_status job_reserve(const epi_queue *queue, const job *work)
+{
+    lane *used;
+    TRY(queue_lane(queue, &used));
+    TRY(reserve_on_device(queue->context, &used->scratch, work->scratch_bytes));
+
+    /* All start at one place, so that those that may share a copy do. */
+    epi_buffer device = {queue->context, {.memory = &device}};
+    job_operand operands[EPI_MAX_SLOTS];
+    job placed = *work;
+    placed.operand = operands;
+    for (int i = 0; i < work->operand_count; i++) {
+        operands[i] = work->operand[i];
+        operands[i].at = queue->lane ? (place){.buffer = &device} : (place){.host = &device};
+    }
+    return reserve_staging(queue->context, used, &placed);
+}

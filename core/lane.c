@@ -1,0 +1,145 @@
+/* Lanes, their workspaces, and which thread has which. */
+#include "lane.h"
+
+#include <stdlib.h>
+
+/* Stands for a thread in the lanes that it owns. It outlives the thread, so that neither a thread's
+ * exit nor a context's end has to find the other, and a later thread can take a lane over. */
+typedef struct thread_token {
+    atomic_int references;
+    atomic_bool has_exited;
+} thread_token;
+
+static _Thread_local thread_token *this_thread;
+static pthread_key_t exit_key;
+static int exit_key_error;
+
+static void token_release(thread_token *token)
+{
+    if (token && --token->references == 0) free(token);
+}
+
+static void on_thread_exit(void *token)
+{
+    this_thread = NULL;
+    ((thread_token *)token)->has_exited = true;
+    token_release(token);
+}
+
+static void create_exit_key(void)
+{
+    exit_key_error = pthread_key_create(&exit_key, on_thread_exit);
+}
+
+static epi_status make_token(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    thread_token *token = malloc(sizeof *token);
+    if (!token || exit_key_error || pthread_setspecific(exit_key, token)) {
+        free(token);
+        return OUT_OF_MEMORY();
+    }
+    *token = (thread_token){1, false};
+    this_thread = token;
+    return EPI_OK;
+}
+
+epi_status lane_create(epi_context *context, lane **made)
+{
+    lane *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) return OUT_OF_MEMORY();
+    epi_status status = context->driver.queue_create(context->device, &fresh->queue);
+    if (status == EPI_OK)
+        *made = fresh;
+    else
+        free(fresh);
+    return status;
+}
+
+static void release_on_device(epi_context *context, workspace *space)
+{
+    if (space->memory) context->driver.memory_destroy(context->device, space->memory);
+    *space = (workspace){0};
+}
+
+void lane_destroy(epi_context *context, lane *doomed)
+{
+    context->driver.queue_finish(doomed->queue);
+    context->driver.queue_destroy(doomed->queue);
+    release_on_device(context, &doomed->scratch);
+    for (int i = 0; i < COUNT_OF(doomed->staging); i++)
+        release_on_device(context, &doomed->staging[i]);
+    free(doomed->bounce.memory);
+    token_release(doomed->owner);
+    free(doomed);
+}
+
+void destroy_thread_lanes(epi_context *context)
+{
+    for (lane *doomed = context->thread_lanes, *next; doomed; doomed = next) {
+        next = doomed->next;
+        lane_destroy(context, doomed);
+    }
+}
+
+/* Call with the context locked. */
+static epi_status claim_lane(epi_context *context, lane **found)
+{
+    lane *claimed = context->thread_lanes;
+    while (claimed && !((thread_token *)claimed->owner)->has_exited) claimed = claimed->next;
+    bool is_new = !claimed;
+    if (is_new) TRY(lane_create(context, &claimed));
+    this_thread->references++;
+    token_release(atomic_exchange(&claimed->owner, this_thread));
+    if (is_new) {
+        claimed->next = context->thread_lanes;
+        context->thread_lanes = claimed;
+    }
+    *found = claimed;
+    return EPI_OK;
+}
+
+epi_status queue_lane(const epi_queue *queue, lane **found)
+{
+    *found = queue->lane;
+    if (*found) return EPI_OK;
+    epi_context *context = queue->context;
+    const thread_token *token = this_thread;
+    for (*found = context->thread_lanes; *found; *found = (*found)->next)
+        if ((*found)->owner == token) return EPI_OK;
+
+    if (!token) TRY(make_token());
+    pthread_mutex_lock(&context->lock);
+    epi_status status = claim_lane(context, found);
+    pthread_mutex_unlock(&context->lock);
+    return status;
+}
+
+epi_status lane_end_call(const epi_queue *queue, const lane *used, bool must_wait,
+                         epi_status status)
+{
+    if (queue->lane && !must_wait) return status;
+    /* Also after a failure, so that nothing still runs on memory that the caller may now free. */
+    epi_status finished = queue->context->driver.queue_finish(used->queue);
+    return status == EPI_OK ? finished : status;
+}
+
+epi_status reserve_on_device(epi_context *context, workspace *space, int64_t bytes)
+{
+    if (bytes <= space->bytes) return EPI_OK;
+    release_on_device(context, space);
+    epi_allocation allocation = {.kind = EPI_ALLOCATE_DEVICE, .bytes = bytes};
+    TRY(context_allocate(context, &allocation));
+    *space = (workspace){allocation.memory, bytes};
+    return EPI_OK;
+}
+
+epi_status reserve_on_host(workspace *space, int64_t bytes)
+{
+    if (bytes <= space->bytes) return EPI_OK;
+    free(space->memory);
+    space->memory = malloc((size_t)bytes);
+    space->bytes = space->memory ? bytes : 0;
+    return space->memory ? EPI_OK : OUT_OF_MEMORY();
+}
