@@ -1,4 +1,7 @@
-subdir('support')
-subdir('unit')
-subdir('conformance')
+check_dep = dependency('check', required: get_option('tests'))
+if check_dep.found()
+  subdir('support')
+  subdir('unit')
+  subdir('conformance')
+endif
 subdir('bench')

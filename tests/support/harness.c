@@ -1,0 +1,142 @@
+/* The main function of every test program, and what its tests share. */
+#include "harness.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define MAX_TESTS 1024
+#define TIMEOUT_SECONDS 1800
+
+static struct entry {
+    const TTest *test;
+    int count;
+} entries[MAX_TESTS];
+static int entry_count;
+static int *skipped; /* shared with the processes that the tests run in */
+static epi_context *tested, *reference;
+
+void harness_add(const TTest *test, int count)
+{
+    if (entry_count == MAX_TESTS) abort();
+    entries[entry_count++] = (struct entry){test, count};
+}
+
+bool is_full_run(void)
+{
+    const char *value = getenv("EPICYCLE_TEST_FULL");
+    return value && !strcmp(value, "1");
+}
+
+void harness_skip(const char *test, const char *format, ...)
+{
+    printf("SKIP %.*s: ", (int)(strlen(test) - strlen("_body")), test);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n");
+    fflush(stdout);
+    ++*skipped;
+}
+
+void expect_status(epi_status actual, epi_status expected, const char *words, const char *call,
+                   const char *file, int line)
+{
+    EXPECT(actual == expected, "%s:%d: %s gave %s (%s), not %s", file, line, call,
+           epi_status_name(actual), actual == EPI_OK ? "" : epi_last_error(),
+           epi_status_name(expected));
+    EXPECT(!words || strstr(epi_last_error(), words), "%s:%d: the message \"%s\" lacks \"%s\"",
+           file, line, epi_last_error(), words);
+}
+
+epi_context *test_context(void)
+{
+    if (!tested) EXPECT_OK(epi_context_create(NULL, &tested));
+    return tested;
+}
+
+epi_context *reference_context(void)
+{
+    epi_context_options options = EPI_CONTEXT_OPTIONS(.backend = "reference", .validate = EPI_OFF);
+    if (!reference) EXPECT_OK(epi_context_create(&options, &reference));
+    return reference;
+}
+
+const epi_device_info *test_device(void)
+{
+    static epi_device_info info = {.size = sizeof info};
+    EXPECT_OK(epi_context_device(test_context(), &info));
+    return &info;
+}
+
+static void close_contexts(void)
+{
+    epi_context_destroy(tested);
+    epi_context_destroy(reference);
+    tested = reference = NULL;
+}
+
+void *test_alloc(int64_t bytes)
+{
+    void *memory = calloc((size_t)bytes + (bytes == 0), 1);
+    EXPECT(memory, "out of memory for %lld bytes", (long long)bytes);
+    return memory;
+}
+
+/* SplitMix64, by Steele, Lea and Flood. */
+uint64_t random_bits(random_source *source)
+{
+    uint64_t bits = source->state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+int64_t random_between(random_source *source, int64_t least, int64_t most)
+{
+    return least + (int64_t)(random_bits(source) % (uint64_t)(most - least + 1));
+}
+
+double random_unit(random_source *source)
+{
+    return ((double)(random_bits(source) >> 11) + 0.5) * 0x1p-52 - 1;
+}
+
+static bool is_selected(const TTest *test, int argc, char **argv)
+{
+    const char *slash = strrchr(test->file, '/'), *file = slash ? slash + 1 : test->file;
+    char name[256];
+    snprintf(name, sizeof name, "%.*s/%s", (int)strcspn(file, "."), file, test->name);
+    bool any_wanted = false, wanted = false;
+    for (int i = 1; i < argc; i++) {
+        bool excludes = argv[i][0] == '-', matches = strstr(name, argv[i] + excludes) != NULL;
+        if (excludes && matches) return false;
+        any_wanted |= !excludes;
+        wanted |= matches;
+    }
+    return wanted || !any_wanted;
+}
+
+int main(int argc, char **argv)
+{
+    skipped =
+        mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skipped == MAP_FAILED) return EXIT_FAILURE;
+    TCase *tests = tcase_create("epicycle");
+    tcase_set_timeout(tests, TIMEOUT_SECONDS);
+    tcase_add_checked_fixture(tests, NULL, close_contexts);
+    for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
+        if (is_selected(entry->test, argc, argv))
+            tcase_add_loop_test(tests, entry->test, 0, entry->count);
+    Suite *suite = suite_create(argv[0]);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    printf("%d passed, %d failed, %d skipped\n", run - failed - *skipped, failed, *skipped);
+    return failed || run == 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
