@@ -4,7 +4,12 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'c_std=c11',
+    'buildtype=release',
+    'warning_level=2',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -59,4 +64,12 @@ foreach name, module : gpu_modules
 endforeach
 
 subdir('frontends/cli')
+
+# `ninja product` builds what is installed, and no test.
+driver_modules = []
+foreach name, module : modules
+  driver_modules += module
+endforeach
+alias_target('product', libepicycle, driver_modules, get_variable('epicycle_cli', []))
+
 subdir('tests')

@@ -1,0 +1,76 @@
+jansson_for_bench = dependency('jansson', required: get_option('bench'))
+if not jansson_for_bench.found()
+  subdir_done()
+endif
+
+bench_inc = [public_inc, include_directories('.')]
+bench_deps = [epicycle_dep, runtime_deps, jansson_for_bench]
+library_sources = files('data.c', 'epicycle.c', 'library.c')
+bench_sources = files('main.c', 'timing.c', 'report.c', 'compare.c', 'transforms.c')
+
+fftw_deps = [dependency('fftw3f', required: false), dependency('fftw3', required: false)]
+has_fftw = fftw_deps[0].found() and fftw_deps[1].found()
+if has_fftw
+  fftw_deps = [
+    cc.find_library('fftw3f_threads', required: false),
+    cc.find_library('fftw3_threads', required: false),
+    fftw_deps,
+  ]
+  has_fftw = fftw_deps[0].found() and fftw_deps[1].found()
+endif
+
+# Further classes: each adds its file to bench_sources, and what it links to bench_deps.
+
+# The peer of each backend, as its source and dependencies.
+peers = {}
+if has_fftw
+  peers += {'cpu': ['peers/fftw.c', fftw_deps]}
+endif
+
+cuda_toolkit = dependency('cuda', required: false)
+if cuda_toolkit.found() and cc.has_header('cufft.h', dependencies: cuda_toolkit)
+  cufft_headers = cuda_toolkit.partial_dependency(compile_args: true, includes: true).as_system()
+  peers += {'cuda': ['peers/cufft.c', cufft_headers]}
+endif
+
+if import('fs').exists('/usr/include/vkFFT.h')
+  configure_file(
+    output: 'vkfft_mended.inc',
+    command: ['sed', '-f', files('peers/mend_vkfft.sed'), '/usr/include/vkFFT.h'],
+    capture: true,
+  )
+  peers += {'opencl': ['peers/vkfft_opencl.c', dependency('OpenCL')]}
+  peers += {'vulkan': ['peers/vkfft_vulkan.c', [dependency('vulkan'), dependency('glslang'), dependency('spirv'), dependency('SPIRV-Tools'), cc.find_library('glslang-default-resource-limits'), cc.find_library('stdc++')]]}
+endif
+
+peer_modules = []
+foreach backend, peer : peers
+  # VkFFT is slow to compile, so only the target `bench` builds it, and without optimization,
+  # which does not reach the kernels that it generates.
+  is_vkfft = backend in ['opencl', 'vulkan']
+  peer_modules += shared_module(
+    'peer-' + backend,
+    peer[0],
+    c_args: is_vkfft ? ['-O0'] : [],
+    include_directories: bench_inc,
+    dependencies: [runtime_deps, peer[1]],
+    link_args: ['-Wl,--no-undefined', '-Wl,--exclude-libs,ALL'],
+    build_by_default: not is_vkfft,
+  )
+endforeach
+
+bench_program = executable(
+  'epicycle-bench',
+  bench_sources,
+  library_sources,
+  c_args: '-DBENCH_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
+  dependencies: bench_deps,
+)
+
+accuracy_program = executable(
+  'epicycle-accuracy',
+  'accuracy.c',
+  library_sources,
+  dependencies: [epicycle_dep, runtime_deps],
+)
+alias_target('bench', bench_program, accuracy_program, peer_modules, driver_modules)

@@ -1,0 +1,110 @@
+/* The classes of plain transforms, whose cases are shapes written as text. */
+#include "transforms.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define MAX_POINTS (INT64_C(1) << 40) /* so that no size in bytes overflows */
+
+static bool skip_prefix(const char **text, const char *prefix)
+{
+    if (strncmp(*text, prefix, strlen(prefix)) != 0) return false;
+    *text += strlen(prefix);
+    return true;
+}
+
+static bool read_length(const char **text, int64_t *length, int64_t *points)
+{
+    if (!isdigit((unsigned char)**text)) return false;
+    char *end = NULL;
+    *length = strtoll(*text, &end, 10);
+    *text = end;
+    if (*length < 1 || *length > MAX_POINTS / *points) return false;
+    *points *= *length;
+    return true;
+}
+
+bool shape_parse(const char *text, fft_shape *shape)
+{
+    *shape = (fft_shape){.kind = EPI_C2C};
+    if (skip_prefix(&text, "r2c:"))
+        shape->kind = EPI_R2C;
+    else if (skip_prefix(&text, "c2r:"))
+        shape->kind = EPI_C2R;
+    shape->precision = skip_prefix(&text, "f64:") ? EPI_F64 : EPI_F32;
+    int64_t points = 1;
+    do {
+        if (!read_length(&text, &shape->n[shape->rank++], &points)) return false;
+    } while (shape->rank < COUNT_OF(shape->n) && skip_prefix(&text, "."));
+    if (skip_prefix(&text, "x") && !read_length(&text, &shape->batch, &points)) return false;
+    return *text == '\0';
+}
+
+static int64_t rows_to_fill(const bench *b, const fft_shape *shape)
+{
+    int64_t rows = b->fill_bytes / side_row_bytes(shape, EPI_R2C);
+    return rows > 1 ? rows : 1;
+}
+
+static void run_shapes(bench *b, bool always_fill)
+{
+    char name[96], previous[sizeof name] = "";
+    for (const char *const *text = b->running->cases; *text; text++) {
+        fft_shape shape;
+        if (!shape_parse(*text, &shape)) {
+            bench_fail(b, *text, "a shape is " SHAPE_SYNTAX);
+            continue;
+        }
+        if (b->place == ON_DEVICE && (always_fill || shape.batch == 0))
+            shape.batch = rows_to_fill(b, &shape);
+        if (shape.batch == 0) shape.batch = 1;
+        snprintf(name, sizeof name, "%.*sx%lld", (int)strcspn(*text, "x"), *text,
+                 (long long)shape.batch);
+        /* Neighbours that differ only in their batch become one case when they fill a device. */
+        if (strcmp(name, previous) != 0 && bench_wants(b, name)) compare_transform(b, name, &shape);
+        memcpy(previous, name, sizeof name);
+    }
+}
+
+void run_shapes_as_given(bench *b)
+{
+    run_shapes(b, false);
+}
+
+static void run_shapes_filling_device(bench *b)
+{
+    run_shapes(b, true);
+}
+
+#define SHAPES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SUITE_CLASS(name, title, ...)                                                              \
+    {                                                                                              \
+        name, title, "GFLOP/s", ON_ONE_THREAD | ON_DEVICE, true, run_shapes_filling_device,        \
+            SHAPES(__VA_ARGS__)                                                                    \
+    }
+#define OTHER_CLASS(name, title, places, ...)                                                      \
+    {                                                                                              \
+        name, title, "GFLOP/s", places, false, run_shapes_as_given, SHAPES(__VA_ARGS__)            \
+    }
+
+static const bench_class transform_classes[] = {
+    SUITE_CLASS("pow2", "Powers of two", "64x256", "256x64", "1024", "1024x16", "4096", "4096x4096",
+                "65536", "1048576"),
+    SUITE_CLASS("smooth", "Smooth lengths", "1000x16", "1920x16", "2187x8", "44100", "1000000"),
+    SUITE_CLASS("awkward", "Prime or awkward lengths", "127x128", "1009x16", "10007", "65537",
+                "6298x4"),
+    SUITE_CLASS("axes", "Several axes", "512.512", "1080.1920", "128.128.128", "100.100.100"),
+    SUITE_CLASS("real", "Real data", "r2c:1024x32", "c2r:1024x32", "r2c:1000x32", "c2r:1000x32",
+                "r2c:65536", "c2r:65536", "r2c:1024.1024", "c2r:1024.1024"),
+    SUITE_CLASS("double", "Double precision", "f64:1024x16", "f64:65536", "f64:1009x16",
+                "f64:64.64.64", "r2c:f64:4096x8"),
+    OTHER_CLASS("ladder", "Each power of two from 64 to 65536, one row", ON_ONE_THREAD, "64", "128",
+                "256", "512", "1024", "2048", "4096", "8192", "16384", "32768", "65536", "f64:64",
+                "f64:128", "f64:256", "f64:512", "f64:1024", "f64:2048", "f64:4096", "f64:8192",
+                "f64:16384", "f64:32768", "f64:65536"),
+    OTHER_CLASS("calls", "Call overhead: the time of a tiny transform", ON_ONE_THREAD | ON_DEVICE,
+                "2x1", "16x1"),
+    OTHER_CLASS("threads", "Small and large work", ON_THREADS, "1024", "1024x16", "1024x256",
+                "4096x4096", "65536", "1048576", "1000x256", "1009x256", "512.512", "128.128.128"),
+};
+BENCH_CLASSES(transform_classes)
