@@ -7,6 +7,7 @@ common_lib = static_library(
   'ir_fold.c',
   'ir_memory.c',
   'ir_print.c',
+  'exact_dft.c',
   'numbers.c',
   'support.c',
   include_directories: backends_inc,
