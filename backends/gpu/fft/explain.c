@@ -1,0 +1,89 @@
+/* Writes out a schedule: its sweeps, their launches and, on request, the kernels. */
+#include "gpu/fft/explain.h"
+
+#include "gpu/fft/kernel.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct page {
+    epi_text_writer *write;
+    void *user;
+} page;
+
+#define PRINT(out, ...) write_text((out).write, (out).user, __VA_ARGS__)
+
+static const char *precision_name(epi_type precision)
+{
+    return precision == EPI_F64 ? "f64" : precision == EPI_F32 ? "f32" : "f16";
+}
+
+static void explain_sweep(page out, const fft_sweep *sweep)
+{
+    static const char *const kinds[] = {"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
+                                        "dct4", "dst1", "dst2", "dst3", "dst4"};
+    const axis_pass *pass = &sweep->pass;
+    PRINT(out, "axis %d: %s %s of %" PRId64 ", as a complex DFT of %" PRId64, pass->axis - 1,
+          kinds[pass->kind], precision_name(pass->precision), pass->n, sweep->length);
+    if (sweep->chirped_length) PRINT(out, ", by Bluestein over %" PRId64, sweep->chirped_length);
+    for (int t = 0; sweep->factor_count > 1 && t < sweep->factor_count; t++)
+        PRINT(out, "%s%" PRId64, t ? " x " : " = ", sweep->factor[t]);
+
+    int64_t chunks = divide_up(pass->lines[sweep->split], sweep->chunk);
+    for (int d = 0; d < sweep->split; d++) chunks *= pass->lines[d];
+    if (chunks > 1) PRINT(out, ", repeated for %" PRId64 " chunks of its lines", chunks);
+    PRINT(out, "\n");
+}
+
+static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *launch, int number)
+{
+    static const char *const methods[] = {"DFT", "Rader DFT", "Bluestein DFT", "convolution",
+                                          "DFT, steps and inverse"};
+    const fft_tile *tile = &launch->tile;
+    PRINT(out, "launch %d: %s of %d in %s, radices", number, methods[tile->method], tile->length,
+          precision_name(tile->arithmetic));
+    for (int t = 0; t < tile->stage_count; t++) PRINT(out, " %d", tile->radix[t]);
+
+    int64_t lines = fft_launch_lines(launch, sweep->chunk);
+    PRINT(out, "\n  %" PRId64 " groups of %d threads, each with %d lines; vector width %d\n",
+          divide_up(lines, fft_numbered_lines(tile)), tile->group_size, tile->lines,
+          tile->vector_width);
+    for (int side = 0; side < FFT_SIDES; side++) {
+        int slot = launch->array[side]->slot;
+        PRINT(out, "  %s %s as %s%s\n", side == FFT_SOURCE ? "reads" : "writes",
+              slot == STEPS_SLOT     ? "through the steps"
+              : slot == SCRATCH_SLOT ? "scratch"
+              : slot == EPI_SLOT_IN  ? "the input"
+                                     : "the output",
+              tile->across[side] ? "columns" : "rows",
+              tile->staged[side] ? ", through shared memory" : "");
+    }
+    int bytes = 2 * epi_type_size(tile->arithmetic);
+    PRINT(out, "  shared memory: %d bytes, of which %d are padding; tables: %" PRId64 " bytes\n",
+          tile->shared_elements * bytes,
+          (int)max_i64(tile->shared_elements - tile->lines * tile->points, 0) * bytes,
+          fft_table_bytes(sweep, launch));
+}
+
+epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_writer *write,
+                       void *user)
+{
+    page out = {write, user};
+    int passes = 0, number = 0;
+    for (int i = 0; i < schedule->sweep_count; i++) passes += schedule->sweep[i].launch_count;
+    PRINT(out, "passes over memory: %d\n", passes);
+
+    for (int i = 0; i < schedule->sweep_count; i++) {
+        const fft_sweep *sweep = &schedule->sweep[i];
+        explain_sweep(out, sweep);
+        for (int j = 0; j < sweep->launch_count; j++) {
+            explain_launch(out, sweep, &sweep->launch[j], ++number);
+            if (!(flags & EPI_EXPLAIN_SOURCE)) continue;
+            gpu_source source;
+            TRY(fft_generate(schedule, sweep, &sweep->launch[j], &source));
+            write(user, source.text);
+            free(source.text);
+        }
+    }
+    return EPI_OK;
+}

@@ -1,0 +1,10 @@
+/* Describes a schedule for people. */
+#ifndef EPICYCLE_GPU_FFT_EXPLAIN_H
+#define EPICYCLE_GPU_FFT_EXPLAIN_H
+
+#include "gpu/fft/schedule.h"
+
+epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_writer *write,
+                       void *user);
+
+#endif

@@ -1,0 +1,110 @@
+/* Generates a launch's kernel, and emits what joins its lines to the whole sequence. */
+#include "gpu/fft/kernel.h"
+
+#include "gpu/print.h"
+
+bool fft_begin_below(fft_index index, int64_t end)
+{
+    if (index.high >= end) ir_if(ir_lt_k(index.value, end));
+    return index.high >= end;
+}
+
+/* ---- Bluestein: jk = (j^2 + k^2 - (k-j)^2) / 2 makes the DFT a convolution with a chirp ---- */
+
+static ir_complex chirp(const fft_kernel *kernel, ir_value index)
+{
+    return fft_table_entry(kernel, kernel->launch->tables.chirp, index);
+}
+
+ir_complex fft_read_chirped(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                            fft_reader *read)
+{
+    int64_t length = kernel->launch->tables.chirp_count;
+    ir_complex zero = ir_cconstant(kernel->ir, kernel->type, 0, 0);
+    if (index.low >= length) return zero;
+    fft_index inside = index;
+    if (index.high >= length)
+        inside = (fft_index){ir_min_k(index.value, length - 1), index.low, length - 1};
+    ir_complex value = read(kernel, line, inside);
+    value = ir_cmul(value, chirp(kernel, inside.value));
+    return index.high < length ? value : ir_cselect(ir_lt_k(index.value, length), value, zero);
+}
+
+ir_complex fft_unchirp(const fft_kernel *kernel, ir_value index, ir_complex value)
+{
+    return ir_cmul(ir_conj(value), chirp(kernel, index));
+}
+
+/* ---- Lines ---- */
+
+/* The bounds hold for the outer arrays, whose lines start below `step`. */
+static fft_index index_in_array(const fft_kernel *kernel, fft_side side, const fft_line *line,
+                                fft_index index)
+{
+    int64_t step = kernel->launch->step[side];
+    return (fft_index){ir_add(line->index[side], ir_mul_k(index.value, step)), index.low * step,
+                       index.high * step + step - 1};
+}
+
+static ir_complex twiddle(const fft_kernel *kernel, fft_side side, const fft_line *line,
+                          fft_index index, ir_complex value)
+{
+    if (!kernel->launch->twiddled[side]) return value;
+    const fft_roots *roots = &kernel->launch->tables.between;
+    return ir_cmul(value, fft_root(kernel, roots, ir_mul(line->twiddle, index.value)));
+}
+
+ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_index index)
+{
+    const fft_launch *launch = kernel->launch;
+    if (launch->folded[FFT_SOURCE]) {
+        ir_value own = index.value, mirror = fft_subtract_from(kernel->tile->length, own);
+        index.value = ir_min(own, mirror);
+        ir_value at = index_in_array(kernel, FFT_SOURCE, line, index).value;
+        return fft_conj_where(ir_gt(own, mirror), fft_load(kernel, line, at));
+    }
+    fft_index at = index_in_array(kernel, FFT_SOURCE, line, index);
+    if (!launch->outer[FFT_SOURCE])
+        return twiddle(kernel, FFT_SOURCE, line, index, fft_load(kernel, line, at.value));
+    return kernel->sweep->chirped_length ? fft_read_chirped(kernel, line, at, fft_read_sequence)
+                                         : fft_read_sequence(kernel, line, at);
+}
+
+void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                    ir_complex value)
+{
+    const fft_launch *launch = kernel->launch;
+    fft_index at = index_in_array(kernel, FFT_TARGET, line, index);
+    bool outer = launch->outer[FFT_TARGET];
+    int length = kernel->tile->length;
+    fft_index bounded = outer ? at : index;
+    int64_t end = outer                        ? kernel->sweep->length
+                  : launch->folded[FFT_TARGET] ? length / 2 + 1
+                                               : length;
+    if (bounded.low >= end) return;
+
+    bool guarded = fft_begin_below(bounded, end);
+    if (!outer)
+        fft_store(kernel, line, at.value, twiddle(kernel, FFT_TARGET, line, index, value));
+    else if (kernel->sweep->chirped_length)
+        fft_write_sequence(kernel, line, at.value, fft_unchirp(kernel, at.value, value));
+    else
+        fft_write_sequence(kernel, line, at.value, value);
+    if (guarded) ir_end(kernel->ir);
+}
+
+/* ---- The kernel ---- */
+
+epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
+                        const fft_launch *launch, gpu_source *source)
+{
+    fft_kernel kernel = {schedule,    sweep,
+                         launch,      &launch->tile,
+                         ir_create(), .type = ir_loaded_type(fft_outer_precision(sweep))};
+    if (!kernel.ir) return EPI_ERROR_MEMORY;
+    fft_declare_buffers(&kernel);
+    fft_emit_tile(&kernel);
+    epi_status status = gpu_print(kernel.ir, &schedule->caps, launch->tile.group_size, source);
+    ir_destroy(kernel.ir);
+    return status;
+}

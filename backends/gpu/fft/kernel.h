@@ -1,0 +1,149 @@
+/* The generator of a launch's kernel.
+ *
+ * Its layers each read or write one element in terms of the layer below:
+ *
+ *     stages.c   the points of a tile's DFT, in registers and shared memory
+ *     kernel.c   an element of a line: twiddles between launches, and Bluestein's chirps
+ *     real.c     an element of the sequence, made of real values or of half a spectrum
+ *     cosine.c   those real values, or that spectrum, for a cosine or sine transform
+ *     memory.c   an element of an array, in its layout and stored type */
+#ifndef EPICYCLE_GPU_FFT_KERNEL_H
+#define EPICYCLE_GPU_FFT_KERNEL_H
+
+#include "common/ir.h"
+#include "gpu/fft/schedule.h"
+
+/* The words of a launch's parameters. */
+enum {
+    FFT_WORD_LINES,       /* numbered by the launch's digits */
+    FFT_WORD_ROWS,        /* of the chunk */
+    FFT_WORD_FIRST_GROUP, /* a grid that is too small is launched again for the rest */
+    FFT_WORD_GRID_WIDTH,
+    FFT_WORD_ALIGNED, /* bit `side`: that array's origin is a multiple of a complex element */
+    FFT_WORD_SCALE,   /* two words */
+    FFT_WORD_COUNT = FFT_WORD_SCALE + 2
+};
+
+/* The caller frees source->text. Buffers are the source's, the target's, then the tables. */
+epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
+                        const fft_launch *launch, gpu_source *source);
+
+typedef struct fft_kernel {
+    const fft_schedule *schedule;
+    const fft_sweep *sweep;
+    const fft_launch *launch;
+    const fft_tile *tile;
+    ir_builder *ir;
+    ir_type type;                   /* outside the stages */
+    ir_buffer buffer[FFT_SIDES][2]; /* of real and imaginary parts */
+    ir_buffer tables;
+    ir_shared shared;
+    bool aligned[FFT_SIDES]; /* in the branch that is being emitted */
+} fft_kernel;
+
+/* Where a line lies: the sums of its digits' weights. */
+typedef struct fft_line {
+    ir_value in_tile;
+    ir_value offset[FFT_SIDES], index[FFT_SIDES], twiddle;
+} fft_line;
+
+/* An index, and bounds on it that spare guards. */
+typedef struct fft_index {
+    ir_value value;
+    int64_t low, high;
+} fft_index;
+
+static inline ir_value fft_unsigned(const fft_kernel *kernel, int64_t number)
+{
+    return ir_int(kernel->ir, IR_U32, number);
+}
+
+static inline ir_value fft_subtract_from(int64_t number, ir_value value)
+{
+    return ir_sub(ir_like(value, number), value);
+}
+
+static inline ir_complex fft_real_value(ir_value value)
+{
+    return (ir_complex){value, ir_like(value, 0)};
+}
+
+static inline ir_complex fft_conj_where(ir_value condition, ir_complex value)
+{
+    return (ir_complex){value.re, ir_select(condition, ir_neg(value.im), value.im)};
+}
+
+/* ---- threads.c ---- */
+
+typedef struct fft_item {
+    fft_line line;
+    fft_index index;
+    int open_blocks;
+} fft_item;
+
+/* Shares `count` items of each of the tile's first `lines` lines among the threads; neighbours take
+ * neighbouring lines if `across`. What is emitted until fft_end_items is done for each. */
+fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool across);
+void fft_end_items(const fft_kernel *kernel, const fft_item *item);
+
+/* Leaves out the lines of the last tile that are past the end, before buffers are touched. */
+void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item);
+fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile);
+
+/* ---- stages.c ---- */
+
+void fft_emit_tile(fft_kernel *kernel);
+
+/* Element `index` of a line's DFT, once all its stages are in shared memory. */
+ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index);
+
+/* ---- kernel.c ---- */
+
+typedef ir_complex fft_reader(const fft_kernel *kernel, const fft_line *line, fft_index index);
+
+ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_index index);
+void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                    ir_complex value);
+
+/* Bluestein's two ends: the input times the chirp and padded with zeros, and the convolution's
+ * conjugate times the chirp. */
+ir_complex fft_read_chirped(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                            fft_reader *read);
+ir_complex fft_unchirp(const fft_kernel *kernel, ir_value index, ir_complex value);
+
+/* Opens a block for indices below `end`, unless all are. True if it must be ended. */
+bool fft_begin_below(fft_index index, int64_t end);
+
+/* ---- real.c ---- */
+
+ir_complex fft_read_sequence(const fft_kernel *kernel, const fft_line *line, fft_index index);
+void fft_write_sequence(const fft_kernel *kernel, const fft_line *line, ir_value index,
+                        ir_complex value);
+
+/* Writes the spectrum of a real signal from that of its pairs, which is in shared memory. */
+void fft_emit_untangling(const fft_kernel *kernel);
+
+/* ---- cosine.c: for Fourier kinds, each is just the array's element ---- */
+
+ir_complex fft_read_complex(const fft_kernel *kernel, const fft_line *line, ir_value index);
+ir_value fft_read_real(const fft_kernel *kernel, const fft_line *line, ir_value index);
+void fft_write_complex(const fft_kernel *kernel, const fft_line *line, ir_value index,
+                       ir_complex value);
+void fft_write_real(const fft_kernel *kernel, const fft_line *line, ir_value index, ir_value value);
+
+/* ---- memory.c ---- */
+
+void fft_declare_buffers(fft_kernel *kernel);
+
+/* A real array's elements have no imaginary part. Stores apply the launch's scale. */
+ir_complex fft_load(const fft_kernel *kernel, const fft_line *line, ir_value index);
+void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, ir_complex value);
+
+/* Drives `for (int i = 0; fft_each_alignment(kernel, side, i); i++)`, whose body is emitted for
+ * aligned data and for the rest, in the two arms of a branch that all threads take alike. */
+bool fft_each_alignment(fft_kernel *kernel, fft_side side, int turn);
+
+ir_complex fft_table_entry(const fft_kernel *kernel, int64_t table, ir_value index);
+ir_complex fft_root(const fft_kernel *kernel, const fft_roots *roots, ir_value index);
+
+#endif

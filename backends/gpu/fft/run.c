@@ -1,0 +1,94 @@
+/* Runs a schedule: each sweep chunk by chunk, and each launch in as many grids as it needs. */
+#include "gpu/fft/run.h"
+
+#include "gpu/fft/kernel.h"
+
+#include <string.h>
+
+typedef struct chunk {
+    const gpu_device *device;
+    void *queue;
+    const epi_launch *operands;
+    const fft_sweep *sweep;
+    int64_t first[EPI_MAX_DIMS], rows;
+} chunk;
+
+static gpu_binding bind_array(const chunk *part, const fft_array *array, int slot)
+{
+    int64_t bytes = fft_scalar_bytes(array->stored), offset = array->offset;
+    for (int d = 0; d <= part->sweep->split && !array->reused; d++)
+        offset += part->first[d] * array->stride[d];
+    epi_ref origin = slot == SCRATCH_SLOT ? part->operands->scratch : part->operands->slot[slot];
+    origin.offset += offset * bytes;
+    fft_span span = fft_array_span(part->sweep, array, part->rows);
+    return (gpu_binding){origin, span.low * bytes, span.high * bytes};
+}
+
+static void put_real(uint32_t *words, epi_type precision, double value)
+{
+    float single = (float)value;
+    if (precision == EPI_F64)
+        memcpy(words, &value, sizeof value);
+    else
+        memcpy(words, &single, sizeof single);
+}
+
+static epi_status run_launch(const chunk *part, const fft_launch *launch)
+{
+    gpu_binding buffers[GPU_MAX_BUFFERS];
+    uint32_t words[GPU_MAX_PARAMETERS] = {0};
+    int count = 0;
+    for (int side = 0; side < FFT_SIDES; side++) {
+        const fft_array *array = launch->array[side];
+        if (array->slot == STEPS_SLOT) continue;
+        buffers[count] = bind_array(part, array, array->slot);
+        if (buffers[count++].origin.offset % epi_type_size(array->stored) == 0)
+            words[FFT_WORD_ALIGNED] |= 1u << side;
+        if (array->imag_slot >= 0) buffers[count++] = bind_array(part, array, array->imag_slot);
+    }
+    if (launch->table_memory)
+        buffers[count++] =
+            (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->sweep, launch)};
+
+    int64_t lines = fft_launch_lines(launch, part->rows);
+    words[FFT_WORD_LINES] = (uint32_t)lines;
+    words[FFT_WORD_ROWS] = (uint32_t)part->rows;
+    put_real(words + FFT_WORD_SCALE, fft_outer_precision(part->sweep), launch->scale);
+
+    const int64_t *most = part->device->caps.max_groups;
+    int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
+    for (int64_t done = 0; done < groups;) {
+        int64_t width = min_i64(groups - done, most[0]);
+        int64_t grid[3] = {width, min_i64((groups - done) / width, most[1]), 1};
+        words[FFT_WORD_FIRST_GROUP] = (uint32_t)done;
+        words[FFT_WORD_GRID_WIDTH] = (uint32_t)width;
+        TRY(gpu_launch(part->device, part->queue, launch->kernel, grid, buffers, words));
+        done += grid[0] * grid[1];
+    }
+    return EPI_OK;
+}
+
+static epi_status run_chunks(chunk *part, int dimension)
+{
+    const fft_sweep *sweep = part->sweep;
+    if (dimension > sweep->split) {
+        for (int i = 0; i < sweep->launch_count; i++) TRY(run_launch(part, &sweep->launch[i]));
+        return EPI_OK;
+    }
+    int64_t count = dimension ? sweep->pass.lines[dimension] : part->operands->rows;
+    int64_t step = dimension == sweep->split ? sweep->chunk : 1;
+    for (int64_t first = 0; first < count; first += step) {
+        part->first[dimension] = first;
+        part->rows = min_i64(step, count - first);
+        TRY(run_chunks(part, dimension + 1));
+    }
+    return EPI_OK;
+}
+
+epi_status fft_run(const gpu_device *device, const fft_schedule *schedule, void *queue,
+                   const epi_launch *operands)
+{
+    for (int i = 0; i < schedule->sweep_count; i++)
+        TRY(run_chunks(&(chunk){device, queue, operands, .sweep = &schedule->sweep[i]}, 0));
+    return EPI_OK;
+}

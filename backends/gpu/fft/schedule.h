@@ -1,0 +1,223 @@
+/* A GPU transform's schedule, as data, and the planner that chooses it from a device's caps.
+ *
+ * A sweep transforms every line along one axis. Its kind is reduced to a forward complex DFT of a
+ * `sequence`, which takes one launch while it fits in shared memory, and otherwise one launch for
+ * each of a few factors of its length. A launch gives each work-group a tile of lines. */
+#ifndef EPICYCLE_GPU_FFT_SCHEDULE_H
+#define EPICYCLE_GPU_FFT_SCHEDULE_H
+
+#include "common/axes.h"
+#include "gpu/target.h"
+
+#define FFT_MAX_RADIX 31 /* the largest prime that has a butterfly of its own */
+#define FFT_MAX_STAGES 12
+#define FFT_MAX_FACTORS 8
+#define FFT_MAX_DIGITS (EPI_MAX_DIMS + FFT_MAX_FACTORS)
+#define FFT_SECTOR_BYTES 32 /* the least that a GPU fetches from memory */
+#define FFT_BANK_BYTES 128  /* one word from each bank of shared memory */
+#define STEPS_SLOT (-2)     /* in place of a slot: the steps around a transform */
+
+typedef enum fft_side { FFT_SOURCE, FFT_TARGET, FFT_SIDES } fft_side;
+
+/* ---- The work of one group ---- */
+
+/* All methods but the first are convolutions: a DFT, a product, and a second DFT. */
+typedef enum fft_method {
+    FFT_DIRECT,
+    FFT_RADER,
+    FFT_BLUESTEIN,
+    FFT_FILTER, /* the middle launch of a Bluestein convolution too long for a tile */
+    FFT_PAIR    /* a forward transform, a pipeline's steps, and the inverse */
+} fft_method;
+
+typedef struct fft_tile {
+    /* What is asked for. */
+    fft_method method;
+    epi_type arithmetic;
+    int length;
+    bool across[FFT_SIDES]; /* neighbouring lines lie closer in memory than neighbouring elements */
+    bool staged[FFT_SIDES]; /* copied through shared memory, apart from any butterfly */
+    bool paired;            /* the second half of the lines are the mirrors of the first */
+
+    /* What is chosen. */
+    int points; /* of the DFT that the stages compute */
+    int stage_count, radix[FFT_MAX_STAGES];
+    int lines, group_size;
+    int vector_width;      /* scalars that an aligned access to a buffer moves: 1 or 2 */
+    bool twiddle_products; /* most twiddles are products of two loaded ones */
+
+    /* A line in shared memory is radix[0] rows. Its point (row, column) is element
+     * line * line_pitch + (row * row_pitch + (column ^ (row & swizzle))) * point_pitch. */
+    int line_pitch, row_pitch, point_pitch, swizzle;
+    int shared_elements;
+} fft_tile;
+
+/* Sets a tile's method and points for its length. False if `lines` of them do not fit. */
+bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines);
+void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile);
+
+/* ---- Tables ---- */
+
+/* Entry i < count is exp(-2 pi i (first + i * step) / order). Where `shift` is not 0, only every
+ * 2^shift-th is stored, after the 2^shift small turns that lead from those to the rest. */
+typedef struct fft_roots {
+    int64_t order, count, first, step;
+    int shift;
+    int64_t offset;
+} fft_roots;
+
+/* Where a launch's tables lie in its table buffer, in complex entries. */
+typedef struct fft_tables {
+    int64_t stage[FFT_MAX_STAGES];
+    fft_roots between, real, cosine;
+    int64_t chirp, chirp_count, filter, logarithm;
+    int64_t size;
+} fft_tables;
+
+/* ---- Launches and sweeps ---- */
+
+/* As pass_array, but counted in scalars. */
+typedef struct fft_array {
+    int slot, imag_slot;
+    epi_type stored;
+    int64_t offset, stride[EPI_MAX_DIMS];
+    int64_t imag_offset; /* from a real part to its imaginary part */
+    int64_t first, extent;
+    bool whole;  /* no element is padding, or cropped */
+    bool reused; /* it holds one chunk at a time */
+} fft_array;
+
+/* A launch numbers its lines in mixed radix. A digit runs over a dimension of the batch, or over a
+ * part of the index along the axis that other launches transform. */
+typedef struct fft_digit {
+    int64_t count;
+    int64_t per_row; /* non-zero: a run's count is this many for each row of its chunk */
+    int dimension;   /* of the pass; the axis for a part of the index */
+    int64_t stride[FFT_SIDES], index[FFT_SIDES];
+    int64_t twiddle; /* element e of a line is turned by root e * the sum of digit * twiddle */
+} fft_digit;
+
+typedef struct fft_launch {
+    fft_tile tile;
+    const fft_array *array[FFT_SIDES];
+    int64_t step[FFT_SIDES];  /* in the array's index, from an element of a line to the next */
+    bool outer[FFT_SIDES];    /* the array is the sweep's own, and not its work array */
+    bool twiddled[FFT_SIDES]; /* by tables.between */
+    bool folded[FFT_SIDES];   /* the line is Hermitian, and only its first half is stored */
+    int digit_count;
+    fft_digit digit[FFT_MAX_DIGITS]; /* the fastest first */
+    int halvings;                    /* spread over the stages, in half precision */
+    double scale;
+    fft_tables tables;
+
+    /* Set by preparing. */
+    gpu_kernel *kernel;
+    void *table_memory;
+} fft_launch;
+
+/* How a kind's real or complex data makes up the sequence. */
+typedef enum fft_form {
+    FFT_COMPLEX,
+    FFT_FROM_REAL, /* of `period` values: two to an element if that is even, else one */
+    FFT_TO_REAL
+} fft_form;
+
+typedef struct fft_sweep {
+    axis_pass pass;
+    epi_kind kind[FFT_SIDES]; /* they differ in a real FFT_PAIR, as do the next two */
+    fft_form form[FFT_SIDES];
+    bool conjugated[FFT_SIDES]; /* the inverse DFT of x is conj(DFT(conj(x))) */
+    int64_t period, length;     /* of the real signal, and of the sequence */
+    int64_t chirped_length;     /* of Bluestein's convolution over several launches; else 0 */
+    double pair_scale;          /* of an FFT_PAIR's forward transform */
+    int factor_count;
+    int64_t factor[FFT_MAX_FACTORS];
+    fft_array array[FFT_SIDES], work;
+    bool natural_work; /* the first factor's digit is the work array's slowest, not its fastest */
+
+    /* A run takes `chunk` rows of dimension `split` at a time, and one of each earlier one. */
+    int split;
+    int64_t chunk;
+
+    int launch_count;
+    fft_launch *launch;
+} fft_sweep;
+
+typedef struct fft_schedule {
+    const epi_problem *problem;
+    gpu_caps caps;
+    int transform[FFT_SIDES]; /* the steps of the first transform and of the last */
+    int sweep_count;
+    fft_sweep sweep[EPI_MAX_RANK];
+    int64_t scratch_bytes;
+    arena memory;
+} fft_schedule;
+
+/* The problem has a transform. Free schedule->memory afterwards, even on failure. */
+epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule);
+
+/* Fills a sweep's launches, once its factors, arrays and chunks are settled. */
+epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep);
+void fft_place_tables(const fft_sweep *sweep, fft_launch *launch);
+
+/* How many values of digit `factor` the work array holds. */
+int64_t fft_kept_values(const fft_sweep *sweep, int factor);
+
+/* The scalars, from its origin, that a chunk of `rows` rows touches: low <= i < high. */
+typedef struct fft_span {
+    int64_t low, high;
+} fft_span;
+fft_span fft_array_span(const fft_sweep *sweep, const fft_array *array, int64_t rows);
+
+static inline int fft_scalar_bytes(epi_type type)
+{
+    return epi_type_size(epi_type_scalar(type));
+}
+
+static inline bool fft_is_cosine_or_sine(epi_kind kind)
+{
+    return kind >= EPI_DCT1;
+}
+
+/* Whether pairs of real values make up the sequence, whose spectrum is then a tangle of two. */
+static inline bool fft_is_packed(const fft_sweep *sweep, fft_side side, fft_form form)
+{
+    return sweep->form[side] == form && sweep->period % 2 == 0;
+}
+
+/* Of tables, and of all arithmetic outside the stages. */
+static inline epi_type fft_outer_precision(const fft_sweep *sweep)
+{
+    return sweep->pass.precision == EPI_F64 ? EPI_F64 : EPI_F32;
+}
+
+static inline int64_t fft_table_bytes(const fft_sweep *sweep, const fft_launch *launch)
+{
+    return launch->tables.size * 2 * epi_type_size(fft_outer_precision(sweep));
+}
+
+/* A paired tile's mirrors are not counted among its launch's lines. */
+static inline int fft_numbered_lines(const fft_tile *tile)
+{
+    return tile->paired ? tile->lines / 2 : tile->lines;
+}
+
+static inline int64_t fft_launch_lines(const fft_launch *launch, int64_t rows)
+{
+    int64_t lines = 1;
+    for (int i = 0; i < launch->digit_count; i++) {
+        const fft_digit *digit = &launch->digit[i];
+        lines *= digit->per_row ? digit->per_row * rows : digit->count;
+    }
+    return lines;
+}
+
+/* The distance between the points of a butterfly of this stage. */
+static inline int fft_stage_span(const fft_tile *tile, int stage)
+{
+    int span = tile->points;
+    for (int t = 0; t <= stage; t++) span /= tile->radix[t];
+    return span;
+}
+
+#endif

@@ -1,0 +1,317 @@
+/* Emits the DFT of a tile's lines: stages of butterflies in registers, joined by shared memory.
+ *
+ * A butterfly puts its results where it got its points, so a stage needs one barrier and holds no
+ * value across it. Descending the stages (decimation in frequency) leaves the spectrum with its
+ * digits reversed, and the last stage's threads are numbered so as to write it out in order. A
+ * convolution ascends again (decimation in time), and is never reordered. */
+#include "gpu/fft/butterfly.h"
+#include "gpu/fft/kernel.h"
+
+#include <math.h>
+
+static ir_type stage_type(const fft_kernel *kernel)
+{
+    return kernel->tile->arithmetic == EPI_F16 ? IR_F16 : kernel->type;
+}
+
+static void emit_barrier(const fft_kernel *kernel)
+{
+    /* In place, a thread overwrites what another has read. Only OpenCL wants a fence for that. */
+    if (kernel->schedule->caps.dialect == GPU_OPENCL)
+        ir_buffer_barrier(kernel->ir);
+    else
+        ir_barrier(kernel->ir);
+}
+
+/* ---- Places in shared memory ---- */
+
+typedef struct cell {
+    ir_value row, column;
+} cell;
+
+/* Of the point `offset` columns on from a cell. */
+static ir_value address(const fft_kernel *kernel, ir_value in_tile, cell at, int offset)
+{
+    const fft_tile *tile = kernel->tile;
+    if (tile->swizzle) {
+        at.column = ir_xor(ir_add_k(at.column, offset), ir_and_k(at.row, tile->swizzle));
+        offset = 0;
+    }
+    ir_value column =
+        ir_add(ir_mul_k(in_tile, tile->line_pitch), ir_mul_k(at.column, tile->point_pitch));
+    ir_value row = ir_mul_k(ir_convert(at.row, IR_I32), tile->row_pitch * tile->point_pitch);
+    return ir_add_k(ir_add(ir_convert(column, IR_I32), row), offset * tile->point_pitch);
+}
+
+static ir_value natural_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
+{
+    const fft_tile *tile = kernel->tile;
+    int columns = fft_stage_span(tile, 0);
+    cell at = {ir_div_k(index, columns), ir_mod_k(index, columns)};
+    if (tile->row_pitch == columns && !tile->swizzle) at = (cell){fft_unsigned(kernel, 0), index};
+    return address(kernel, in_tile, at, 0);
+}
+
+/* The cell whose digits for the first `stages` stages are the lowest digits of `number`. What is
+ * left of the number is added to the column, and given in `rest`. */
+static cell reversed_cell(const fft_kernel *kernel, ir_value number, int stages, ir_value *rest)
+{
+    const fft_tile *tile = kernel->tile;
+    ir_value zero = fft_unsigned(kernel, 0);
+    cell at = {zero, zero};
+    for (int t = 0; t < stages; t++) {
+        bool is_top = t == stages - 1 && stages >= tile->stage_count - 1;
+        ir_value digit = is_top ? number : ir_mod_k(number, tile->radix[t]);
+        number = is_top ? zero : ir_div_k(number, tile->radix[t]);
+        if (t == 0)
+            at.row = digit;
+        else
+            at.column = ir_add(at.column, ir_mul_k(digit, fft_stage_span(tile, t)));
+    }
+    at.column = ir_add(at.column, number);
+    *rest = number;
+    return at;
+}
+
+static ir_value spectrum_address(const fft_kernel *kernel, ir_value in_tile, ir_value frequency)
+{
+    ir_value rest;
+    cell at = reversed_cell(kernel, frequency, kernel->tile->stage_count, &rest);
+    return address(kernel, in_tile, at, 0);
+}
+
+/* Rader's algorithm orders both of its ends by the index's logarithm. */
+static ir_value element_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
+{
+    if (kernel->tile->method == FFT_RADER) {
+        int64_t word = kernel->launch->tables.logarithm * ir_type_bytes(kernel->type) / 2;
+        ir_load(kernel->tables, EPI_U32, ir_add_k(index, word), NULL, 1, &index);
+    }
+    return natural_address(kernel, in_tile, index);
+}
+
+/* ---- A tile's two ends ---- */
+
+/* The power of two by which half precision scales a stage's points before it adds them. */
+static long double stage_scale(const fft_kernel *kernel, int stage)
+{
+    const fft_tile *tile = kernel->tile;
+    double per_bit = kernel->launch->halvings / log2(tile->points + (tile->points == 1));
+    double before = stage ? fft_stage_span(tile, stage - 1) : 0,
+           after = fft_stage_span(tile, stage);
+    int left_before = stage ? (int)floor(per_bit * log2(before)) : kernel->launch->halvings;
+    return ldexpl(1, (int)floor(per_bit * log2(after)) - left_before);
+}
+
+static ir_complex read_point(const fft_kernel *kernel, const fft_line *line, fft_index index)
+{
+    ir_complex value = kernel->tile->method == FFT_BLUESTEIN
+                           ? fft_read_chirped(kernel, line, index, fft_read_line)
+                           : fft_read_line(kernel, line, index);
+    value = ir_cscale(value, ir_like(value.re, stage_scale(kernel, 0)));
+    return ir_cconvert(value, stage_type(kernel));
+}
+
+static ir_complex finish_point(const fft_kernel *kernel, ir_value index, ir_complex value)
+{
+    value = ir_cconvert(value, kernel->type);
+    return kernel->tile->method == FFT_BLUESTEIN ? fft_unchirp(kernel, index, value) : value;
+}
+
+static void write_point(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                        ir_complex value)
+{
+    if (index.low >= kernel->tile->length) return;
+    bool guarded = fft_begin_below(index, kernel->tile->length);
+    index.high = min_i64(index.high, kernel->tile->length - 1);
+    fft_write_line(kernel, line, index, finish_point(kernel, index.value, value));
+    if (guarded) ir_end(kernel->ir);
+}
+
+ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index)
+{
+    ir_value at = kernel->tile->method == FFT_DIRECT ? spectrum_address(kernel, in_tile, index)
+                                                     : element_address(kernel, in_tile, index);
+    return finish_point(kernel, index, ir_shared_cload(kernel->shared, at));
+}
+
+static void emit_copy(const fft_kernel *kernel, fft_side side)
+{
+    const fft_tile *tile = kernel->tile;
+    int count = side == FFT_SOURCE && tile->points > tile->length ? tile->points : tile->length;
+    fft_item item = fft_begin_items(kernel, tile->lines, count, tile->across[side]);
+    fft_keep_live_lines(kernel, &item);
+    if (side == FFT_SOURCE) {
+        ir_value at = element_address(kernel, item.line.in_tile, item.index.value);
+        ir_shared_cstore(kernel->shared, at, read_point(kernel, &item.line, item.index));
+    } else {
+        ir_complex value = fft_result(kernel, item.line.in_tile, item.index.value);
+        fft_write_line(kernel, &item.line, item.index, value);
+    }
+    fft_end_items(kernel, &item);
+}
+
+/* ---- Stages ---- */
+
+typedef struct butterfly {
+    fft_item item;
+    int stage, radix;
+    ir_value turn; /* point q's twiddle is the stage's root to the power q * turn */
+    ir_value address[FFT_MAX_RADIX];
+    ir_complex point[FFT_MAX_RADIX];
+} butterfly;
+
+/* In time in the first stage, and in frequency in the last. */
+static fft_index index_of_point(const butterfly *b, int q)
+{
+    int64_t count = b->item.index.high + 1;
+    return (fft_index){ir_add_k(b->item.index.value, q * count), q * count, (q + 1) * count - 1};
+}
+
+static butterfly begin_butterflies(const fft_kernel *kernel, int stage, bool across)
+{
+    const fft_tile *tile = kernel->tile;
+    butterfly b = {.stage = stage, .radix = tile->radix[stage]};
+    b.item = fft_begin_items(kernel, tile->lines, tile->points / b.radix, across);
+    cell at = reversed_cell(kernel, b.item.index.value, stage, &b.turn);
+    for (int q = 0; q < b.radix; q++) {
+        if (stage == 0) at.row = fft_unsigned(kernel, q);
+        int offset = stage == 0 ? 0 : q * fft_stage_span(tile, stage);
+        b.address[q] = address(kernel, b.item.line.in_tile, at, offset);
+    }
+    return b;
+}
+
+static void read_points(fft_kernel *kernel, butterfly *b)
+{
+    ir_value zero = ir_real(kernel->ir, stage_type(kernel), 0);
+    ir_variable parts[FFT_MAX_RADIX][2];
+    for (int q = 0; q < b->radix; q++)
+        for (int part = 0; part < 2; part++) parts[q][part] = ir_declare(zero);
+    for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++) {
+        for (int q = 0; q < b->radix; q++) {
+            ir_complex value = read_point(kernel, &b->item.line, index_of_point(b, q));
+            ir_set(parts[q][0], value.re);
+            ir_set(parts[q][1], value.im);
+        }
+    }
+    for (int q = 0; q < b->radix; q++)
+        b->point[q] = index_of_point(b, q).low < kernel->tile->length
+                          ? (ir_complex){ir_get(parts[q][0]), ir_get(parts[q][1])}
+                          : (ir_complex){zero, zero};
+}
+
+static void apply_twiddles(const fft_kernel *kernel, butterfly *b)
+{
+    const fft_tile *tile = kernel->tile;
+    int span = fft_stage_span(tile, b->stage);
+    ir_complex twiddle[FFT_MAX_RADIX];
+    for (int q = 1; q < b->radix; q++) {
+        int64_t row = kernel->launch->tables.stage[b->stage] + (q - 1) * span;
+        twiddle[q] = tile->twiddle_products && q > 4 && q % 4
+                         ? ir_cmul(twiddle[q - q % 4], twiddle[q % 4])
+                         : fft_table_entry(kernel, row, b->turn);
+        b->point[q] = ir_cmul(b->point[q], ir_cconvert(twiddle[q], stage_type(kernel)));
+    }
+}
+
+/* X[0] is x[0] plus the others' sum, and x[0] in the product's constant term reaches the rest. */
+static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b, ir_complex sum,
+                                   ir_complex product)
+{
+    ir_variable re = ir_declare(product.re), im = ir_declare(product.im);
+    ir_if(ir_eq_k(b->item.index.value, 0));
+    ir_value at =
+        natural_address(kernel, b->item.line.in_tile, fft_unsigned(kernel, kernel->tile->points));
+    ir_complex origin = ir_shared_cload(kernel->shared, at);
+    ir_shared_cstore(kernel->shared, at, ir_cadd(origin, sum));
+    ir_set(re, ir_add(product.re, origin.re));
+    ir_set(im, ir_add(product.im, origin.im));
+    ir_end(kernel->ir);
+    return (ir_complex){ir_get(re), ir_get(im)};
+}
+
+/* A second forward DFT inverts the conjugate of the product. Rader's takes the product as it is,
+ * and wants the reversed order that results. */
+static void apply_filter(const fft_kernel *kernel, butterfly *b)
+{
+    fft_method method = kernel->tile->method;
+    for (int q = 0; q < b->radix; q++) {
+        ir_value at = index_of_point(b, q).value;
+        if (method == FFT_FILTER) at = ir_add(at, b->item.line.index[FFT_SOURCE]);
+        ir_complex product =
+            ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
+        if (method == FFT_RADER && q == 0)
+            product = add_rader_origin(kernel, b, b->point[0], product);
+        b->point[q] = method == FFT_RADER ? product : ir_conj(product);
+    }
+}
+
+enum { DESCEND = 1, ASCEND = 2, READ = 4, WRITE = 8 };
+
+static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
+{
+    const fft_tile *tile = kernel->tile;
+    bool is_last = stage == tile->stage_count - 1;
+    bool across = work & READ    ? tile->across[FFT_SOURCE]
+                  : work & WRITE ? tile->across[FFT_TARGET]
+                                 : tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
+    butterfly b = begin_butterflies(kernel, stage, across);
+    bool filters_by_line = is_last && tile->method >= FFT_FILTER;
+    if (work & (READ | WRITE) || filters_by_line) fft_keep_live_lines(kernel, &b.item);
+
+    if (work & READ) read_points(kernel, &b);
+    for (int q = 0; q < b.radix && !(work & READ); q++) {
+        ir_value scale =
+            ir_real(kernel->ir, stage_type(kernel), stage ? stage_scale(kernel, stage) : 1);
+        b.point[q] = ir_cscale(ir_shared_cload(kernel->shared, b.address[q]), scale);
+    }
+
+    if (work & DESCEND) fft_butterfly(b.point, b.radix);
+    if (!is_last) apply_twiddles(kernel, &b);
+    if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
+    if (work & ASCEND) fft_butterfly(b.point, b.radix);
+
+    for (int turn = 0; work & WRITE && fft_each_alignment(kernel, FFT_TARGET, turn); turn++)
+        for (int q = 0; q < b.radix; q++)
+            write_point(kernel, &b.item.line, index_of_point(&b, q), b.point[q]);
+    for (int q = 0; q < b.radix && !(work & WRITE); q++)
+        ir_shared_cstore(kernel->shared, b.address[q], b.point[q]);
+    fft_end_items(kernel, &b.item);
+    if (!(work & WRITE)) emit_barrier(kernel);
+}
+
+static void emit_stages(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    int last = tile->stage_count - 1;
+    bool returns = tile->method != FFT_DIRECT;
+    unsigned read = tile->staged[FFT_SOURCE] ? 0 : READ,
+             write = tile->staged[FFT_TARGET] ? 0 : WRITE;
+    for (int t = 0; t < last; t++) emit_stage(kernel, t, DESCEND | (t ? 0 : read));
+    emit_stage(kernel, last,
+               DESCEND | (returns ? ASCEND : 0) | (last ? 0 : read) |
+                   (last && returns ? 0 : write));
+    for (int t = last - 1; returns && t >= 0; t--) emit_stage(kernel, t, ASCEND | (t ? 0 : write));
+}
+
+void fft_emit_tile(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    if (tile->shared_elements)
+        kernel->shared = ir_new_shared(kernel->ir, stage_type(kernel), 2, tile->shared_elements);
+    if (tile->staged[FFT_SOURCE]) {
+        for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
+            emit_copy(kernel, FFT_SOURCE);
+        emit_barrier(kernel);
+    }
+    emit_stages(kernel);
+    if (!tile->staged[FFT_TARGET]) return;
+    for (int turn = 0; fft_each_alignment(kernel, FFT_TARGET, turn); turn++) {
+        if (kernel->launch->outer[FFT_TARGET] &&
+            fft_is_packed(kernel->sweep, FFT_TARGET, FFT_FROM_REAL))
+            fft_emit_untangling(kernel);
+        else
+            emit_copy(kernel, FFT_TARGET);
+    }
+}

@@ -1,0 +1,115 @@
+/* Emits the sharing of a tile's work among threads, and the places of its lines. */
+#include "gpu/fft/kernel.h"
+
+/* Counts first, first + step, ... below `end`, where first < step. The number of rounds is a
+ * constant, so compilers may unroll them. */
+static ir_value count_up(fft_item *item, ir_value first, int step, int end)
+{
+    int64_t rounds = divide_up(end, step);
+    ir_value value = first;
+    if (rounds > 1) {
+        ir_value round = ir_loop(ir_like(first, 0), ir_like(first, rounds), ir_like(first, 1));
+        value = ir_add(first, ir_mul_k(round, step));
+        item->open_blocks++;
+    }
+    if (end % step) {
+        ir_if(ir_lt_k(value, end));
+        item->open_blocks++;
+    }
+    return value;
+}
+
+fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool across)
+{
+    fft_item item = {0};
+    int threads = kernel->tile->group_size;
+    int minor_count = across ? lines : count, major_count = across ? count : lines;
+    ir_value zero = fft_unsigned(kernel, 0), minor, major;
+    ir_value thread = threads > 1 ? ir_thread_id(kernel->ir) : zero;
+    if (minor_count % threads == 0) {
+        major = count_up(&item, zero, 1, major_count);
+        minor = count_up(&item, thread, threads, minor_count);
+    } else if (threads % minor_count == 0) {
+        minor = ir_mod_k(thread, minor_count);
+        major = count_up(&item, ir_div_k(thread, minor_count), threads / minor_count, major_count);
+    } else {
+        ir_value number = count_up(&item, thread, threads, lines * count);
+        minor = ir_mod_k(number, minor_count);
+        major = ir_div_k(number, minor_count);
+    }
+    if (major_count == 1) major = zero;
+    item.line = fft_locate_line(kernel, across ? minor : major);
+    item.index = (fft_index){across ? major : minor, 0, count - 1};
+    return item;
+}
+
+void fft_end_items(const fft_kernel *kernel, const fft_item *item)
+{
+    for (int i = 0; i < item->open_blocks; i++) ir_end(kernel->ir);
+}
+
+static ir_value line_number(const fft_kernel *kernel, ir_value in_tile)
+{
+    ir_builder *ir = kernel->ir;
+    int lines = fft_numbered_lines(kernel->tile);
+    ir_value row = ir_mul(ir_group_id(ir, 1), ir_parameter(ir, IR_U32, FFT_WORD_GRID_WIDTH));
+    ir_value group =
+        ir_add(ir_add(ir_group_id(ir, 0), row), ir_parameter(ir, IR_U32, FFT_WORD_FIRST_GROUP));
+    return ir_add(ir_mul_k(group, lines),
+                  kernel->tile->paired ? ir_mod_k(in_tile, lines) : in_tile);
+}
+
+void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)
+{
+    if (fft_launch_lines(kernel->launch, 1) % fft_numbered_lines(kernel->tile) == 0) return;
+    ir_if(ir_lt(line_number(kernel, item->line.in_tile),
+                ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES)));
+    item->open_blocks++;
+}
+
+/* The line of a paired launch that `pair` stands for in this half of the tile. */
+static ir_value paired_line(const fft_kernel *kernel, ir_value pair, ir_value in_tile)
+{
+    int64_t lines = kernel->launch->step[FFT_TARGET], remainder = kernel->sweep->length % lines;
+    ir_value first = ir_add_k(pair, (remainder + 1) / 2);
+    ir_value mirror = ir_mod_k(fft_subtract_from(remainder + lines, first), lines);
+    return ir_select(ir_lt_k(in_tile, kernel->tile->lines / 2), first, mirror);
+}
+
+static ir_type offset_type(const fft_kernel *kernel, fft_side side)
+{
+    const fft_sweep *sweep = kernel->sweep;
+    fft_span span = fft_array_span(sweep, kernel->launch->array[side], sweep->chunk);
+    return span.high - span.low > INT32_MAX ? IR_I64 : IR_I32;
+}
+
+fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
+{
+    const fft_launch *launch = kernel->launch;
+    ir_value zero = fft_unsigned(kernel, 0), rest = line_number(kernel, in_tile);
+    fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero};
+    for (int side = 0; side < FFT_SIDES; side++)
+        line.offset[side] = ir_int(kernel->ir, offset_type(kernel, side), 0);
+
+    for (int i = 0; i < launch->digit_count; i++) {
+        const fft_digit *digit = &launch->digit[i];
+        ir_value value = rest;
+        if (i < launch->digit_count - 1) {
+            ir_value rows = ir_parameter(kernel->ir, IR_U32, FFT_WORD_ROWS);
+            ir_value count = digit->per_row ? ir_mul_k(rows, digit->per_row)
+                                            : fft_unsigned(kernel, digit->count);
+            value = ir_mod(rest, count);
+            rest = ir_div(rest, count);
+        }
+        if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
+            value = paired_line(kernel, value, in_tile);
+
+        line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));
+        for (int side = 0; side < FFT_SIDES; side++) {
+            ir_value wide = ir_convert(value, ir_type_of(line.offset[side]));
+            line.offset[side] = ir_add(line.offset[side], ir_mul_k(wide, digit->stride[side]));
+            line.index[side] = ir_add(line.index[side], ir_mul_k(value, digit->index[side]));
+        }
+    }
+    return line;
+}

@@ -1,0 +1,178 @@
+/* Schedules the work of one group: its algorithm, radices, threads and shared memory. */
+#include "common/numbers.h"
+#include "gpu/fft/schedule.h"
+
+#include <string.h>
+
+#define COMPOSITE_RADIX 16 /* the largest; its points and twiddles fill a thread's registers */
+#define RADER_RADIX 13     /* past this factor of n - 1, Bluestein's longer DFT is the cheaper */
+#define TILE_POINTS 2048   /* short lines are gathered into tiles of about this size */
+
+static int element_bytes(const fft_tile *tile)
+{
+    return 2 * epi_type_size(tile->arithmetic);
+}
+
+/* ---- Radices ---- */
+
+typedef struct radices {
+    int count, sum, radix[FFT_MAX_STAGES];
+} radices;
+
+/* Finds the fewest stages, and among those the most even, in falling order. */
+static void search_radices(int points, int largest, radices chosen, radices *best)
+{
+    if (points == 1) {
+        if (chosen.count < best->count || chosen.sum < best->sum) *best = chosen;
+        return;
+    }
+    if (chosen.count == best->count) return;
+    for (int radix = largest; radix > 1; radix--) {
+        if (points % radix || (radix > COMPOSITE_RADIX && largest_prime_factor(radix) != radix))
+            continue;
+        radices longer = chosen;
+        longer.radix[longer.count++] = radix;
+        longer.sum += radix;
+        search_radices(points / radix, radix, longer, best);
+    }
+}
+
+static radices choose_radices(int points)
+{
+    if (points == 1) return (radices){.count = 1, .sum = 1, .radix = {1}};
+    radices best = {.count = FFT_MAX_STAGES, .sum = INT32_MAX};
+    search_radices(points, FFT_MAX_RADIX, (radices){0}, &best);
+    return best;
+}
+
+/* ---- The method ---- */
+
+static int bluestein_points(int length, int64_t capacity)
+{
+    int64_t best = 0, least_cost = INT64_MAX;
+    static const int primes[] = {2, 3, 5, 7, 13};
+    for (int i = 0; i < COUNT_OF(primes); i++) {
+        int64_t points = next_smooth_length(2 * (int64_t)length - 1, primes[i]);
+        if (points > capacity) continue;
+        /* Odd radices cost more arithmetic, and leave more threads idle. */
+        int64_t cost = points * choose_radices((int)points).count * (24 + primes[i]);
+        if (cost >= least_cost) continue;
+        least_cost = cost;
+        best = points;
+    }
+    return (int)best;
+}
+
+bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines)
+{
+    int64_t prime = largest_prime_factor(tile->length);
+    /* A convolution's inner values have no bound that half precision could hold. */
+    if (prime > FFT_MAX_RADIX && tile->arithmetic == EPI_F16) tile->arithmetic = EPI_F32;
+    int64_t capacity = caps->shared_bytes / element_bytes(tile) / lines;
+    if (tile->length > capacity) return false;
+
+    if (prime <= FFT_MAX_RADIX) {
+        tile->points = tile->length;
+    } else if (prime == tile->length && largest_prime_factor(prime - 1) <= RADER_RADIX) {
+        tile->method = FFT_RADER;
+        tile->points = tile->length - 1;
+    } else {
+        tile->method = FFT_BLUESTEIN;
+        tile->points = bluestein_points(tile->length, capacity);
+    }
+    return tile->points > 0;
+}
+
+/* ---- Shared memory ---- */
+
+static bool is_across(const fft_tile *tile)
+{
+    return tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
+}
+
+/* Rader's algorithm keeps element 0 after the last row. */
+static int line_elements(const fft_tile *tile)
+{
+    return tile->radix[0] * tile->row_pitch + (tile->method == FFT_RADER);
+}
+
+/* Neighbouring threads take neighbouring rows in all stages but the first, so an odd row pitch
+ * spreads them over the banks. Where a run of them is short, the next line starts just after it. */
+static void lay_out_padded(fft_tile *tile)
+{
+    int banks = FFT_BANK_BYTES / element_bytes(tile), columns = fft_stage_span(tile, 0);
+    int run = is_across(tile) ? (int)divide_up(banks, tile->lines) : columns;
+    tile->point_pitch = 1;
+    tile->row_pitch = columns | 1;
+    tile->line_pitch = line_elements(tile);
+    if (run == 1)
+        tile->line_pitch |= 1;
+    else if (run < banks)
+        tile->line_pitch += (banks + run - tile->line_pitch % banks) % banks;
+    tile->shared_elements = tile->lines * tile->line_pitch;
+}
+
+/* With no room for padding, lines are interleaved and columns permuted. */
+static void lay_out_tight(fft_tile *tile)
+{
+    int columns = fft_stage_span(tile, 0), banks = FFT_BANK_BYTES / element_bytes(tile);
+    int twos = columns & -columns;
+    tile->row_pitch = columns;
+    tile->line_pitch = 1;
+    tile->point_pitch = tile->lines;
+    tile->swizzle = tile->method == FFT_RADER ? 0 : (twos < banks ? twos : banks) - 1;
+    tile->shared_elements = tile->lines * line_elements(tile);
+}
+
+/* Columns are read a whole row of banks wide, or half that if it lets two groups be resident. */
+static void choose_lines(const gpu_caps *caps, fft_tile *tile)
+{
+    int bytes = element_bytes(tile), halves = tile->paired ? 2 : 1;
+    int wide = FFT_BANK_BYTES / bytes;
+    int narrow = is_across(tile) ? halves * FFT_SECTOR_BYTES / bytes : 1;
+    tile->lines = is_across(tile) ? wide : 1;
+    while (2 * tile->lines * tile->points <= TILE_POINTS) tile->lines *= 2;
+    for (;; tile->lines /= 2) {
+        lay_out_padded(tile);
+        int groups = tile->lines >= wide && tile->lines > narrow ? 2 : 1;
+        if ((int64_t)tile->shared_elements * bytes * groups <= caps->shared_bytes) return;
+        if (tile->lines > narrow) continue;
+        lay_out_tight(tile);
+        if ((int64_t)tile->shared_elements * bytes <= caps->shared_bytes) return;
+        tile->swizzle = 0;
+    }
+}
+
+/* ---- Threads ---- */
+
+/* A thread for each butterfly of the stage that has most, in as few equal rounds as there is room
+ * for. 512 threads leave each 128 registers, which hold only a small single-precision butterfly. */
+static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
+{
+    bool light = tile->arithmetic != EPI_F64 && tile->radix[0] <= COMPOSITE_RADIX;
+    int butterflies = tile->lines * tile->points / tile->radix[tile->stage_count - 1];
+    int64_t most = light && tile->lines * tile->points > 2 * TILE_POINTS ? 512 : 256;
+    most = min_i64(most, caps->max_group_size);
+    int64_t threads = divide_up(butterflies, divide_up(butterflies, most));
+    return (int)min_i64(round_up(threads, caps->subgroup_size), most);
+}
+
+void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile)
+{
+    radices chosen = choose_radices(tile->points);
+    tile->stage_count = chosen.count;
+    memcpy(tile->radix, chosen.radix, sizeof tile->radix);
+    tile->vector_width = caps->runs_on_cpu ? 1 : 2;
+    tile->twiddle_products = tile->arithmetic != EPI_F16;
+
+    /* A line's butterflies touch neighbouring elements together, which must fill a sector. */
+    bool short_runs = fft_stage_span(tile, 0) * element_bytes(tile) < FFT_SECTOR_BYTES;
+    for (int side = 0; side < FFT_SIDES; side++)
+        if (tile->method == FFT_RADER || (short_runs && !tile->across[side] && !caps->runs_on_cpu))
+            tile->staged[side] = true;
+
+    choose_lines(caps, tile);
+    tile->group_size = choose_group_size(caps, tile);
+    if (tile->stage_count == 1 && !tile->staged[FFT_SOURCE] && !tile->staged[FFT_TARGET])
+        tile->shared_elements = 0;
+}

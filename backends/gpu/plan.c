@@ -1,0 +1,98 @@
+/* The plans of every GPU module: made from caps, then given their kernels and tables. */
+#include "gpu/fft/explain.h"
+#include "gpu/fft/kernel.h"
+#include "gpu/fft/run.h"
+#include "gpu/fft/tables.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct device_plan {
+    gpu_device *device;
+    fft_schedule schedule;
+} device_plan;
+
+epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64_t *scratch_bytes)
+{
+    device_plan *made = calloc(1, sizeof *made);
+    if (!made) return FAIL(EPI_ERROR_MEMORY, "no host memory for a plan");
+    made->device = device;
+    epi_status status = fft_plan(&made->device->caps, problem, &made->schedule);
+    if (status != EPI_OK) {
+        gpu_plan_destroy(made);
+        return status;
+    }
+    *plan = made;
+    *scratch_bytes = made->schedule.scratch_bytes;
+    return EPI_OK;
+}
+
+/* A compiler may allow a kernel fewer threads than the device's most. A tile takes any number. */
+static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep,
+                                 fft_launch *launch)
+{
+    for (fft_launch attempt = *launch;; attempt.tile.group_size /= 2) {
+        gpu_source source;
+        TRY(fft_generate(&plan->schedule, sweep, &attempt, &source));
+        epi_status status = gpu_kernel_get(plan->device, &source, &launch->kernel);
+        free(source.text);
+        if (status != EPI_ERROR_LIMIT ||
+            attempt.tile.group_size <= plan->schedule.caps.subgroup_size)
+            return status;
+    }
+}
+
+static epi_status upload_tables(const device_plan *plan, const fft_sweep *sweep, fft_launch *launch)
+{
+    int64_t bytes = fft_table_bytes(sweep, launch);
+    if (bytes == 0) return EPI_OK;
+    void *data = calloc(1, (size_t)bytes);
+    if (!data)
+        return FAIL(EPI_ERROR_MEMORY, "no host memory for %" PRId64 " bytes of tables", bytes);
+    epi_status status = fft_fill_tables(sweep, launch, data);
+    if (status == EPI_OK)
+        status = gpu_table_create(plan->device, data, bytes, &launch->table_memory);
+    free(data);
+    return status;
+}
+
+epi_status gpu_prepare(void *plan)
+{
+    const device_plan *self = plan;
+    for (int i = 0; i < self->schedule.sweep_count; i++) {
+        const fft_sweep *sweep = &self->schedule.sweep[i];
+        for (int j = 0; j < sweep->launch_count; j++) {
+            fft_launch *launch = &sweep->launch[j];
+            if (!launch->kernel) TRY(compile_kernel(self, sweep, launch));
+            if (!launch->table_memory) TRY(upload_tables(self, sweep, launch));
+        }
+    }
+    return EPI_OK;
+}
+
+epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch)
+{
+    const device_plan *self = plan;
+    return fft_run(self->device, &self->schedule, queue, launch);
+}
+
+epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user)
+{
+    const device_plan *self = plan;
+    return fft_explain(&self->schedule, flags, write, user);
+}
+
+void gpu_plan_destroy(void *plan)
+{
+    device_plan *self = plan;
+    for (int i = 0; i < self->schedule.sweep_count; i++) {
+        const fft_sweep *sweep = &self->schedule.sweep[i];
+        for (int j = 0; j < sweep->launch_count; j++) {
+            const fft_launch *launch = &sweep->launch[j];
+            if (launch->kernel) gpu_kernel_put(self->device, launch->kernel);
+            if (launch->table_memory) gpu_table_destroy(self->device, launch->table_memory);
+        }
+    }
+    arena_free(&self->schedule.memory);
+    free(self);
+}
