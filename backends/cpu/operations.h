@@ -1,6 +1,6 @@
 /* The cpu backend's signal operations. */
-#ifndef EPICYCLE_CPU_SIGNAL_H
-#define EPICYCLE_CPU_SIGNAL_H
+#ifndef EPICYCLE_CPU_OPERATIONS_H
+#define EPICYCLE_CPU_OPERATIONS_H
 
 #include "cpu/device.h"
 
