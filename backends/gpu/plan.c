@@ -33,7 +33,7 @@ static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep
 {
     for (fft_launch attempt = *launch;; attempt.tile.group_size /= 2) {
         gpu_source source;
-        TRY(fft_generate(&plan->schedule, sweep, &attempt, &source));
+        TRY(fft_generate(&plan->schedule, sweep, &attempt, &source, NULL));
         epi_status status = gpu_kernel_get(plan->device, &source, &launch->kernel);
         free(source.text);
         if (status != EPI_ERROR_LIMIT ||

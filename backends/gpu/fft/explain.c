@@ -65,6 +65,22 @@ static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *l
           fft_table_bytes(sweep, launch));
 }
 
+static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_sweep *sweep,
+                                 const fft_launch *launch, uint32_t flags)
+{
+    gpu_source source;
+    ir_traffic traffic;
+    TRY(fft_generate(schedule, sweep, launch, &source, &traffic));
+    if (!schedule->caps.runs_on_cpu && traffic.fetched_bytes)
+        PRINT(out, "  sectors used by the first warp: %" PRId64 "%%\n",
+              100 * traffic.used_bytes / traffic.fetched_bytes);
+    if (!schedule->caps.runs_on_cpu && traffic.bank_ways)
+        PRINT(out, "  bank conflicts: %d-way at worst\n", traffic.bank_ways);
+    if (flags & EPI_EXPLAIN_SOURCE) out.write(out.user, source.text);
+    free(source.text);
+    return EPI_OK;
+}
+
 epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_writer *write,
                        void *user)
 {
@@ -78,11 +94,7 @@ epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_wr
         explain_sweep(out, sweep);
         for (int j = 0; j < sweep->launch_count; j++) {
             explain_launch(out, sweep, &sweep->launch[j], ++number);
-            if (!(flags & EPI_EXPLAIN_SOURCE)) continue;
-            gpu_source source;
-            TRY(fft_generate(schedule, sweep, &sweep->launch[j], &source));
-            write(user, source.text);
-            free(source.text);
+            TRY(explain_kernel(out, schedule, sweep, &sweep->launch[j], flags));
         }
     }
     return EPI_OK;

@@ -3,6 +3,8 @@
 
 #include "gpu/print.h"
 
+#include <string.h>
+
 bool fft_begin_below(fft_index index, int64_t end)
 {
     if (index.high >= end) ir_if(ir_lt_k(index.value, end));
@@ -95,8 +97,25 @@ void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index in
 
 /* ---- The kernel ---- */
 
+static void put_real(uint32_t *words, epi_type precision, double value)
+{
+    float single = (float)value;
+    if (precision == EPI_F64)
+        memcpy(words, &value, sizeof value);
+    else
+        memcpy(words, &single, sizeof single);
+}
+
+void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64_t rows,
+                         uint32_t *words)
+{
+    words[FFT_WORD_LINES] = (uint32_t)fft_launch_lines(launch, rows);
+    words[FFT_WORD_ROWS] = (uint32_t)rows;
+    put_real(words + FFT_WORD_SCALE, fft_outer_precision(sweep), launch->scale);
+}
+
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
-                        const fft_launch *launch, gpu_source *source)
+                        const fft_launch *launch, gpu_source *source, ir_traffic *traffic)
 {
     fft_kernel kernel = {schedule,    sweep,
                          launch,      &launch->tile,
@@ -104,6 +123,11 @@ epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
     if (!kernel.ir) return EPI_ERROR_MEMORY;
     fft_declare_buffers(&kernel);
     fft_emit_tile(&kernel);
+    if (traffic) {
+        uint32_t words[GPU_MAX_PARAMETERS] = {[FFT_WORD_ALIGNED] = UINT32_MAX};
+        fft_fill_parameters(sweep, launch, sweep->chunk, words);
+        *traffic = ir_measure_traffic(kernel.ir, launch->tile.group_size, words);
+    }
     epi_status status = gpu_print(kernel.ir, &schedule->caps, launch->tile.group_size, source);
     ir_destroy(kernel.ir);
     return status;

@@ -10,7 +10,7 @@
 #ifndef EPICYCLE_GPU_FFT_KERNEL_H
 #define EPICYCLE_GPU_FFT_KERNEL_H
 
-#include "common/ir.h"
+#include "common/ir_traffic.h"
 #include "gpu/fft/schedule.h"
 
 /* The words of a launch's parameters. */
@@ -24,9 +24,14 @@ enum {
     FFT_WORD_COUNT = FFT_WORD_SCALE + 2
 };
 
-/* The caller frees source->text. Buffers are the source's, the target's, then the tables. */
+/* Fills the words that do not depend on the operands or the grid. */
+void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64_t rows,
+                         uint32_t *words);
+
+/* The caller frees source->text. Buffers are the source's, the target's, then the tables.
+ * `traffic`, which may be NULL, is that of a whole chunk of aligned data. */
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
-                        const fft_launch *launch, gpu_source *source);
+                        const fft_launch *launch, gpu_source *source, ir_traffic *traffic);
 
 typedef struct fft_kernel {
     const fft_schedule *schedule;

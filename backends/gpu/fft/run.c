@@ -3,8 +3,6 @@
 
 #include "gpu/fft/kernel.h"
 
-#include <string.h>
-
 typedef struct chunk {
     const gpu_device *device;
     void *queue;
@@ -22,15 +20,6 @@ static gpu_binding bind_array(const chunk *part, const fft_array *array, int slo
     origin.offset += offset * bytes;
     fft_span span = fft_array_span(part->sweep, array, part->rows);
     return (gpu_binding){origin, span.low * bytes, span.high * bytes};
-}
-
-static void put_real(uint32_t *words, epi_type precision, double value)
-{
-    float single = (float)value;
-    if (precision == EPI_F64)
-        memcpy(words, &value, sizeof value);
-    else
-        memcpy(words, &single, sizeof single);
 }
 
 static epi_status run_launch(const chunk *part, const fft_launch *launch)
@@ -51,10 +40,7 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
             (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->sweep, launch)};
 
     int64_t lines = fft_launch_lines(launch, part->rows);
-    words[FFT_WORD_LINES] = (uint32_t)lines;
-    words[FFT_WORD_ROWS] = (uint32_t)part->rows;
-    put_real(words + FFT_WORD_SCALE, fft_outer_precision(part->sweep), launch->scale);
-
+    fft_fill_parameters(part->sweep, launch, part->rows, words);
     const int64_t *most = part->device->caps.max_groups;
     int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
     for (int64_t done = 0; done < groups;) {

@@ -13,9 +13,7 @@
 #define FFT_MAX_STAGES 12
 #define FFT_MAX_FACTORS 8
 #define FFT_MAX_DIGITS (EPI_MAX_DIMS + FFT_MAX_FACTORS)
-#define FFT_SECTOR_BYTES 32 /* the least that a GPU fetches from memory */
-#define FFT_BANK_BYTES 128  /* one word from each bank of shared memory */
-#define STEPS_SLOT (-2)     /* in place of a slot: the steps around a transform */
+#define STEPS_SLOT (-2) /* in place of a slot: the steps around a transform */
 
 typedef enum fft_side { FFT_SOURCE, FFT_TARGET, FFT_SIDES } fft_side;
 

@@ -1,4 +1,5 @@
 /* Plans each sweep of a transform: its sequence, its factors, its work array and its chunks. */
+#include "common/ir_traffic.h"
 #include "common/numbers.h"
 #include "gpu/fft/schedule.h"
 
@@ -98,7 +99,7 @@ static bool try_factors(const gpu_caps *caps, fft_sweep *sweep, int count, int l
 /* The lines of these launches are columns, of which a tile should hold a sector's width. */
 static bool split_length(const gpu_caps *caps, fft_sweep *sweep, int most_factors)
 {
-    int sector = FFT_SECTOR_BYTES / (2 * epi_type_size(fft_outer_precision(sweep)));
+    int sector = IR_SECTOR_BYTES / (2 * epi_type_size(fft_outer_precision(sweep)));
     for (int count = 2; count <= most_factors; count++)
         if (try_factors(caps, sweep, count, sector)) return true;
     return false;

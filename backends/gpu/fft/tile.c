@@ -1,4 +1,5 @@
 /* Schedules the work of one group: its algorithm, radices, threads and shared memory. */
+#include "common/ir_traffic.h"
 #include "common/numbers.h"
 #include "gpu/fft/schedule.h"
 
@@ -100,7 +101,7 @@ static int line_elements(const fft_tile *tile)
  * spreads them over the banks. Where a run of them is short, the next line starts just after it. */
 static void lay_out_padded(fft_tile *tile)
 {
-    int banks = FFT_BANK_BYTES / element_bytes(tile), columns = fft_stage_span(tile, 0);
+    int banks = IR_BANK_BYTES / element_bytes(tile), columns = fft_stage_span(tile, 0);
     int run = is_across(tile) ? (int)divide_up(banks, tile->lines) : columns;
     tile->point_pitch = 1;
     tile->row_pitch = columns | 1;
@@ -115,7 +116,7 @@ static void lay_out_padded(fft_tile *tile)
 /* With no room for padding, lines are interleaved and columns permuted. */
 static void lay_out_tight(fft_tile *tile)
 {
-    int columns = fft_stage_span(tile, 0), banks = FFT_BANK_BYTES / element_bytes(tile);
+    int columns = fft_stage_span(tile, 0), banks = IR_BANK_BYTES / element_bytes(tile);
     int twos = columns & -columns;
     tile->row_pitch = columns;
     tile->line_pitch = 1;
@@ -128,8 +129,8 @@ static void lay_out_tight(fft_tile *tile)
 static void choose_lines(const gpu_caps *caps, fft_tile *tile)
 {
     int bytes = element_bytes(tile), halves = tile->paired ? 2 : 1;
-    int wide = FFT_BANK_BYTES / bytes;
-    int narrow = is_across(tile) ? halves * FFT_SECTOR_BYTES / bytes : 1;
+    int wide = IR_BANK_BYTES / bytes;
+    int narrow = is_across(tile) ? halves * IR_SECTOR_BYTES / bytes : 1;
     tile->lines = is_across(tile) ? wide : 1;
     while (2 * tile->lines * tile->points <= TILE_POINTS) tile->lines *= 2;
     for (;; tile->lines /= 2) {
@@ -166,7 +167,7 @@ void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile)
     tile->twiddle_products = tile->arithmetic != EPI_F16;
 
     /* A line's butterflies touch neighbouring elements together, which must fill a sector. */
-    bool short_runs = fft_stage_span(tile, 0) * element_bytes(tile) < FFT_SECTOR_BYTES;
+    bool short_runs = fft_stage_span(tile, 0) * element_bytes(tile) < IR_SECTOR_BYTES;
     for (int side = 0; side < FFT_SIDES; side++)
         if (tile->method == FFT_RADER || (short_runs && !tile->across[side] && !caps->runs_on_cpu))
             tile->staged[side] = true;
