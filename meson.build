@@ -50,6 +50,7 @@ import('pkgconfig').generate(
 
 # Declared here so that they lie beside the library in the build tree, as they do when installed.
 modules = {}
+module_map = meson.current_source_dir() / 'backends/module.map'
 foreach name, module : gpu_modules
   modules += {
     name: shared_module(
@@ -57,7 +58,8 @@ foreach name, module : gpu_modules
       link_whole: module['library'],
       link_with: [gpu_lib, common_lib],
       dependencies: [runtime_deps, module['dependencies']],
-      link_args: '-Wl,--no-undefined',
+      link_args: ['-Wl,--no-undefined', '-Wl,--version-script=' + module_map],
+      link_depends: module_map,
       install: true,
     ),
   }

@@ -1,5 +1,6 @@
 gpu_lib = static_library(
   'gpu',
+  'device.c',
   'dialect_cuda.c',
   'dialect_glsl.c',
   'dialect_opencl.c',
@@ -16,8 +17,10 @@ gpu_lib = static_library(
   'fft/tables.c',
   'fft/threads.c',
   'fft/tile.c',
+  'kernel.c',
   'plan.c',
   'print.c',
+  'staging.c',
   include_directories: backends_inc,
   gnu_symbol_visibility: 'hidden',
 )

@@ -6,6 +6,8 @@
 
 #define GPU_MAX_BUFFERS 24
 #define GPU_MAX_PARAMETERS 256 /* 32-bit words */
+#define GPU_MAX_GROUP_SIZE 1024
+#define GPU_MEMORY_GRAIN 16 /* bytes; the size of all memory is a multiple */
 
 typedef enum gpu_dialect { GPU_CUDA, GPU_OPENCL, GPU_GLSL } gpu_dialect;
 
@@ -54,14 +56,25 @@ typedef struct gpu_binding {
 
 typedef struct gpu_device gpu_device;
 
+/* A kernel as a cubin, PTX or SPIR-V. Its owner frees `data` with free(). */
+typedef struct gpu_binary {
+    void *data;
+    size_t bytes;
+} gpu_binary;
+
 typedef struct gpu_target {
     const epi_driver *driver; /* the module's own table, whose memory and queues hold the tables */
+    /* Thread-safe. NULL where the vendor's driver takes the text itself. */
+    epi_status (*compile)(const gpu_device *device, const gpu_source *source, gpu_binary *binary);
     /* Thread-safe. Fails with EPI_ERROR_LIMIT if the compiled kernel cannot have its group size. */
-    epi_status (*compile)(gpu_device *device, const gpu_source *source, void **kernel);
+    epi_status (*kernel_create)(gpu_device *device, const gpu_source *source,
+                                const gpu_binary *binary, void **kernel);
     void (*kernel_destroy)(gpu_device *device, void *kernel); /* must not harm queued launches */
     /* Ordered after all earlier work of the queue. Several queues may launch one kernel at once. */
     epi_status (*launch)(void *queue, void *kernel, const int64_t groups[3],
                          const gpu_binding *buffers, const uint32_t *parameters);
+    /* Starts the launches so far, which a queue may hold back until then. May be NULL. */
+    epi_status (*submit)(void *queue);
 } gpu_target;
 
 /* The first member of each module's device. */
@@ -69,11 +82,19 @@ struct gpu_device {
     const gpu_target *target;
     gpu_caps caps;
     struct gpu_kernel_cache *kernels;
+    struct gpu_uploader *uploader;
 };
 
-/* ---- device.c: what the three modules share ---- */
+/* The first member of each module's queue. */
+typedef struct gpu_queue {
+    gpu_device *device;
+    struct gpu_staging *staging; /* NULL until staging.h's transfers need it */
+} gpu_queue;
 
-/* Call with target and caps filled in. Lowers caps to the options' limits. */
+/* ---- device.c and kernel.c: what the three modules share ---- */
+
+/* Call with target and caps filled in, and the rest zero. Lowers caps to the options' limits.
+ * Release the device whether or not this succeeds. */
 epi_status gpu_device_init(gpu_device *device, const epi_context_options *options);
 void gpu_device_release(gpu_device *device);
 
@@ -81,14 +102,15 @@ void gpu_device_release(gpu_device *device);
  * one back; the device keeps a bounded number that nobody holds. */
 typedef struct gpu_kernel gpu_kernel;
 epi_status gpu_kernel_get(gpu_device *device, const gpu_source *source, gpu_kernel **kernel);
-void gpu_kernel_put(gpu_device *device, gpu_kernel *kernel);
+void gpu_kernel_put(gpu_device *device, gpu_kernel *kernel); /* accepts NULL */
+/* Fails with EPI_ERROR_LIMIT if the groups or a binding pass the device's caps. */
 epi_status gpu_launch(const gpu_device *device, void *queue, const gpu_kernel *kernel,
                       const int64_t groups[3], const gpu_binding *buffers,
                       const uint32_t *parameters);
 
 /* Device memory that holds `data` when the call returns. Thread-safe. */
 epi_status gpu_table_create(gpu_device *device, const void *data, int64_t bytes, void **memory);
-void gpu_table_destroy(gpu_device *device, void *memory);
+void gpu_table_destroy(gpu_device *device, void *memory); /* accepts NULL */
 
 /* ---- The work slots of each module's epi_driver ---- */
 

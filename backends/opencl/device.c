@@ -1,0 +1,224 @@
+/* Finds the OpenCL devices of every platform, and opens one. */
+#include "opencl/module.h"
+
+#include <CL/cl_ext.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_PLATFORMS 16
+#define MAX_DEVICES 64
+#define VENDOR_NVIDIA 0x10de
+#define VENDOR_AMD 0x1002
+#define NVIDIA_RESERVED_LOCAL_BYTES 64 /* its compiler adds a few bytes to every kernel's */
+
+#define QUERY(id, name, value) OPENCL_CALL(clGetDeviceInfo, id, name, sizeof(value), &(value), NULL)
+
+/* Found once: some platforms are not safe to start from two threads. */
+static struct {
+    pthread_once_t once;
+    cl_uint platform_count;
+    int count;
+    cl_device_id ids[MAX_DEVICES];
+} found = {.once = PTHREAD_ONCE_INIT};
+
+/* The caller frees the text. */
+static epi_status query_text(cl_device_id id, cl_device_info name, char **text)
+{
+    size_t bytes = 0;
+    TRY(OPENCL_CALL(clGetDeviceInfo, id, name, 0, NULL, &bytes));
+    *text = calloc(bytes + 1, 1);
+    if (!*text) return FAIL(EPI_ERROR_MEMORY, "out of host memory describing an OpenCL device");
+    return OPENCL_CALL(clGetDeviceInfo, id, name, bytes, *text, NULL);
+}
+
+static epi_status copy_text(cl_device_id id, cl_device_info name, char *to, size_t size)
+{
+    char *text = NULL;
+    epi_status status = query_text(id, name, &text);
+    if (status == EPI_OK) snprintf(to, size, "%s", text);
+    free(text);
+    return status;
+}
+
+static epi_status query_features(cl_device_id id, uint32_t *features)
+{
+    char *extensions = NULL;
+    epi_status status = query_text(id, CL_DEVICE_EXTENSIONS, &extensions);
+    if (status == EPI_OK)
+        *features = (strstr(extensions, "cl_khr_fp64") ? EPI_FEATURE_F64 : 0) |
+                    (strstr(extensions, "cl_khr_fp16") ? EPI_FEATURE_F16 : 0);
+    free(extensions);
+    return status;
+}
+
+static epi_status query_kind(cl_device_id id, epi_device_kind *kind)
+{
+    cl_device_type type = 0;
+    cl_bool unified = CL_FALSE;
+    TRY(QUERY(id, CL_DEVICE_TYPE, type));
+    TRY(QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified));
+    if (type & CL_DEVICE_TYPE_CPU) /* a simulator claims every type */
+        *kind = EPI_DEVICE_SOFTWARE;
+    else
+        *kind = unified ? EPI_DEVICE_INTEGRATED_GPU : EPI_DEVICE_DISCRETE_GPU;
+    return EPI_OK;
+}
+
+/* The full profile promises a compiler and 64-bit integers. */
+static bool is_usable(cl_device_id id)
+{
+    char profile[32], version[32];
+    cl_bool available = CL_FALSE;
+    return copy_text(id, CL_DEVICE_PROFILE, profile, sizeof profile) == EPI_OK &&
+           copy_text(id, CL_DEVICE_VERSION, version, sizeof version) == EPI_OK &&
+           QUERY(id, CL_DEVICE_AVAILABLE, available) == EPI_OK && available &&
+           strcmp(profile, "FULL_PROFILE") == 0 && strcmp(version, "OpenCL 1.2") >= 0;
+}
+
+/* Discrete GPUs come first and software devices last, so that device 0 is the best. */
+static void find_devices(void)
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &found.platform_count) != CL_SUCCESS)
+        found.platform_count = 0;
+
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint total = 0;
+    for (int i = 0; i < min_i64(found.platform_count, MAX_PLATFORMS) && total < MAX_DEVICES; i++) {
+        cl_uint count = 0;
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES - total, ids + total,
+                           &count) == CL_SUCCESS)
+            total = min_i64(total + count, MAX_DEVICES);
+    }
+    for (int wanted = EPI_DEVICE_DISCRETE_GPU; wanted >= EPI_DEVICE_SOFTWARE; wanted--)
+        for (cl_uint i = 0; i < total; i++) {
+            epi_device_kind kind;
+            if (query_kind(ids[i], &kind) == EPI_OK && (int)kind == wanted && is_usable(ids[i]))
+                found.ids[found.count++] = ids[i];
+        }
+}
+
+epi_status opencl_device_count(int32_t *count)
+{
+    pthread_once(&found.once, find_devices);
+    if (found.platform_count == 0)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "no OpenCL platform is installed: install the GPU vendor's OpenCL driver");
+    if (found.count == 0)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "none of the %u OpenCL platforms has an available device with the full "
+                    "profile of OpenCL 1.2 or later",
+                    found.platform_count);
+    *count = found.count;
+    return EPI_OK;
+}
+
+epi_status opencl_device_info(int32_t index, epi_device_info *info)
+{
+    pthread_once(&found.once, find_devices);
+    cl_device_id id = found.ids[index];
+    TRY(query_kind(id, &info->kind));
+    TRY(query_features(id, &info->features));
+    TRY(QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes));
+    TRY(QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_buffer_bytes));
+    TRY(copy_text(id, CL_DEVICE_NAME, info->name, sizeof info->name));
+    return copy_text(id, CL_DRIVER_VERSION, info->version, sizeof info->version);
+}
+
+/* OpenCL 1.2 has no query for it, but AMD has an extension, and a CPU runs threads in lanes. */
+static int subgroup_size(cl_device_id id, cl_uint vendor, bool on_cpu)
+{
+    cl_uint size = 0;
+    if (on_cpu || vendor == VENDOR_AMD) {
+        cl_device_info name =
+            on_cpu ? CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT : CL_DEVICE_WAVEFRONT_WIDTH_AMD;
+        if (clGetDeviceInfo(id, name, sizeof size, &size, NULL) != CL_SUCCESS) size = 0;
+    }
+    return size ? (int)size : 32;
+}
+
+static epi_status query_caps(opencl_device *device, const epi_device_info *info)
+{
+    cl_uint vendor = 0, units = 0;
+    cl_ulong local_bytes = 0;
+    cl_device_fp_config single = 0;
+    size_t group_size = 0, item_sizes[8] = {0};
+    TRY(QUERY(device->id, CL_DEVICE_VENDOR_ID, vendor));
+    TRY(QUERY(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, units));
+    TRY(QUERY(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes));
+    TRY(QUERY(device->id, CL_DEVICE_SINGLE_FP_CONFIG, single));
+    TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size));
+    TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes));
+
+    bool on_cpu = info->kind == EPI_DEVICE_SOFTWARE, is_nvidia = vendor == VENDOR_NVIDIA;
+    device->rounds_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    /* NVIDIA reports 256 for any kernel, yet fits the registers to reqd_work_group_size. */
+    device->trust_group_size = !is_nvidia;
+    device->gpu.caps = (gpu_caps){
+        .dialect = GPU_OPENCL,
+        .has_f64 = info->features & EPI_FEATURE_F64,
+        .has_f16 = info->features & EPI_FEATURE_F16,
+        .has_i64 = true,
+        .has_8bit_storage = true,
+        .has_16bit_storage = true,
+        .has_addresses = true,
+        .runs_on_cpu = on_cpu,
+        .compute_units = (int)units,
+        .subgroup_size = subgroup_size(device->id, vendor, on_cpu),
+        .max_group_size = (int)min_i64((int64_t)group_size, (int64_t)item_sizes[0]),
+        .max_buffers = GPU_MAX_BUFFERS,
+        .shared_bytes = (int64_t)local_bytes - (is_nvidia ? NVIDIA_RESERVED_LOCAL_BYTES : 0),
+        /* OpenCL states no limit. These keep the work-items of an axis within 32 bits, as AMD
+         * needs, and the groups within CUDA's grid. */
+        .max_groups = {UINT32_MAX / GPU_MAX_GROUP_SIZE, UINT16_MAX, UINT16_MAX},
+        .binding_bytes = (int64_t)info->max_buffer_bytes,
+        .max_buffer_bytes = (int64_t)info->max_buffer_bytes,
+    };
+    return EPI_OK;
+}
+
+static epi_status start_device(opencl_device *device, int32_t index,
+                               const epi_context_options *options)
+{
+    epi_device_info info = EPI_DEVICE_INFO();
+    TRY(opencl_device_info(index, &info));
+    device->id = found.ids[index];
+    TRY(query_caps(device, &info));
+    TRY(gpu_device_init(&device->gpu, options));
+
+    cl_platform_id platform = NULL;
+    TRY(OPENCL_CALL(clGetDeviceInfo, device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                    &platform, NULL));
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    cl_int code = CL_SUCCESS;
+    device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    TRY(opencl_check(code, "clCreateContext"));
+    device->map_queue = clCreateCommandQueue(device->context, device->id, 0, &code);
+    return opencl_check(code, "clCreateCommandQueue");
+}
+
+epi_status opencl_device_open(int32_t index, const epi_context_options *options, void **opened)
+{
+    opencl_device *device = calloc(1, sizeof *device);
+    if (!device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening an OpenCL device");
+    device->gpu.target = &opencl_target;
+    pthread_mutex_init(&device->lock, NULL);
+
+    epi_status status = start_device(device, index, options);
+    if (status == EPI_OK)
+        *opened = device;
+    else
+        opencl_device_close(device);
+    return status;
+}
+
+void opencl_device_close(void *opened)
+{
+    opencl_device *device = opened;
+    gpu_device_release(&device->gpu);
+    if (device->map_queue) clReleaseCommandQueue(device->map_queue);
+    if (device->context) clReleaseContext(device->context);
+    pthread_mutex_destroy(&device->lock);
+    free(device);
+}

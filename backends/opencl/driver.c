@@ -1,0 +1,65 @@
+/* The OpenCL module's tables, its entry point, and the meaning of OpenCL's errors. */
+#include "gpu/slots.h"
+#include "opencl/module.h"
+
+epi_status opencl_check(cl_int code, const char *call)
+{
+    switch (code) {
+    case CL_SUCCESS: return EPI_OK;
+    case CL_OUT_OF_HOST_MEMORY: return FAIL(EPI_ERROR_MEMORY, "%s: out of host memory", call);
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+        return FAIL(EPI_ERROR_MEMORY, "%s: out of device memory", call);
+    case CL_OUT_OF_RESOURCES:
+        return FAIL(EPI_ERROR_DRIVER, "%s: the device is out of resources, or a kernel faulted",
+                    call);
+    case CL_INVALID_WORK_GROUP_SIZE:
+        return FAIL(EPI_ERROR_LIMIT, "%s: the kernel's work-group is past the device's limit",
+                    call);
+    case CL_DEVICE_NOT_AVAILABLE:
+        return FAIL(EPI_ERROR_NO_DEVICE, "%s: the device is not available", call);
+    /* Our queues and events are valid, so these mean that a command was abandoned. */
+    case CL_INVALID_COMMAND_QUEUE:
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
+        return FAIL(EPI_ERROR_DEVICE_LOST, "%s: the device abandoned its work (OpenCL error %d)",
+                    call, code);
+    default: return FAIL(EPI_ERROR_DRIVER, "%s failed with OpenCL error %d", call, code);
+    }
+}
+
+static const epi_driver driver = {
+    .abi = EPI_DRIVER_ABI,
+    .size = sizeof(epi_driver),
+    .device_count = opencl_device_count,
+    .device_info = opencl_device_info,
+    .device_open = opencl_device_open,
+    .device_close = opencl_device_close,
+    GPU_WORK_SLOTS,
+    .memory_create = opencl_memory_create,
+    .memory_destroy = opencl_memory_destroy,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .copy = opencl_copy,
+    .queue_create = opencl_queue_create,
+    .queue_destroy = opencl_queue_destroy,
+    .queue_finish = opencl_queue_finish,
+    .queue_wait = opencl_queue_wait,
+    .event_create = opencl_event_create,
+    .event_destroy = opencl_event_destroy,
+    .event_record = opencl_event_record,
+    .event_wait = opencl_event_wait,
+    .event_poll = opencl_event_poll,
+};
+
+const gpu_target opencl_target = {
+    .driver = &driver,
+    .kernel_create = opencl_kernel_create,
+    .kernel_destroy = opencl_kernel_destroy,
+    .launch = opencl_launch,
+    .submit = opencl_queue_submit,
+};
+
+const epi_driver *epicycle_driver(const epi_services *services)
+{
+    support_init(services);
+    return &driver;
+}

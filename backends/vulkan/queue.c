@@ -1,0 +1,275 @@
+/* Our queues, each a ring of command buffers submitted to a lane, and events as points on lanes. */
+#include "gpu/staging.h"
+#include "vulkan/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BATCH_COUNT 32 /* submissions in flight, after which the host waits for the oldest */
+#define BATCH_LAUNCHES 8
+
+/* One submission, and all that must last until it is done. */
+typedef struct batch {
+    VkCommandBuffer commands;
+    VkDescriptorPool descriptors;
+    vulkan_kernel *kernels[BATCH_LAUNCHES];
+    int launches;
+    uint64_t done_at; /* on the queue's lane */
+} batch;
+
+typedef struct vulkan_queue {
+    gpu_queue gpu;
+    int lane;
+    uint64_t done_at;             /* of the latest submission */
+    uint64_t waits[VULKAN_LANES]; /* what the next submission waits for on each lane, or 0 */
+    bool has_waits, is_recording;
+    VkCommandPool pool;
+    epi_allocation words;
+    int current;
+    batch batches[BATCH_COUNT];
+} vulkan_queue;
+
+typedef struct vulkan_event {
+    vulkan_device *device;
+    int lane;
+    uint64_t done_at;
+} vulkan_event;
+
+static vulkan_device *device_of(const vulkan_queue *queue)
+{
+    return (vulkan_device *)queue->gpu.device;
+}
+
+static epi_status wait_for_lane(const vulkan_device *device, int lane, uint64_t value)
+{
+    VkSemaphoreWaitInfo wait = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                .semaphoreCount = 1,
+                                .pSemaphores = &device->lanes[lane].timeline,
+                                .pValues = &value};
+    return VULKAN_CALL(vkWaitSemaphores, device->handle, &wait, UINT64_MAX);
+}
+
+static epi_status create_batches(vulkan_queue *queue)
+{
+    vulkan_device *device = device_of(queue);
+    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = device->adapter->family};
+    TRY(VULKAN_CALL(vkCreateCommandPool, device->handle, &pool, NULL, &queue->pool));
+
+    VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                            .commandPool = queue->pool,
+                                            .commandBufferCount = 1};
+    VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                 BATCH_LAUNCHES * (GPU_MAX_BUFFERS + 1)};
+    VkDescriptorPoolCreateInfo sets = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                       .maxSets = BATCH_LAUNCHES,
+                                       .poolSizeCount = 1,
+                                       .pPoolSizes = &size};
+    for (batch *each = queue->batches; each < queue->batches + BATCH_COUNT; each++) {
+        TRY(VULKAN_CALL(vkAllocateCommandBuffers, device->handle, &commands, &each->commands));
+        TRY(VULKAN_CALL(vkCreateDescriptorPool, device->handle, &sets, NULL, &each->descriptors));
+    }
+    queue->words.bytes = VULKAN_MAX_WORDS * sizeof(uint32_t);
+    return vulkan_memory_create(device, &queue->words);
+}
+
+epi_status vulkan_queue_create(void *opened, void **created)
+{
+    vulkan_device *device = opened;
+    vulkan_queue *queue = calloc(1, sizeof *queue);
+    if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
+    queue->gpu.device = &device->gpu;
+    queue->lane = (int)(device->queues_made++ % VULKAN_LANES);
+
+    epi_status status = create_batches(queue);
+    if (status == EPI_OK)
+        *created = queue;
+    else
+        vulkan_queue_destroy(queue);
+    return status;
+}
+
+static void release_kernels(const vulkan_queue *queue, batch *done)
+{
+    while (done->launches > 0)
+        vulkan_kernel_release(queue->gpu.device, done->kernels[--done->launches]);
+}
+
+void vulkan_queue_destroy(void *handle)
+{
+    vulkan_queue *queue = handle;
+    vulkan_device *device = device_of(queue);
+    gpu_staging_release(&queue->gpu);
+    if (queue->words.memory) vulkan_memory_destroy(device, queue->words.memory);
+    vkDestroyCommandPool(device->handle, queue->pool, NULL);
+    for (int i = 0; i < BATCH_COUNT; i++) {
+        vkDestroyDescriptorPool(device->handle, queue->batches[i].descriptors, NULL);
+        release_kernels(queue, &queue->batches[i]);
+    }
+    free(queue);
+}
+
+/* Makes sure that the current batch is being recorded. */
+static epi_status begin_batch(vulkan_queue *queue)
+{
+    if (queue->is_recording) return EPI_OK;
+    const vulkan_device *device = device_of(queue);
+    batch *next = &queue->batches[queue->current];
+    TRY(wait_for_lane(device, queue->lane, next->done_at));
+    TRY(VULKAN_CALL(vkResetCommandBuffer, next->commands, 0));
+    TRY(VULKAN_CALL(vkResetDescriptorPool, device->handle, next->descriptors, 0));
+    release_kernels(queue, next);
+    VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    TRY(VULKAN_CALL(vkBeginCommandBuffer, next->commands, &begin));
+    queue->is_recording = true;
+    return EPI_OK;
+}
+
+/* A semaphore's signal alone does not make writes to pinned memory visible to the host. */
+static epi_status end_batch(vulkan_queue *queue)
+{
+    VkCommandBuffer commands = queue->batches[queue->current].commands;
+    VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT,
+    };
+    vkCmdPipelineBarrier(commands,
+                         VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+                         VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
+    queue->is_recording = false;
+    return VULKAN_CALL(vkEndCommandBuffer, commands);
+}
+
+static epi_status submit_batch(vulkan_queue *queue, batch *recorded)
+{
+    vulkan_device *device = device_of(queue);
+    vulkan_lane *lane = &device->lanes[queue->lane];
+    VkSemaphore timelines[VULKAN_LANES];
+    VkPipelineStageFlags stages[VULKAN_LANES];
+    uint64_t values[VULKAN_LANES], done_at = 0;
+    uint32_t wait_count = 0;
+    for (int i = 0; i < VULKAN_LANES; i++) {
+        if (!queue->waits[i]) continue;
+        timelines[wait_count] = device->lanes[i].timeline;
+        stages[wait_count] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+        values[wait_count++] = queue->waits[i];
+    }
+    VkTimelineSemaphoreSubmitInfo points = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = wait_count,
+        .pWaitSemaphoreValues = values,
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &done_at,
+    };
+    VkSubmitInfo submit = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = &points,
+        .waitSemaphoreCount = wait_count,
+        .pWaitSemaphores = timelines,
+        .pWaitDstStageMask = stages,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &recorded->commands,
+        .signalSemaphoreCount = 1,
+        .pSignalSemaphores = &lane->timeline,
+    };
+    pthread_mutex_lock(&device->lock);
+    done_at = lane->submitted + 1;
+    epi_status status = VULKAN_CALL(vkQueueSubmit, lane->queue, 1, &submit, VK_NULL_HANDLE);
+    if (status == EPI_OK) queue->done_at = recorded->done_at = lane->submitted = done_at;
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+epi_status vulkan_queue_submit(void *handle)
+{
+    vulkan_queue *queue = handle;
+    if (!queue->is_recording && !queue->has_waits) return EPI_OK;
+    TRY(begin_batch(queue));
+    TRY(end_batch(queue));
+    TRY(submit_batch(queue, &queue->batches[queue->current]));
+    queue->current = (queue->current + 1) % BATCH_COUNT;
+    memset(queue->waits, 0, sizeof queue->waits);
+    queue->has_waits = false;
+    return EPI_OK;
+}
+
+epi_status vulkan_queue_finish(void *handle)
+{
+    vulkan_queue *queue = handle;
+    TRY(vulkan_queue_submit(queue));
+    return wait_for_lane(device_of(queue), queue->lane, queue->done_at);
+}
+
+epi_status vulkan_queue_wait(void *handle, void *event)
+{
+    vulkan_queue *queue = handle;
+    const vulkan_event *point = event;
+    if (point->done_at > queue->waits[point->lane]) {
+        queue->waits[point->lane] = point->done_at;
+        queue->has_waits = true;
+    }
+    return EPI_OK;
+}
+
+epi_status vulkan_launch(void *handle, void *kernel, const int64_t groups[3],
+                         const gpu_binding *buffers, const uint32_t *parameters)
+{
+    vulkan_queue *queue = handle;
+    TRY(begin_batch(queue));
+    batch *open = &queue->batches[queue->current];
+    vulkan_kernel *held = open->kernels[open->launches++] = kernel;
+    held->holders++;
+    vulkan_recording recording = {device_of(queue)->handle, open->commands, open->descriptors,
+                                  ((const vulkan_memory *)queue->words.memory)->buffer};
+    epi_status status = vulkan_record_launch(&recording, held, groups, buffers, parameters);
+    if (open->launches == BATCH_LAUNCHES) TRY(vulkan_queue_submit(queue));
+    return status;
+}
+
+epi_status vulkan_copy(void *handle, epi_ref to, epi_ref from, int64_t bytes)
+{
+    vulkan_queue *queue = handle;
+    TRY(begin_batch(queue));
+    VkCommandBuffer commands = queue->batches[queue->current].commands;
+    VkBufferCopy region = {.srcOffset = from.offset, .dstOffset = to.offset, .size = bytes};
+    vulkan_record_barrier(commands);
+    vkCmdCopyBuffer(commands, ((const vulkan_memory *)from.memory)->buffer,
+                    ((const vulkan_memory *)to.memory)->buffer, 1, &region);
+    return vulkan_queue_submit(queue);
+}
+
+epi_status vulkan_event_create(void *opened, void **event)
+{
+    vulkan_event *point = calloc(1, sizeof *point);
+    if (!point) return FAIL(EPI_ERROR_MEMORY, "out of host memory making an event");
+    point->device = opened;
+    *event = point;
+    return EPI_OK;
+}
+
+epi_status vulkan_event_record(void *event, void *handle)
+{
+    vulkan_queue *queue = handle;
+    TRY(vulkan_queue_submit(queue));
+    *(vulkan_event *)event = (vulkan_event){device_of(queue), queue->lane, queue->done_at};
+    return EPI_OK;
+}
+
+epi_status vulkan_event_wait(void *event)
+{
+    const vulkan_event *point = event;
+    return wait_for_lane(point->device, point->lane, point->done_at);
+}
+
+epi_status vulkan_event_poll(void *event, int *complete)
+{
+    const vulkan_event *point = event;
+    uint64_t reached = 0;
+    TRY(VULKAN_CALL(vkGetSemaphoreCounterValue, point->device->handle,
+                    point->device->lanes[point->lane].timeline, &reached));
+    *complete = reached >= point->done_at;
+    return EPI_OK;
+}
