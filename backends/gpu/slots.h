@@ -18,6 +18,8 @@ static inline epi_status gpu_exec_and_submit(const void *plan, void *queue,
     return gpu_submit(queue, gpu_exec(plan, queue, launch));
 }
 
-#define GPU_WORK_SLOTS .plan = NULL
+#define GPU_WORK_SLOTS                                                                             \
+    .plan = gpu_plan, .prepare = gpu_prepare, .exec = gpu_exec_and_submit, .explain = gpu_explain, \
+    .plan_destroy = gpu_plan_destroy
 
 #endif
