@@ -14,7 +14,7 @@
 #define MODULE_PREFIX "libepicycle-"
 #define MODULE_SUFFIX ".so"
 
-epi_driver_entry epi_reference_driver;
+epi_driver_entry epi_cpu_driver, epi_reference_driver;
 
 static const struct known_backend {
     const char *name;
@@ -23,6 +23,7 @@ static const struct known_backend {
     {"cuda", NULL},
     {"vulkan", NULL},
     {"opencl", NULL},
+    {"cpu", epi_cpu_driver},
     {"reference", epi_reference_driver},
 };
 

@@ -1,8 +1,24 @@
-cpu_sources = files('device.c', 'pool.c')
+cpu_sources = files(
+  'columns.c',
+  'device.c',
+  'driver.c',
+  'kernels.c',
+  'line_pass.c',
+  'line_run.c',
+  'lines.c',
+  'pool.c',
+  'radices.c',
+  'recipe.c',
+  'recipe_complex.c',
+  'recipe_real.c',
+  'recipe_tables.c',
+  'rows.c',
+  'transform.c',
+)
 # Compiled once for each instruction set; see variant.h.
-cpu_isa_sources = files()
+cpu_isa_sources = files('storage.c')
 # Compiled once for each instruction set and precision.
-cpu_precision_sources = files()
+cpu_precision_sources = files('pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
 
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
 if host_machine.cpu_family() == 'x86_64'

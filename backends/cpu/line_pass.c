@@ -1,0 +1,162 @@
+/* Plans one axis of a transform: how its lines meet the vector lanes and the threads. */
+#include "cpu/line_pass.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define THREAD_BYTES (1 << 20) /* of scratch that each thread may always take */
+#define FIRST_CACHE_BYTES (32 << 10)
+#define SECOND_CACHE_BYTES (512 << 10)
+#define ROW_CALL_COST 15
+#define TILE_CALL_COST 90
+
+static int64_t buffers_bytes(const recipe *line)
+{
+    return line->buffer_bytes[BUFFER_A] + line->buffer_bytes[BUFFER_B];
+}
+
+/* Costs of moving one line, or one tile, on one side. */
+static double row_move_cost(const line_side *side)
+{
+    if (is_plain_row(side)) return 0;
+    double each = side->is_packed ? 0.3 : llabs(side->stride) < 64 ? 1.5 : 8;
+    return 20 + each * (double)side->length;
+}
+
+static double tile_move_cost(const line_pass *self, const line_side *side, int lanes)
+{
+    double vectors = (double)side->length * side->parts;
+    if (self->keeps_neighbours && side->has_neighbours && !side->convert) return 1.5 * vectors;
+    if (needs_spare_tile(side)) return lanes * row_move_cost(side) + 2 * vectors;
+    return vectors * (side->is_packed ? 2 : lanes);
+}
+
+static void plan_rows(line_pass *self, const axis_pass *pass, int64_t lines)
+{
+    const line_side *side = self->side;
+    recipe_place(&self->recipe, (line_ends){is_plain_row(&side[SOURCE]),
+                                            is_plain_row(&side[TARGET]), pass->in_place});
+    self->method = BY_ROWS;
+    self->work_bytes = self->recipe.split.work_bytes;
+    self->cost = (double)lines * (ROW_CALL_COST + self->recipe.cost + row_move_cost(&side[SOURCE]) +
+                                  row_move_cost(&side[TARGET]));
+}
+
+static bool is_plain_columns(const line_side *side)
+{
+    return side->has_neighbours && !needs_spare_tile(side) && side->extent == side->length;
+}
+
+static void plan_tiles(line_pass *self, const axis_pass *pass, int64_t lines, int64_t spare_bytes)
+{
+    recipe *line = &self->recipe;
+    const line_side *side = self->side;
+    int lanes = line->kernels->lanes, last = self->space.rank - 1;
+    int64_t run = dimension_count(&self->space, last, pass->lines[0]);
+    self->keeps_neighbours =
+        run >= lanes && (side[SOURCE].has_neighbours || side[TARGET].has_neighbours);
+    if (!self->keeps_neighbours) run = lines;
+    int64_t tiles = lines / run * divide_up(run, lanes), bytes = 0;
+
+    /* Not along the batch, where a run's rows may be too few for a vector. */
+    if (self->keeps_neighbours && self->space.count[last] >= lanes && pass->kind == EPI_C2C &&
+        line->smooth_n == pass->n && pass->n > 1 && is_plain_columns(&side[SOURCE]) &&
+        is_plain_columns(&side[TARGET])) {
+        self->method = BY_COLUMNS;
+        self->work_bytes = cut_columns(line->kernels, pass->n, self->space.count[last]).work_bytes;
+        self->cost = line->radices.cost + 2 * (double)pass->n;
+        bytes = self->work_bytes;
+    } else {
+        self->method = BY_TILES;
+        recipe_place(line, (line_ends){0});
+        if (needs_spare_tile(&side[SOURCE]) || needs_spare_tile(&side[TARGET]))
+            self->work_bytes = round_up(
+                max_i64(line->in_values, last_step(line)->out_values) * value_bytes(line), 64);
+        self->cost = TILE_CALL_COST + line->cost + tile_move_cost(self, &side[SOURCE], lanes) +
+                     tile_move_cost(self, &side[TARGET], lanes);
+        bytes = self->work_bytes + buffers_bytes(line);
+    }
+    self->cost *= (double)tiles * (bytes > SECOND_CACHE_BYTES  ? 1.8
+                                   : bytes > FIRST_CACHE_BYTES ? 1.3
+                                                               : 1);
+    if (bytes > THREAD_BYTES + spare_bytes) self->cost = INFINITY;
+}
+
+/* Workers take whole lines where there are enough lines, and memory for the buffers of each. */
+static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
+{
+    int64_t buffers = buffers_bytes(&self->recipe), each = self->work_bytes + buffers;
+    int wanted = pool_workers(self->device->pool, self->cost / CYCLES_A_NANOSECOND);
+    int64_t apart = min_i64(wanted, lines);
+    if (each > THREAD_BYTES)
+        apart = max_i64(1, min_i64(apart, spare_bytes / (each - THREAD_BYTES)));
+    int together = 1;
+    if (self->method == BY_ROWS && !self->recipe.split.stays_in_tiles)
+        together = pool_workers(self->device->pool, self->recipe.split.cost / CYCLES_A_NANOSECOND);
+    /* Lines left over at the end keep the other workers waiting. */
+    self->shares_lines = together > 1 && divide_up(lines, apart) * together * 7 > lines * 8;
+    self->workers = self->shares_lines ? together : (int)apart;
+    self->scratch_bytes =
+        self->shares_lines ? buffers + together * self->work_bytes : self->workers * each;
+}
+
+void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *pass,
+                    int64_t spare_bytes)
+{
+    line_pass blank = {device, .cost = INFINITY};
+    describe_lines(pass, device->isa, &blank.space, blank.side);
+    int64_t lines = line_count(&blank.space, pass->lines[0]);
+    line_transform transform = {pass->kind, pass->direction == EPI_INVERSE, pass->orthogonal,
+                                pass->n, pass->scale};
+    *self = blank;
+    for (int isa = device->isa; isa >= CPU_BASELINE; isa--) {
+        const cpu_kernels *kernels = cpu_kernels_for(isa, pass->precision);
+        for (int in_tiles = 0; in_tiles < 2; in_tiles++) {
+            if (in_tiles && pass->n * kernels->lanes * kernels->scalar_bytes >
+                                (lines > 1 ? THREAD_BYTES + spare_bytes : FIRST_CACHE_BYTES))
+                continue;
+            line_pass candidate = blank;
+            candidate.isa = isa;
+            recipe_init(&candidate.recipe, kernels, in_tiles, &transform);
+            if (in_tiles)
+                plan_tiles(&candidate, pass, lines, spare_bytes);
+            else
+                plan_rows(&candidate, pass, lines);
+            if (candidate.cost < self->cost) *self = candidate;
+        }
+        /* Narrower vectors can win only where these are not filled. */
+        if (pass->n > 8 * kernels->lanes * kernels->lanes && !isinf(self->cost)) break;
+    }
+    plan_workers(self, lines, spare_bytes);
+}
+
+epi_status line_pass_prepare(line_pass *self, arena *owner)
+{
+    recipe *line = &self->recipe;
+    pool_prepare(self->device->pool, self->workers);
+    if (self->method != BY_COLUMNS) return recipe_prepare(line, owner, self->isa);
+    column_shape shape = {line->radices,
+                          line->inverse,
+                          FROM_ROWS,
+                          self->side[SOURCE].stride,
+                          self->side[TARGET].stride,
+                          line->scale};
+    return column_fft_init(&self->columns, owner, line->kernels, &shape);
+}
+
+void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user)
+{
+    static const char *const methods[] = {"along each line", "across lines, gathered into tiles",
+                                          "across neighbouring lines"};
+    write_text(write, user, "%d %s lanes %s, %d thread%s%s\n", self->recipe.kernels->lanes,
+               cpu_isa_name(self->isa), methods[self->method], self->workers,
+               self->workers == 1 ? "" : "s", self->shares_lines ? " on each line" : "");
+    if (self->method != BY_COLUMNS) {
+        recipe_explain(&self->recipe, write, user);
+        return;
+    }
+    write_text(write, user, "    complex FFT of %" PRId64 ", radices ", self->recipe.n);
+    explain_radices(&self->recipe.radices, write, user);
+    write(user, "\n");
+}

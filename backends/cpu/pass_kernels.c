@@ -1,0 +1,207 @@
+/* The butterfly passes of one instruction set and precision, in every radix and form. */
+#include "cpu/butterflies.h"
+
+/* Hides that a pointer is a loop's counter. The compiler would otherwise keep one for each leg,
+ * and update most of them in memory. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
+/* Where one butterfly reads and writes. */
+typedef struct legs {
+    pass_form form;
+    const char *in;
+    char *out;
+    pass_side in_side, out_side;
+    const real *twiddles;
+    real scale;
+    cvec *opened; /* PASS_OPEN_ROW's outputs */
+} legs;
+
+INLINE cvec get(const legs *at, int j)
+{
+    const char *from = at->in + j * at->in_side.leg;
+    switch (at->form) {
+    case PASS_FIRST: return load_element(from);
+    case PASS_FIRST_FROM_ROWS: return load_interleaved(from);
+    case PASS_OPEN_ROW: return load_interleaved(j ? from + at->in_side.wrap : from);
+    default: break;
+    }
+    cvec x = load_element(from);
+    if (j) return multiply(x, load_broadcast(at->twiddles + 2 * (j - 1)));
+    return at->form == PASS_LAST_TO_ROWS ? times(x, at->scale) : x;
+}
+
+INLINE void put(const legs *at, int k, cvec x)
+{
+    char *to = k ? at->out + at->out_side.wrap + k * at->out_side.leg : at->out;
+    if (at->form == PASS_OPEN_ROW)
+        at->opened[k] = k ? multiply(x, load_element(at->twiddles + 2 * LANES * (k - 1))) : x;
+    else if (at->form == PASS_LAST_TO_ROWS)
+        store_interleaved(to, x);
+    else
+        store_element(to, x);
+}
+
+/* A butterfly of radix a * b, as b transforms of a values and then a of b. Factors with no common
+ * divisor need no rotations between them (Good and Thomas). Values are read when first needed and
+ * written when ready, which keeps few in registers; all reads come before all writes. */
+INLINE void butterfly(int a, int b, const legs *at)
+{
+    int radix = a * b;
+    bool coprime = b == 1 || a % b != 0;
+    cvec between[MAX_FIXED_RADIX], x[MAX_SMALL_DFT];
+    UNROLLED for (int group = 0; group < b; group++)
+    {
+        UNROLLED for (int i = 0; i < a; i++) x[i] =
+            get(at, (b * i + (coprime ? a : 1) * group) % radix);
+        small_dft(a, x);
+        UNROLLED for (int k = 0; k < a; k++) between[group * a + k] = x[k];
+    }
+    UNROLLED for (int k = 0; k < a; k++)
+    {
+        UNROLLED for (int group = 0; group < b; group++)
+        {
+            x[group] = between[group * a + k];
+            if (!coprime) x[group] = rotate(x[group], group * k, radix);
+        }
+        small_dft(b, x);
+        UNROLLED for (int m = 0; m < b; m++) put(at, k + a * m, x[coprime ? (k + a * m) % b : m]);
+    }
+}
+
+/* odd_dft() for a radix that is not a constant. It makes outputs k and k + 1 together, so `roots`
+ * has, for each odd k and then each j from 1, exp(-2 pi i jk/radix) and the same for k + 1. */
+INLINE void prime_butterfly(int radix, const real *roots, const legs *at)
+{
+    int half = radix / 2;
+    cvec sum[MAX_PRIME_RADIX / 2], difference[MAX_PRIME_RADIX / 2];
+    cvec first = get(at, 0), total = first;
+    for (int j = 0; j < half; j++) {
+        cvec low = get(at, j + 1), high = get(at, radix - 1 - j);
+        sum[j] = add(low, high);
+        difference[j] = subtract(high, low);
+        total = add(total, sum[j]);
+    }
+    put(at, 0, total);
+    for (int k = 1; k <= half; k += 2) {
+        cvec even[2] = {first, first}, odd[2] = {0};
+        for (int j = 0; j < half; j++, roots += 4) {
+            UNROLLED for (int i = 0; i < 2; i++)
+            {
+                even[i] = add(even[i], times(sum[j], roots[2 * i]));
+                odd[i] = add(odd[i], times(difference[j], roots[2 * i + 1]));
+            }
+        }
+        UNROLLED for (int i = 0; i < 2; i++)
+        {
+            if (k + i > half) continue;
+            put(at, k + i, add(even[i], times_minus_i(odd[i])));
+            put(at, radix - k - i, subtract(even[i], times_minus_i(odd[i])));
+        }
+    }
+}
+
+/* A factor a of 0 stands for the pass's own prime radix. */
+INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, const char *in,
+                     char *out, int64_t repeats)
+{
+    bool is_first = form == PASS_FIRST || form == PASS_FIRST_FROM_ROWS;
+    int radix = a ? a * b : pass->radix;
+    legs at = {form, .in_side = pass->in, .out_side = pass->out, .twiddles = pass->twiddles,
+               .scale = (real)pass->scale};
+    for (int64_t i = 0, count = pass->count; i < count; i++) {
+        at.in = in;
+        at.out = is_first ? out + pass->position[i] * (int64_t)sizeof(cvec) : out;
+        int64_t left = repeats;
+        do {
+            OPAQUE(at.in);
+            OPAQUE(at.out);
+            if (a)
+                butterfly(a, b, &at);
+            else
+                prime_butterfly(radix, pass->roots, &at);
+            at.in += at.in_side.repeat;
+            at.out += at.out_side.repeat;
+        } while (--left);
+        in += at.in_side.step;
+        if (is_first) continue;
+        out += at.out_side.step;
+        at.twiddles += 2 * (radix - 1);
+    }
+}
+
+/* The last columns overlap those before them where they are not a whole vector. */
+INLINE void open_row(int a, int b, const butterfly_pass *pass, const char *in, char *out)
+{
+    cvec opened[MAX_FIXED_RADIX];
+    legs at = {PASS_OPEN_ROW, .in_side = pass->in, .twiddles = pass->twiddles, .opened = opened};
+    int64_t last = pass->count - LANES, pitch = pass->out.repeat;
+    for (int64_t column = 0;; column = min_i64(column + LANES, last)) {
+        const int32_t *position = pass->position + column;
+        at.in = in + column * 2 * sizeof(real);
+        OPAQUE(at.in);
+        butterfly(a, b, &at);
+        UNROLLED for (int tile = 0; tile < a * b / LANES; tile++)
+        {
+            UNROLLED for (int part = 0; part < 2; part++)
+            {
+                vec v[LANES];
+                UNROLLED for (int lane = 0; lane < LANES; lane++)
+                {
+                    cvec x = opened[tile * LANES + value_in(lane)];
+                    v[lane] = part ? x.im : x.re;
+                }
+                transpose(v);
+                UNROLLED for (int lane = 0; lane < LANES; lane++) store(
+                    (vec *)(out + tile * pitch) + 2 * (int64_t)position[value_in(lane)] + part,
+                    v[lane]);
+            }
+        }
+        if (column == last) break;
+        at.twiddles += 2 * LANES * (a * b - 1);
+    }
+}
+
+#define DEFINE_PASS(name, form, radix, a, b)                                                       \
+    static void name##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
+                               int64_t repeats)                                                    \
+    {                                                                                              \
+        run_pass(a, b, form, pass, in, out, repeats);                                              \
+    }
+#define DEFINE_PASSES(radix, a, b)                                                                 \
+    DEFINE_PASS(first, PASS_FIRST, radix, a, b)                                                    \
+    DEFINE_PASS(first_from_rows, PASS_FIRST_FROM_ROWS, radix, a, b)                                \
+    DEFINE_PASS(next, PASS_NEXT, radix, a, b)                                                      \
+    DEFINE_PASS(last_to_rows, PASS_LAST_TO_ROWS, radix, a, b)
+#define LIST_PASSES(radix, a, b)                                                                   \
+    [radix][PASS_FIRST] = first_##radix, [radix][PASS_FIRST_FROM_ROWS] = first_from_rows_##radix,  \
+    [radix][PASS_NEXT] = next_##radix, [radix][PASS_LAST_TO_ROWS] = last_to_rows_##radix,
+
+#define DEFINE_OPEN_ROW(radix, a, b)                                                               \
+    static void open_row_##radix(const butterfly_pass *pass, const char *in, char *out,            \
+                                 int64_t repeats)                                                  \
+    {                                                                                              \
+        for (int64_t i = 0; i < repeats; i++)                                                      \
+            open_row(a, b, pass, in + i * pass->in.repeat, out + i * pass->out.step);              \
+    }
+#define LIST_OPEN_ROW(radix, a, b) [radix][PASS_OPEN_ROW] = open_row_##radix,
+
+/* clang-format off */
+#define EACH_RADIX(X)                                                                              \
+    X(0, 0, 1) X(1, 1, 1) X(2, 2, 1) X(3, 3, 1) X(4, 4, 1) X(5, 5, 1) X(6, 3, 2) X(7, 7, 1)        \
+    X(8, 4, 2) X(9, 3, 3) X(10, 5, 2) X(11, 11, 1) X(12, 4, 3) X(13, 13, 1) X(14, 7, 2)            \
+    X(15, 5, 3) X(16, 4, 4)
+/* clang-format on */
+
+#if LANES <= 4
+#define EACH_OPENING_RADIX(X) X(4, 4, 1) X(8, 4, 2)
+#elif LANES == 8
+#define EACH_OPENING_RADIX(X) X(8, 4, 2) X(16, 4, 4)
+#else
+#define EACH_OPENING_RADIX(X) X(16, 4, 4)
+#endif
+
+EACH_RADIX(DEFINE_PASSES)
+EACH_OPENING_RADIX(DEFINE_OPEN_ROW)
+
+pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS] = {
+    EACH_RADIX(LIST_PASSES) EACH_OPENING_RADIX(LIST_OPEN_ROW)};

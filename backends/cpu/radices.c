@@ -1,0 +1,68 @@
+/* Cuts a length into the radices of its passes, by a model of what they cost. */
+#include "cpu/radices.h"
+
+#include <math.h>
+
+#define CALL_COST 15
+#define TWIDDLE_COST 0.8
+
+/* For each element, in a pass with twiddles. */
+static double radix_cost(int radix)
+{
+    static const double costs[MAX_FIXED_RADIX + 1] = {
+        [1] = 2.0,  [2] = 2.6,  [3] = 2.9,  [4] = 3.0,  [5] = 3.6,  [6] = 3.7,
+        [7] = 4.6,  [8] = 3.9,  [9] = 4.8,  [10] = 4.9, [11] = 7.0, [12] = 5.0,
+        [13] = 8.0, [14] = 6.2, [15] = 6.0, [16] = 5.6};
+    return radix <= MAX_FIXED_RADIX ? costs[radix] : 5 + 0.6 * radix;
+}
+
+/* Tries each way to finish `partial` with radices in falling order. The first pass has no
+ * twiddles, so it is the best place for the largest. */
+static void search(radices *partial, int64_t rest, int largest, radices *best)
+{
+    if (rest == 1) {
+        *best = *partial;
+        return;
+    }
+    /* Each pass divides by at most `largest`, and costs at least what radix 2 does. */
+    double cost = partial->cost, least = cost;
+    for (int64_t reach = largest; reach < rest; reach *= largest) least += radix_cost(2);
+    for (int radix = largest; radix > 1; radix--) {
+        if (least + radix_cost(radix) >= best->cost || rest % radix) continue;
+        partial->radix[partial->count++] = radix;
+        partial->cost = cost + radix_cost(radix);
+        search(partial, rest / radix, radix, best);
+        partial->count--;
+    }
+    partial->cost = cost;
+}
+
+radices choose_radices(int64_t n)
+{
+    radices partial = {n, .radix = {1}}, best = {n, .count = 1, .cost = INFINITY};
+    /* Longer tiles would not fit in any cache, and their positions not in 32 bits. */
+    if (n > INT32_MAX) return best;
+
+    int64_t smooth = 1, rest = n;
+    for (int prime = 2; prime <= MAX_PRIME_RADIX && rest > 1; prime += prime == 2 ? 1 : 2) {
+        for (; rest % prime == 0; rest /= prime) {
+            if (prime <= MAX_FIXED_RADIX) {
+                smooth *= prime;
+            } else {
+                partial.radix[partial.count++] = prime;
+                partial.cost += radix_cost(prime);
+            }
+        }
+    }
+    if (rest > 1) return best;
+    if (n == 1) partial = (radices){n, 1, {1}, radix_cost(1)};
+    search(&partial, smooth, MAX_FIXED_RADIX, &best);
+    best.cost = (best.cost - TWIDDLE_COST) * (double)n + CALL_COST * best.count;
+    return best;
+}
+
+void explain_radices(const radices *chosen, epi_text_writer *write, void *user)
+{
+    for (int i = 0; i < chosen->count; i++)
+        write_text(write, user, "%s%d", i ? " x " : "", chosen->radix[i]);
+}

@@ -1,0 +1,234 @@
+/* The complex transform of one contiguous row, with lanes along the row. */
+#include "cpu/rows.h"
+
+#include "cpu/tables.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MAX_BYTES_IN_TILES                                                                         \
+    (128 << 10) /* with its twiddles and the row, it fills the second cache */
+#define MAX_PLAIN_TWIDDLE_BYTES (64 << 10)
+#define TURN_COST 4.5 /* for each element of a tile */
+#define GRID_CALL_COST 60
+
+/* ---- Choosing the grid ---- */
+
+static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool stays_in_tiles,
+                     row_split *best)
+{
+    if (n1 < kernels->lanes || n2 < kernels->lanes) return;
+    row_split split = {stays_in_tiles, .first = choose_radices(n1), .second = choose_radices(n2)};
+    double first_tiles = (double)divide_up(n2, kernels->lanes);
+    split.cost = first_tiles * (split.first.cost + TURN_COST * (double)n1) +
+                 (double)divide_up(n1, kernels->lanes) * split.second.cost;
+    if (stays_in_tiles) {
+        split.first = (radices){n1, 1, {(int)n1}, split.first.cost};
+        split.cost -= first_tiles * (15 + (double)n1);
+        split.work_bytes = n1 / kernels->lanes * tile_pitch(kernels, n2);
+    } else {
+        split.cost += GRID_CALL_COST + first_tiles * (double)n1;
+        split.work_bytes = max_i64(cut_columns(kernels, n1, n2).work_bytes,
+                                   cut_columns(kernels, n2, n1).work_bytes);
+    }
+    if (split.cost < best->cost) *best = split;
+}
+
+/* Tries the divisors of n that are multiples of `divisor` by factors[0..count). */
+static void try_divisors(const cpu_kernels *kernels, int64_t n, int64_t divisor,
+                         const int64_t *factors, int count, double reach, row_split *best)
+{
+    double ratio = (double)divisor * (double)divisor / (double)n;
+    if (ratio > reach) return;
+    if (ratio * reach >= 1) consider(kernels, divisor, n / divisor, false, best);
+    for (int i = 0; i < count; i++)
+        if (i == 0 || factors[i] != factors[i - 1])
+            try_divisors(kernels, n, divisor * factors[i], factors + i + 1, count - i - 1, reach,
+                         best);
+}
+
+row_split choose_row_split(const cpu_kernels *kernels, int64_t n)
+{
+    row_split best = {.cost = INFINITY};
+    int64_t factors[MAX_PRIME_FACTORS];
+    int count = prime_factors(n, factors);
+    if (count == 0 || factors[count - 1] > MAX_PRIME_RADIX) return best;
+
+    bool is_short = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
+    for (int radix = kernels->lanes; is_short && radix <= MAX_FIXED_RADIX; radix += kernels->lanes)
+        if (kernels->pass[radix][PASS_OPEN_ROW] && n % radix == 0)
+            consider(kernels, radix, n / radix, true, &best);
+    /* A grid that is nearly square has the smallest tiles. `reach` bounds n1 / n2 both ways. */
+    for (int reach = is_short ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
+        try_divisors(kernels, n, 1, factors, count, reach, &best);
+    return best;
+}
+
+void explain_row_split(const row_split *split, epi_text_writer *write, void *user)
+{
+    write_text(write, user, "%s %" PRId64 " by %" PRId64 ", radices ",
+               split->stays_in_tiles ? "in cache as" : "in two sweeps of blocks as", split->first.n,
+               split->second.n);
+    explain_radices(&split->first, write, user);
+    write(user, " then ");
+    explain_radices(&split->second, write, user);
+}
+
+/* ---- Tables ---- */
+
+/* Where vector i of the first sweep's columns starts. */
+static int64_t first_column(const row_fft *fft, int64_t i)
+{
+    return min_i64(i * fft->kernels->lanes, fft->split.second.n - fft->kernels->lanes);
+}
+
+/* Makes a tile for each of the first `tiles` vectors of columns, of the twiddles of its outputs
+ * from `lowest` on. */
+static const char *twiddle_tiles(const row_fft *fft, arena *owner, const root_table *roots,
+                                 bool inverse, int64_t tiles, int64_t lowest)
+{
+    const cpu_kernels *kernels = fft->kernels;
+    int64_t length = fft->split.first.n - lowest;
+    char *table = arena_alloc(owner, (size_t)(tiles * length * element_bytes(kernels)));
+    for (int lane = 0; table && lane < kernels->lanes; lane++) {
+        int place = value_in_lane(lane, kernels->lanes, kernels->scalar_bytes);
+        for (int64_t i = 0; i < tiles; i++) {
+            int64_t column = first_column(fft, i) + place;
+            for (int64_t k = 0; k < length; k++) {
+                root value = root_conjugate_if(inverse, root_at(roots, (k + lowest) * column));
+                set_in_tile(kernels, table, i * length + k, lane,
+                            fft->coarse ? root_less_one(value) : value);
+            }
+        }
+    }
+    return table;
+}
+
+static epi_status init_open_pass(row_fft *fft, arena *owner, const root_table *roots, bool inverse)
+{
+    const cpu_kernels *kernels = fft->kernels;
+    int radix = (int)fft->split.first.n;
+    int64_t n2 = fft->split.second.n;
+    fft->open = (butterfly_pass){
+        kernels->pass[radix][PASS_OPEN_ROW],
+        radix,
+        n2,
+        .in.leg = n2 * complex_bytes(kernels),
+        .out.repeat = fft->second.tile_pitch,
+        .position = fft->second.position,
+        .twiddles = twiddle_tiles(fft, owner, roots, inverse, divide_up(n2, kernels->lanes), 1),
+    };
+    if (inverse) reverse_legs(&fft->open.in, radix);
+    return fft->open.twiddles ? EPI_OK : EPI_ERROR_MEMORY;
+}
+
+/* A long row's twiddles are products, from tables of about n^(3/4) values. The last row of
+ * `coarse` is for a last vector of columns that overlaps the one before. */
+static epi_status init_grid_twiddles(row_fft *fft, arena *owner, const root_table *roots,
+                                     bool inverse)
+{
+    const cpu_kernels *kernels = fft->kernels;
+    int64_t n1 = fft->split.first.n, tiles = divide_up(fft->split.second.n, kernels->lanes);
+    fft->fine_tiles = tiles;
+    if (roots->n * complex_bytes(kernels) > MAX_PLAIN_TWIDDLE_BYTES) {
+        fft->fine_tiles = (int64_t)max_i64(1, (int64_t)sqrt((double)tiles / kernels->lanes));
+        int64_t rows = divide_up(tiles, fft->fine_tiles) + 1;
+        char *coarse = arena_alloc(owner, (size_t)(rows * n1 * complex_bytes(kernels)));
+        if (!coarse) return EPI_ERROR_MEMORY;
+        for (int64_t row = 0; row < rows; row++) {
+            int64_t column = first_column(fft, row * fft->fine_tiles);
+            for (int64_t k = 0; k < n1; k++)
+                set_in_row(kernels, coarse, row * n1 + k,
+                           root_conjugate_if(inverse, root_at(roots, k * column)));
+        }
+        fft->coarse = coarse;
+    }
+    fft->fine = twiddle_tiles(fft, owner, roots, inverse, fft->fine_tiles, 0);
+    return fft->fine ? EPI_OK : EPI_ERROR_MEMORY;
+}
+
+epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
+                        const row_split *split, bool inverse, double scale)
+{
+    *fft = (row_fft){kernels, .split = *split};
+    int64_t pitch = split->first.n * complex_bytes(kernels);
+    column_shape first = {split->first, inverse, FROM_ROWS,
+                          .source_pitch = split->second.n * complex_bytes(kernels)};
+    column_shape second = {split->second, inverse, split->stays_in_tiles ? FROM_PLACED : FROM_ROWS,
+                           pitch,         pitch,   scale};
+    if (!split->stays_in_tiles) TRY(column_fft_init(&fft->first, owner, kernels, &first));
+    TRY(column_fft_init(&fft->second, owner, kernels, &second));
+
+    root_table roots;
+    TRY(root_table_init(&roots, split->first.n * split->second.n));
+    epi_status status = split->stays_in_tiles ? init_open_pass(fft, owner, &roots, inverse)
+                                              : init_grid_twiddles(fft, owner, &roots, inverse);
+    root_table_free(&roots);
+    return status;
+}
+
+/* ---- Running ---- */
+
+typedef struct sweep {
+    const row_fft *fft;
+    const line_workers *workers;
+    const char *in;
+    char *out;
+    column_blocks blocks;
+} sweep;
+
+static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *grid)
+{
+    const cpu_kernels *kernels = fft->kernels;
+    int64_t n1 = fft->split.first.n, pitch = n1 * complex_bytes(kernels);
+    int64_t column = first_column(fft, i), fine = i;
+    const char *coarse = NULL;
+    if (fft->coarse) {
+        bool overlaps = column != i * kernels->lanes;
+        coarse = fft->coarse + (i / fft->fine_tiles + overlaps) * pitch;
+        fine = overlaps ? 0 : i % fft->fine_tiles;
+    }
+    kernels->turn(tile, n1, fft->fine + fine * pitch * kernels->lanes, coarse,
+                  grid + column * pitch, pitch);
+}
+
+static void first_sweep(void *user, int64_t begin, int64_t end, int worker)
+{
+    const sweep *self = user;
+    const column_fft *columns = &self->fft->first;
+    char *tiles = self->workers->work + worker * self->workers->work_pitch;
+    for (int64_t block = begin; block < end; block++) {
+        int64_t first = block * self->blocks.width, count = block_columns(&self->blocks, block);
+        column_fft_run(columns, self->in + first * columns->column_bytes, tiles, NULL, count);
+        for (int64_t i = 0; i * columns->lanes < count; i++)
+            turn_tile(self->fft, tiles + i * columns->tile_pitch, block * self->blocks.tiles + i,
+                      self->out);
+    }
+}
+
+static void second_sweep(void *user, int64_t begin, int64_t end, int worker)
+{
+    const sweep *self = user;
+    const column_fft *columns = &self->fft->second;
+    char *tiles = self->workers->work + worker * self->workers->work_pitch;
+    for (int64_t block = begin; block < end; block++) {
+        int64_t offset = block * self->blocks.width * columns->column_bytes;
+        column_fft_run(columns, self->in + offset, tiles, self->out + offset,
+                       block_columns(&self->blocks, block));
+    }
+}
+
+void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
+                 const line_workers *workers)
+{
+    int64_t n1 = fft->split.first.n, n2 = fft->split.second.n;
+    if (fft->split.stays_in_tiles) {
+        fft->open.kernel(&fft->open, in, workers->work, 1);
+        column_fft_run(&fft->second, NULL, workers->work, out, n1);
+        return;
+    }
+    sweep first = {fft, workers, in, via, cut_columns(fft->kernels, n1, n2)};
+    pool_run(workers->pool, workers->count, first.blocks.count, first_sweep, &first);
+    sweep second = {fft, workers, via, out, cut_columns(fft->kernels, n2, n1)};
+    pool_run(workers->pool, workers->count, second.blocks.count, second_sweep, &second);
+}
