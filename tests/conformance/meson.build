@@ -18,7 +18,7 @@ foreach backend, environment : test_backends
       conformance,
       args: settings[0],
       env: environment,
-      depends: modules.has_key(backend) ? modules[backend] : [],
+      depends: test_needs[backend],
       priority: modules.has_key(backend) ? settings[1] : 0,
       timeout: 3000,
       suite: 'conformance',

@@ -18,3 +18,30 @@ test_backends = {}
 foreach name : ['cpu', 'reference'] + modules.keys()
   test_backends += {name: {'EPICYCLE_BACKEND': name}}
 endforeach
+
+# A backend's tests depend on these targets.
+test_needs = {}
+foreach name : test_backends.keys()
+  test_needs += {name: modules.has_key(name) ? [modules[name]] : []}
+endforeach
+
+if modules.has_key('vulkan')
+  test_backends += {
+    'vulkan': test_backends['vulkan'] + {
+      'VK_INSTANCE_LAYERS': 'VK_LAYER_KHRONOS_validation',
+      'VK_LAYER_SETTINGS_PATH': meson.current_source_dir(),
+    },
+  }
+endif
+
+standin_compiler = find_program('c++', required: false)
+has_cuda_standin = (
+  modules.has_key('cuda')
+  and standin_compiler.found()
+  and host_machine.cpu_family() == 'x86_64'
+)
+if has_cuda_standin
+  subdir('cuda_standin')
+  test_backends += {'cuda': test_backends['cuda'] + {'LD_LIBRARY_PATH': cuda_standin_dir}}
+  test_needs += {'cuda': test_needs['cuda'] + cuda_standin}
+endif

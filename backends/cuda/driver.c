@@ -1,0 +1,42 @@
+/* The CUDA module's tables and its entry point. */
+#include "cuda/module.h"
+#include "gpu/slots.h"
+#include "gpu/staging.h"
+
+static const epi_driver driver = {
+    .abi = EPI_DRIVER_ABI,
+    .size = sizeof(epi_driver),
+    .device_count = cuda_device_count,
+    .device_info = cuda_device_info,
+    .device_open = cuda_device_open,
+    .device_close = cuda_device_close,
+    GPU_WORK_SLOTS,
+    .memory_create = cuda_memory_create,
+    .memory_destroy = cuda_memory_destroy,
+    .upload = gpu_staged_upload,
+    .download = gpu_staged_download,
+    .copy = cuda_copy,
+    .queue_create = cuda_queue_create,
+    .queue_destroy = cuda_queue_destroy,
+    .queue_finish = cuda_queue_finish,
+    .queue_wait = cuda_queue_wait,
+    .event_create = cuda_event_create,
+    .event_destroy = cuda_event_destroy,
+    .event_record = cuda_event_record,
+    .event_wait = cuda_event_wait,
+    .event_poll = cuda_event_poll,
+};
+
+const gpu_target cuda_target = {
+    .driver = &driver,
+    .compile = cuda_compile,
+    .kernel_create = cuda_kernel_create,
+    .kernel_destroy = cuda_kernel_destroy,
+    .launch = cuda_launch,
+};
+
+const epi_driver *epicycle_driver(const epi_services *services)
+{
+    support_init(services);
+    return &driver;
+}

@@ -1,0 +1,101 @@
+/* Opens libcuda and libnvrtc, and gives CUDA's errors their meaning. */
+#include "cuda/module.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define OLDEST_VERSION 11020
+
+cuda_libraries cuda;
+
+static epi_status status_of(CUresult result)
+{
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY: return EPI_ERROR_MEMORY;
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return EPI_ERROR_LIMIT;
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_STUB_LIBRARY:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE: return EPI_ERROR_NO_DEVICE;
+    /* After any of these, CUDA fails all further work in the context. */
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_DEINITIALIZED: return EPI_ERROR_DEVICE_LOST;
+    default: return EPI_ERROR_DRIVER;
+    }
+}
+
+epi_status cuda_check(CUresult result, const char *call)
+{
+    if (result == CUDA_SUCCESS) return EPI_OK;
+    const char *name = NULL, *meaning = NULL;
+    if (cuda.cuGetErrorName(result, &name) != CUDA_SUCCESS ||
+        cuda.cuGetErrorString(result, &meaning) != CUDA_SUCCESS)
+        return FAIL(status_of(result), "%s failed with CUDA error %d", call, (int)result);
+    return FAIL(status_of(result), "%s failed with %s: %s", call, name, meaning);
+}
+
+static epi_status load_driver(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return FAIL(EPI_ERROR_NO_DEVICE, "NVIDIA's driver is not installed (%s)", dlerror());
+    const char *missing = NULL;
+#define LOOK_UP_CUDA(name) LOOK_UP(cuda, name)
+    CUDA_FUNCTIONS(LOOK_UP_CUDA)
+    if (missing)
+        return FAIL(EPI_ERROR_NO_DEVICE, "libcuda.so.1 lacks %s: update NVIDIA's driver", missing);
+
+    if (CUDA_CALL(cuInit, 0) != EPI_OK) return EPI_ERROR_NO_DEVICE;
+    TRY(CUDA_CALL(cuDriverGetVersion, &cuda.version));
+    if (cuda.version < OLDEST_VERSION)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "NVIDIA's driver runs CUDA %d.%d, and 11.2 is needed: update the driver",
+                    cuda.version / 1000, cuda.version % 1000 / 10);
+    return EPI_OK;
+}
+
+/* A driver loads the cubins of its own major version and of older ones. */
+static epi_status load_compiler(void)
+{
+    int newest = cuda.version / 1000;
+    for (int major = newest; major >= OLDEST_VERSION / 1000; major--) {
+        char soname[32];
+        snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+        void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
+        if (library) return cuda_compiler_init(&cuda.compiler, library);
+    }
+    return FAIL(EPI_ERROR_NO_DEVICE,
+                "NVRTC was not found: install it from CUDA %d or older, as the driver needs, and "
+                "put the folder of its libnvrtc.so in LD_LIBRARY_PATH",
+                newest);
+}
+
+/* A failure is tried afresh each time, which gives each caller the reason. */
+epi_status cuda_load(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool loaded;
+    pthread_mutex_lock(&lock);
+    epi_status status = EPI_OK;
+    if (!loaded) {
+        status = load_driver();
+        if (status == EPI_OK) status = load_compiler();
+        loaded = status == EPI_OK;
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
