@@ -70,6 +70,32 @@ static bool same_function(const struct ir_node *a, const struct ir_node *b)
            a->bits == b->bits && memcmp(a->operand, b->operand, sizeof a->operand) == 0;
 }
 
+static bool varies_in(const struct ir_node *node, ir_value loop)
+{
+    for (int i = 0; i < IR_MAX_OPERANDS && node->operand[i]; i++)
+        if (node->operand[i] == loop || node->operand[i]->block == loop) return true;
+    return ir_is_statement(node->opcode);
+}
+
+/* At the end of the open block, or before the loops that it does not depend on. */
+static void place(ir_builder *builder, ir_value node)
+{
+    ir_value next = NULL, block = builder->block;
+    while (block && block->opcode == IR_LOOP && !varies_in(node, block)) {
+        next = block;
+        block = block->block;
+    }
+    if (ir_is_leaf(node->opcode)) {
+        next = builder->first;
+        block = NULL;
+    }
+    node->block = block;
+    node->next = next;
+    node->previous = next ? next->previous : builder->last;
+    *(node->previous ? &node->previous->next : &builder->first) = node;
+    *(next ? &next->previous : &builder->last) = node;
+}
+
 static ir_value append(ir_builder *builder, const struct ir_node *model)
 {
     if (builder->spare_count == 0) {
@@ -80,12 +106,9 @@ static ir_value append(ir_builder *builder, const struct ir_node *model)
     ir_value node = &builder->spare[--builder->spare_count];
     *node = *model;
     node->builder = builder;
-    node->block = ir_is_leaf(node->opcode) ? NULL : builder->block;
+    node->id = builder->node_count++;
     node->evaluated = node->bits;
-    node->previous = builder->last;
-    node->id = builder->last ? builder->last->id + 1 : 0;
-    *(builder->last ? &builder->last->next : &builder->first) = node;
-    builder->last = node;
+    place(builder, node);
     return node;
 }
 

@@ -2,7 +2,8 @@
  *
  * Values are immutable and know their builder. Making one folds constants, applies identities
  * (x + 0, x * 1, x - -y, division of an unsigned value by a power of two, and the like) and reuses
- * an equal value that is still in scope. What no store depends on is never printed.
+ * an equal value that is still in scope. What a loop does not change is computed before it, and
+ * what no store depends on is never printed.
  *
  * No call here fails. A builder remembers its first error, such as a lack of memory or a value used
  * after the end of its block, goes on handing out harmless values, and reports it when printed. */

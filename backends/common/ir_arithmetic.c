@@ -234,7 +234,11 @@ ir_value ir_shr(ir_value a, ir_value count)
 
 static ir_value compare(ir_opcode opcode, ir_value a, ir_value b)
 {
-    unify(&a, &b);
+    ir_type type = unify(&a, &b);
+    bool is_unsigned = type == IR_U32 || type == IR_U64;
+    bool below_zero = opcode == IR_LT ? equals(b, 0) : opcode == IR_LE && equals(a, 0);
+    if ((a == b && !ir_is_float(type)) || (is_unsigned && below_zero))
+        return ir_int(a->builder, IR_BOOL, opcode == IR_EQ || opcode == IR_LE);
     a = widen_half(a);
     return ir_apply(opcode, IR_BOOL, a, widen_half(b), NULL);
 }

@@ -161,7 +161,7 @@ static bool evaluate_node(ir_value node, const ir_thread *thread)
 
 bool ir_evaluate(ir_value value, const ir_thread *thread, long double *result)
 {
-    for (ir_value node = value->builder->first; node && node->id <= value->id; node = node->next)
+    for (ir_value node = value->builder->first; node && node != value->next; node = node->next)
         node->known = evaluate_node(node, thread);
     *result = ir_decode(value->type, value->evaluated);
     return value->known;

@@ -1,4 +1,4 @@
-/* The IR as its own files and its printers see it: a list of nodes in the order they were made. */
+/* The IR as its own files and its printers see it: a list of nodes, each after its operands. */
 #ifndef EPICYCLE_COMMON_IR_NODE_H
 #define EPICYCLE_COMMON_IR_NODE_H
 
@@ -106,7 +106,7 @@ typedef struct ir_shared_array {
 struct ir_builder {
     arena memory;
     struct ir_node *spare;
-    int spare_count;
+    int spare_count, node_count;
     ir_value first, last, block;
     ir_value bucket[IR_HASH_BUCKETS];
     bool precise;

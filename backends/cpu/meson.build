@@ -30,8 +30,31 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# The generator learns the operations and their types through the public queries of the table.
+generate_blocks = executable(
+  'generate-blocks',
+  'generate_blocks.c',
+  formula_sources,
+  files('../../core/error.c', '../../core/names.c', '../../core/signal_table.c'),
+  c_args: ['-D_GNU_SOURCE', '-DEPICYCLE_VERSION=""'],
+  include_directories: backends_inc,
+  dependencies: meson.get_compiler('c', native: true).find_library('m', required: false),
+  override_options: ['optimization=0', 'b_sanitize=none'],
+  native: true,
+)
+block_sources = [custom_target(output: 'blocks.c', command: [generate_blocks, '@OUTPUT@'])]
+# Selections between floats vectorise only if no comparison can trap.
+block_flags = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing']
+block_flags += ['-O2', '-ftree-vectorize', '-g0']
+if cc.get_id() == 'gcc'
+  block_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
+  # These passes would turn selections back into branches.
+  block_flags += ['-fno-thread-jumps', '-fno-tree-pre', '-fno-tree-sink']
+endif
+
 # Transforms fuse multiplications with additions. Signal operations round each on its own.
 cpu_variants = {
+  'blocks': {'sources': block_sources, 'flags': block_flags},
   'any': {'sources': cpu_isa_sources, 'flags': ['-ffp-contract=off', '-fno-math-errno']},
   'f32': {'sources': cpu_precision_sources, 'flags': ['-DPRECISION=32', '-ffp-contract=fast']},
   'f64': {'sources': cpu_precision_sources, 'flags': ['-DPRECISION=64', '-ffp-contract=fast']},
