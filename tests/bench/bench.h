@@ -56,6 +56,7 @@ typedef struct contender {
     void *state;
     double plan_seconds; /* 0 where that was not measured */
     const char *problem; /* set for a peer that refused the case or got it wrong: it is not timed */
+    double work;         /* where it is not the case's, and its name then gives the unit */
     double seconds;      /* of one repeat, set by bench_compare() */
 } contender;
 

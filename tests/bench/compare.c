@@ -140,8 +140,11 @@ static const char *set_up(trial *t)
         add_contender(t, "One thread", &epicycle_library, t->one_thread);
     }
     problem = check_results(t);
-    if (b->place == ON_DEVICE)
-        t->contenders[t->count++] = (contender){"Copy", epicycle_copy, .state = &t->jobs[0]};
+    if (b->place == ON_DEVICE) {
+        double moved = 2 * fmin((double)input_bytes(&t->shape), (double)output_bytes(&t->shape));
+        t->contenders[t->count++] =
+            (contender){"Copy, GB/s", epicycle_copy, &t->jobs[0], .work = 1e-9 * moved};
+    }
     return problem;
 }
 

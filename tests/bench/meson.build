@@ -39,8 +39,11 @@ if import('fs').exists('/usr/include/vkFFT.h')
     command: ['sed', '-f', files('peers/mend_vkfft.sed'), '/usr/include/vkFFT.h'],
     capture: true,
   )
-  peers += {'opencl': ['peers/vkfft_opencl.c', dependency('OpenCL')]}
-  peers += {'vulkan': ['peers/vkfft_vulkan.c', [dependency('vulkan'), dependency('glslang'), dependency('spirv'), dependency('SPIRV-Tools'), cc.find_library('glslang-default-resource-limits'), cc.find_library('stdc++')]]}
+  foreach backend : ['opencl', 'vulkan']
+    if backend in gpu_modules
+      peers += {backend: [f'peers/vkfft_@backend@.c', gpu_modules[backend]['dependencies']]}
+    endif
+  endforeach
 endif
 
 peer_modules = []

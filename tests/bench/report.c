@@ -166,12 +166,13 @@ void report_case(const bench *b, const char *case_name, double work, const conte
     print_duration_cell(ours->seconds);
     print_rate_cell(work / ours->seconds);
     for (const contender *peer = ours + 1; peer < contenders + count; peer++) {
-        json_t *entry = contender_json(peer, work);
+        double peer_work = peer->work > 0 ? peer->work : work;
+        json_t *entry = contender_json(peer, peer_work);
         if (peer->problem) {
             printf(" %s | |", peer->problem);
         } else {
             double ratio = peer->seconds / ours->seconds;
-            print_rate_cell(work / peer->seconds);
+            print_rate_cell(peer_work / peer->seconds);
             printf(" %.2f |", ratio);
             json_object_set_new(entry, "ratio", json_real(ratio));
             if (b->running->in_suite) add_to_tally(r, "suite", peer->name, case_name, ratio);
@@ -210,7 +211,7 @@ bool report_close(report *r, const char *json_path)
     size_t failures = json_array_size(r->failures);
     bool good = failures == 0 && json_array_size(r->cases) > 0;
     if (failures > 0)
-        fprintf(stderr, "epicycle-bench: %zu cases failed\n", failures);
+        fprintf(stderr, "epicycle-bench: failed cases: %zu\n", failures);
     else if (!good)
         fprintf(stderr, "epicycle-bench: no case ran; check --backend, --class and --case\n");
     if (json_path && json_dump_file(r->root, json_path, JSON_INDENT(1) | JSON_REAL_PRECISION(5))) {
