@@ -162,11 +162,6 @@ void signal_call_normalise(epi_signal_call *call)
         if (call->scale > limit) call->scale = limit;
         if (call->scale < -limit) call->scale = -limit;
     }
-    if (call->op == EPI_OP_MUL && is_complex_by_real(call->input[1].type, call->input[0].type)) {
-        const epi_operand factor = call->input[0];
-        call->input[0] = call->input[1];
-        call->input[1] = factor;
-    }
 
     call->inner_rank = call->op == EPI_OP_RAMP || call->op == EPI_OP_ZERO_CROSSINGS ||
                        call->kind == EPI_OP_KIND_SCAN;

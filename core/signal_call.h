@@ -17,8 +17,7 @@ epi_status signal_check_constant(const char *name, const double value[2], epi_ty
 
 /* Brings a checked call to the form that driver.h promises, and sets its kind and inner_rank. A
  * reduction is over the dimensions where out's stride is 0, and one dimension at least must be
- * such or have length 1. References are only moved with their operands, which keep their places,
- * except that the real factor of a complex product goes second. */
+ * such or have length 1. The real factor of a complex product must be second already. */
 void signal_call_normalise(epi_signal_call *call);
 
 #endif

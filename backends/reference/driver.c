@@ -58,6 +58,7 @@ const epi_driver *epi_reference_driver(const epi_services *services)
         .exec = reference_exec,
         .explain = reference_explain,
         .plan_destroy = reference_plan_destroy,
+        .signal = reference_signal,
     };
     library = services;
     return &table;

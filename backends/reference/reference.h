@@ -17,5 +17,7 @@ epi_status reference_prepare(void *plan);
 epi_status reference_exec(const void *plan, void *queue, const epi_launch *launch);
 epi_status reference_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
 void reference_plan_destroy(void *plan);
+epi_status reference_signal(void *device, void *queue, const epi_signal_call *call,
+                            epi_ref scratch);
 
 #endif

@@ -8,8 +8,8 @@
  * - Types. Input arrays have one type, and `out` has the one that epi_op_result_type() gives. A
  *   constant takes the inputs' type: it is rounded to a float, and refused if an integer type
  *   cannot hold it exactly. At least one input is an array, except in a fill or a ramp.
- * - In place. `out` may be the very elements of an input, or, where rows change length, start at
- *   the same byte. Any other overlap is an error, as is any at all in a reduction.
+ * - In place. `out` may start at the same byte as an input of the same shape and strides, or as
+ *   the input of a resampling. Any other overlap is an error, as is any at all in a reduction.
  * - Integers. A result is computed exactly, multiplied by 2^-scale if the operation says "scaled",
  *   rounded, and then saturated, each part of a complex value on its own. Every backend gives the
  *   same bits.
