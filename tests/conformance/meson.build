@@ -1,14 +1,29 @@
 conformance = executable(
   'conformance',
+  'axes.c',
+  'large.c',
+  'layouts.c',
+  'lengths.c',
+  'precisions.c',
+  'process.c',
+  'property.c',
+  'queues.c',
+  'refusals.c',
+  'reports.c',
+  'scratch.c',
   'smooth.c',
   'transform_case.c',
+  'trigonometric.c',
   dependencies: harness_dep,
 )
 
 # Each part is a test on each backend: the arguments that select it, and its seconds where kernels
 # are compiled.
 conformance_parts = {
-  'transforms': [['smooth/'], 60],
+  'lengths': [['smooth/', 'lengths/', 'large/'], 60],
+  'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/', 'reports/'], 60],
+  'random transforms': [['property/'], 60],
+  'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
 }
 
 foreach backend, environment : test_backends

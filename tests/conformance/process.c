@@ -1,0 +1,186 @@
+/* The library among the rest of a process: threads, fork, the locale and memory. */
+#include "transform_case.h"
+
+#include <locale.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define THREADS 5
+
+static float *random_floats(int64_t count)
+{
+    float *data = test_alloc(count * (int64_t)sizeof *data);
+    random_source random = {1};
+    for (int64_t i = 0; i < count; i++) data[i] = (float)random_unit(&random);
+    return data;
+}
+
+static bool same_bits(const void *a, const void *b, int64_t floats)
+{
+    return !memcmp(a, b, (size_t)floats * sizeof(float));
+}
+
+enum { N = 240, ROWS = 32, FLOATS = 2 * N * ROWS };
+
+typedef struct worker {
+    pthread_t thread;
+    epi_context *context;
+    const epi_plan *shared;
+    const float *in;
+    float own[FLOATS], through_shared[FLOATS];
+    epi_status status;
+} worker;
+
+static epi_status plan_rows(epi_context *context, epi_plan **plan)
+{
+    return epi_plan_fft(context, &EPI_FFT(.rank = 1, .n = {N}, .batch = ROWS), plan);
+}
+
+static void *plan_and_run(void *argument)
+{
+    worker *self = argument;
+    epi_plan *plan;
+    epi_status status = plan_rows(self->context, &plan);
+    for (int i = 0; i < 10 && status == EPI_OK; i++) {
+        status = epi_exec_host(plan, EPI_FORWARD, self->in, self->own);
+        if (status == EPI_OK)
+            status = epi_exec_host(self->shared, EPI_FORWARD, self->in, self->through_shared);
+    }
+    epi_plan_destroy(plan);
+    self->status = status;
+    return NULL;
+}
+
+/* clMathLibraries/clFFT#250. The second round's threads take over the first's scratch. */
+TEST(threads_plan_and_run_at_once)
+{
+    static worker workers[THREADS];
+    static float expected[FLOATS];
+    float *in = random_floats(FLOATS);
+    epi_plan *shared;
+    EXPECT_OK(plan_rows(test_context(), &shared));
+    for (int round = 0; round < 2; round++) {
+        for (worker *w = workers; w < workers + THREADS; w++) {
+            *w = (worker){.context = test_context(), .shared = shared, .in = in};
+            ck_assert_int_eq(pthread_create(&w->thread, NULL, plan_and_run, w), 0);
+        }
+        for (worker *w = workers; w < workers + THREADS; w++) pthread_join(w->thread, NULL);
+        EXPECT_OK(epi_exec_host(shared, EPI_FORWARD, in, expected));
+        for (worker *w = workers; w < workers + THREADS; w++) {
+            ck_assert_int_eq(w->status, EPI_OK);
+            ck_assert(same_bits(w->own, expected, FLOATS) &&
+                      same_bits(w->through_shared, expected, FLOATS));
+        }
+    }
+    epi_plan_destroy(shared);
+    free(in);
+}
+
+static epi_plan *plan_on_cpu(int threads, epi_fft_desc desc)
+{
+    epi_context *context;
+    epi_plan *plan;
+    desc.size = sizeof desc;
+    EXPECT_OK(
+        epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "cpu", .threads = threads), &context));
+    EXPECT_OK(epi_plan_fft(context, &desc, &plan));
+    epi_context_destroy(context);
+    return plan;
+}
+
+enum { LARGE_FLOATS = 1 << 20 };
+
+static const epi_fft_desc large[] = {
+    {.rank = 1, .n = {1 << 19}, .batch = 1},
+    {.rank = 1, .n = {1000}, .batch = 501},
+    {.rank = 1, .n = {100003}, .batch = 3},
+    {.kind = EPI_R2C, .rank = 3, .n = {60, 67, 126}, .batch = 2},
+};
+
+TEST_EACH(cpu_gives_the_same_bits_at_any_thread_count, COUNT_OF(large))
+{
+    float *in = random_floats(LARGE_FLOATS), *alone = test_alloc(8 * LARGE_FLOATS),
+          *together = test_alloc(8 * LARGE_FLOATS);
+    for (int threads = 1; threads <= 3; threads++) {
+        epi_plan *plan = plan_on_cpu(threads, large[_i]);
+        EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, threads == 1 ? alone : together));
+        ck_assert(threads == 1 || same_bits(alone, together, 2 * LARGE_FLOATS));
+        epi_plan_destroy(plan);
+    }
+    free(in);
+    free(alone);
+    free(together);
+}
+
+/* pyFFTW/pyFFTW#135 */
+TEST(cpu_runs_threaded_after_fork)
+{
+    float *in = random_floats(LARGE_FLOATS), *before = test_alloc(4 * LARGE_FLOATS),
+          *after = test_alloc(4 * LARGE_FLOATS);
+    epi_plan *plan = plan_on_cpu(2, large[1]);
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, before));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        _exit(epi_exec_host(plan, EPI_FORWARD, in, after) != EPI_OK ||
+              !same_bits(before, after, LARGE_FLOATS));
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+    epi_plan_destroy(plan);
+    free(in);
+    free(before);
+    free(after);
+}
+
+/* DTolm/VkFFT#73 */
+TEST(a_locale_with_a_decimal_comma)
+{
+    if (!setlocale(LC_ALL, "de_DE.UTF-8")) SKIP("the locale de_DE.UTF-8 is not installed");
+    transform_case spec = line_case(EPI_C2C, EPI_F64, 35);
+    spec.desc.factor = 0.1;
+    check_transform(spec);
+    ck_assert_str_eq(setlocale(LC_ALL, NULL), "de_DE.UTF-8");
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    setlocale(LC_ALL, "C");
+}
+
+static size_t bytes_in_use(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* DTolm/VkFFT#194. Every hundredth plan is prepared, since tables and kernels come only then. */
+TEST(memory_stays_level_over_many_plans)
+{
+    size_t settled = 0;
+    for (int i = 0; i < 10000; i++) {
+        epi_plan *plan;
+        EXPECT_OK(
+            epi_plan_fft(test_context(), &EPI_FFT(.rank = 1, .n = {9200}, .batch = 1), &plan));
+        if (i % 100 == 0)
+            EXPECT_OK(
+                epi_prepare(plan, epi_context_queue(test_context()), EPI_FORWARD, EPI_IN_PLACE));
+        epi_plan_destroy(plan);
+        if (i == 999) settled = bytes_in_use();
+    }
+    ck_assert_uint_lt(bytes_in_use(), settled + (64 << 10));
+}
+
+/* pytorch/pytorch#19224. A kernel or table of the first context would be gone with it. */
+TEST(one_shape_on_two_contexts_in_turn)
+{
+    for (int i = 0; i < 2; i++) {
+        transform_case spec = line_case(EPI_C2C, EPI_F32, N);
+        check_transform(spec);
+        EXPECT_OK(epi_context_create(NULL, &spec.context));
+        check_transform(spec);
+        epi_context_destroy(spec.context);
+    }
+}

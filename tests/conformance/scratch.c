@@ -1,0 +1,45 @@
+/* How much scratch a plan may ask for. */
+#include "harness.h"
+
+#include <string.h>
+
+/* `padded` is the longest axis's length in Bluestein's convolution, or 0 if it needs none. */
+static const struct {
+    epi_fft_desc desc;
+    int64_t padded;
+} cases[] = {
+    {{.kind = EPI_C2C, .rank = 1, .n = {1024}, .batch = 1000}, 0},
+    {{.kind = EPI_C2C, .rank = 1, .n = {1 << 22}, .batch = 1}, 0},
+    {{.kind = EPI_R2C, .precision = EPI_F64, .rank = 1, .n = {1000000}, .batch = 3}, 0},
+    {{.kind = EPI_C2R, .rank = 1, .n = {1 << 22}, .batch = 1}, 0},
+    {{.kind = EPI_C2C, .rank = 3, .n = {128, 128, 128}, .batch = 1}, 0},
+    {{.kind = EPI_C2R, .rank = 2, .n = {1024, 1024}, .batch = 2}, 0},
+    {{.kind = EPI_C2C, .rank = 1, .n = {1000003}, .batch = 1}, 1 << 21},
+};
+
+TEST_EACH(at_most_the_datas_size, COUNT_OF(cases))
+{
+    epi_context *context;
+    EXPECT_OK(epi_context_create(&EPI_CONTEXT_OPTIONS(.threads = 1), &context));
+    epi_fft_desc desc = cases[_i].desc;
+    desc.size = sizeof desc;
+    epi_plan *plan;
+    EXPECT_OK(epi_plan_fft(context, &desc, &plan));
+    epi_slot_info spectrum = EPI_SLOT_INFO();
+    EXPECT_OK(epi_plan_layout(plan, desc.kind == EPI_C2R ? EPI_SLOT_IN : EPI_SLOT_OUT,
+                              EPI_OUT_OF_PLACE, &spectrum));
+    int64_t allowed =
+        cases[_i].padded ? 2 * cases[_i].padded * epi_type_size(spectrum.type) : spectrum.bytes;
+    /* The reference backend computes in long double, on whole rows, with room for two more. */
+    if (!strcmp(test_device()->backend, "reference")) allowed *= 24;
+    allowed += test_device()->kind == EPI_DEVICE_HOST ? 1 << 20 : 256;
+    for (int placement = EPI_OUT_OF_PLACE; placement <= EPI_IN_PLACE; placement++) {
+        int64_t bytes;
+        EXPECT_OK(epi_plan_scratch(plan, desc.kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD,
+                                   (epi_placement)placement, &bytes));
+        ck_assert_int_le(bytes, allowed);
+        if (_i == 0 && compiles_kernels()) ck_assert_int_eq(bytes, 0);
+    }
+    epi_plan_destroy(plan);
+    epi_context_destroy(context);
+}
