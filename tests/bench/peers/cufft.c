@@ -6,15 +6,15 @@
 #include <cufft.h>
 #include <dlfcn.h>
 
+/* clang-format off */
 #define DRIVER_CALLS(X)                                                                            \
-    X(cuDeviceGet)                                                                                 \
-    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)                   \
-        X(cuCtxPopCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)             \
-            X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)
+    X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)    \
+    X(cuCtxPopCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc)   \
+    X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)
 #define CUFFT_CALLS(X)                                                                             \
-    X(cufftGetVersion)                                                                             \
-    X(cufftCreate) X(cufftMakePlanMany64) X(cufftSetStream) X(cufftDestroy) X(cufftExecC2C)        \
-        X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
+    X(cufftGetVersion) X(cufftCreate) X(cufftMakePlanMany64) X(cufftSetStream) X(cufftDestroy)     \
+    X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
+/* clang-format on */
 
 #define DECLARE(name) __typeof__(name) *(name);
 static struct {
