@@ -29,3 +29,15 @@ test(
   depends: test_drivers,
   suite: 'unit',
 )
+
+test(
+  'GPU planner',
+  executable(
+    'gpu-planner',
+    'gpu_planner.c',
+    link_with: [gpu_lib, common_lib],
+    dependencies: harness_dep,
+  ),
+  priority: 5,
+  suite: 'unit',
+)

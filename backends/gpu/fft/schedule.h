@@ -45,8 +45,9 @@ typedef struct fft_tile {
     bool twiddle_products; /* most twiddles are products of two loaded ones */
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element
-     * line * line_pitch + (row * row_pitch + (column ^ (row & swizzle))) * point_pitch. */
-    int line_pitch, row_pitch, point_pitch, swizzle;
+     * line * line_pitch + (row * row_pitch + (column ^ key)) * point_pitch, where
+     * key = (row + line * twist) & swizzle. */
+    int line_pitch, row_pitch, point_pitch, twist, swizzle;
     int shared_elements;
 } fft_tile;
 

@@ -34,7 +34,8 @@ static ir_value address(const fft_kernel *kernel, ir_value in_tile, cell at, int
 {
     const fft_tile *tile = kernel->tile;
     if (tile->swizzle) {
-        at.column = ir_xor(ir_add_k(at.column, offset), ir_and_k(at.row, tile->swizzle));
+        ir_value key = ir_and_k(ir_add(at.row, ir_mul_k(in_tile, tile->twist)), tile->swizzle);
+        at.column = ir_xor(ir_add_k(at.column, offset), key);
         offset = 0;
     }
     ir_value column =

@@ -96,12 +96,13 @@ static bool try_factors(const gpu_caps *caps, fft_sweep *sweep, int count, int l
     return true;
 }
 
-/* The lines of these launches are columns, of which a tile should hold a sector's width. */
+/* The lines of these launches are columns, of which a tile should hold a sector's width. It makes
+ * do with a pair where that saves a fourth launch. */
 static bool split_length(const gpu_caps *caps, fft_sweep *sweep, int most_factors)
 {
     int sector = IR_SECTOR_BYTES / (2 * epi_type_size(fft_outer_precision(sweep)));
     for (int count = 2; count <= most_factors; count++)
-        if (try_factors(caps, sweep, count, sector)) return true;
+        if (try_factors(caps, sweep, count, count == 2 ? sector : 2)) return true;
     return false;
 }
 

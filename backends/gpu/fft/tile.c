@@ -113,16 +113,16 @@ static void lay_out_padded(fft_tile *tile)
     tile->shared_elements = tile->lines * tile->line_pitch;
 }
 
-/* With no room for padding, lines are interleaved and columns permuted. */
+/* With no room for padding, each row's columns are permuted to the same effect. */
 static void lay_out_tight(fft_tile *tile)
 {
     int columns = fft_stage_span(tile, 0), banks = IR_BANK_BYTES / element_bytes(tile);
     int twos = columns & -columns;
     tile->row_pitch = columns;
-    tile->line_pitch = 1;
-    tile->point_pitch = tile->lines;
+    tile->line_pitch = line_elements(tile);
     tile->swizzle = tile->method == FFT_RADER ? 0 : (twos < banks ? twos : banks) - 1;
-    tile->shared_elements = tile->lines * line_elements(tile);
+    tile->twist = (int)divide_up(banks, tile->lines);
+    tile->shared_elements = tile->lines * tile->line_pitch;
 }
 
 /* Columns are read a whole row of banks wide, or half that if it lets two groups be resident. */

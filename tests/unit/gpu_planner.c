@@ -1,0 +1,293 @@
+/* The GPU planner, given the caps of devices that need not be present. */
+#include "common/numbers.h"
+#include "gpu/fft/kernel.h"
+#include "harness.h"
+
+#include <stdlib.h>
+
+#define KIB ((int64_t)1024)
+#define POWER(exponent) ((int64_t)1 << (exponent))
+
+static gpu_caps h100(void)
+{
+    return (gpu_caps){GPU_CUDA,
+                      .has_f64 = true,
+                      .has_f16 = true,
+                      .has_i64 = true,
+                      .has_8bit_storage = true,
+                      .has_16bit_storage = true,
+                      .has_addresses = true,
+                      .compute_units = 132,
+                      .subgroup_size = 32,
+                      .max_group_size = 1024,
+                      .max_buffers = GPU_MAX_BUFFERS,
+                      .shared_bytes = 227 * KIB,
+                      .max_groups = {INT32_MAX, 65535, 65535},
+                      .binding_bytes = POWER(36),
+                      .max_buffer_bytes = POWER(36)};
+}
+
+/* What Vulkan promises of every device. */
+static gpu_caps least_vulkan(void)
+{
+    return (gpu_caps){GPU_GLSL,
+                      .has_f64 = true,
+                      .compute_units = 1,
+                      .subgroup_size = 64,
+                      .max_group_size = 128,
+                      .max_buffers = 4,
+                      .shared_bytes = 16 * KIB,
+                      .max_groups = {65535, 65535, 65535},
+                      .binding_bytes = POWER(27),
+                      .max_buffer_bytes = POWER(30)};
+}
+
+/* A packed transform over the last `axes` dimensions, of `shape` with the batch first. */
+typedef struct request {
+    epi_kind kind;
+    epi_type precision;
+    int rank, axes;
+    int64_t shape[EPI_MAX_DIMS];
+    bool in_place;
+} request;
+
+typedef struct planned {
+    epi_access access[FFT_SIDES];
+    epi_transform transform;
+    epi_step step[3];
+    const epi_step *steps[3];
+    epi_problem problem;
+    fft_schedule schedule;
+    int64_t data_bytes; /* of the larger side */
+    int launches;
+} planned;
+
+static void describe_side(const request *want, fft_side side, planned *out)
+{
+    bool half = want->kind == (side == FFT_SOURCE ? EPI_C2R : EPI_R2C);
+    bool padded = want->in_place && want->kind == (side == FFT_SOURCE ? EPI_R2C : EPI_C2R);
+    epi_type type =
+        half || want->kind == EPI_C2C ? epi_type_complex(want->precision) : want->precision;
+    epi_access *access = &out->access[side];
+    epi_step *step = &out->step[2 * side];
+    *access = (epi_access){side, -1, .stored = type};
+    *step = (epi_step){
+        side ? EPI_STEP_STORE : EPI_STEP_LOAD, type, want->rank, side, {1}, .access = access};
+    int64_t stride = 1;
+    for (int d = want->rank - 1; d >= 0; d--) {
+        bool last = d == want->rank - 1;
+        step->shape[d] = access->extent[d] = last && half ? want->shape[d] / 2 + 1 : want->shape[d];
+        access->stride[d] = stride;
+        stride *= last && padded ? step->shape[d] / 2 * 2 + 2 : step->shape[d];
+    }
+    out->data_bytes = max_i64(out->data_bytes, stride * epi_type_size(type));
+}
+
+/* The result lasts until the next call. */
+static epi_status try_plan(gpu_caps caps, request want, const planned **result)
+{
+    static planned out;
+    arena_free(&out.schedule.memory);
+    out = (planned){.transform = {want.kind, want.kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD,
+                                  .axis_count = want.axes, .scale = 1}};
+    for (int i = 0; i < want.axes; i++) out.transform.axes[i] = want.rank - want.axes + i;
+    describe_side(&want, FFT_SOURCE, &out);
+    describe_side(&want, FFT_TARGET, &out);
+    out.step[1] = out.step[2];
+    out.step[1].kind = EPI_STEP_TRANSFORM;
+    out.step[1].operand[0] = 0;
+    out.step[1].transform = &out.transform;
+    for (int i = 0; i < 3; i++) out.steps[i] = &out.step[i];
+    out.problem = (epi_problem){sizeof out.problem, 3, out.steps, want.in_place, .is_plain = true};
+
+    epi_status status = fft_plan(&caps, &out.problem, &out.schedule);
+    for (int i = 0; i < out.schedule.sweep_count; i++)
+        out.launches += out.schedule.sweep[i].launch_count;
+    *result = &out;
+    return status;
+}
+
+/* Plans it, and checks that every launch is within the caps. */
+static const planned *plan(gpu_caps caps, request want)
+{
+    const planned *out = NULL;
+    long n = want.shape[want.rank - 1];
+    EXPECT(try_plan(caps, want, &out) == EPI_OK, "kind %d of %ld is refused", want.kind, n);
+    for (int i = 0; i < out->schedule.sweep_count; i++) {
+        const fft_sweep *sweep = &out->schedule.sweep[i];
+        for (int j = 0; j < sweep->launch_count; j++) {
+            const fft_tile *tile = &sweep->launch[j].tile;
+            int64_t shared = 2 * tile->shared_elements * epi_type_size(tile->arithmetic);
+            EXPECT(shared <= caps.shared_bytes && tile->group_size <= caps.max_group_size &&
+                       fft_numbered_lines(tile) >= 1,
+                   "kind %d of %ld has %ld shared bytes, %d threads and %d lines", want.kind, n,
+                   shared, tile->group_size, tile->lines);
+        }
+    }
+    return out;
+}
+
+static request rows(epi_kind kind, epi_type precision, int64_t n, int64_t batch)
+{
+    return (request){kind, precision, 2, 1, .shape = {batch, n}};
+}
+
+static int64_t random_length(random_source *source, int most_bits)
+{
+    return random_between(source, 1, POWER(random_between(source, 1, most_bits)));
+}
+
+TEST(an_h100_takes_one_pass_up_to_16384_and_two_up_to_2_to_the_22)
+{
+    for (int64_t n = 1; n <= POWER(22); n = next_smooth_length(n + 1, 13)) {
+        int launches = plan(h100(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+        EXPECT(launches <= (n <= 16384 ? 1 : 2), "%ld takes %d passes", n, launches);
+    }
+}
+
+TEST(an_h100_takes_any_length_in_one_pass_up_to_8192_and_three_up_to_2_to_the_20)
+{
+    for (int64_t n = POWER(20); n > 0; n -= n > 8400 ? 199 : 1) {
+        int launches = plan(h100(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+        EXPECT(launches <= (n <= 8192 ? 1 : 3), "%ld takes %d passes", n, launches);
+    }
+}
+
+TEST(the_least_shared_memory_takes_three_launches_up_to_2_to_the_24)
+{
+    gpu_caps caps = least_vulkan();
+    caps.has_addresses = caps.has_i64 = true;
+    for (int64_t n = 2; n <= POWER(24); n = next_smooth_length(n + n / 500 + 1, 13))
+        for (epi_kind kind = EPI_C2C; kind <= EPI_C2R; kind++)
+            EXPECT(plan(caps, rows(kind, EPI_F32, n, 2))->launches <= 3, "%ld takes more", n);
+}
+
+TEST(each_strided_axis_is_one_pass)
+{
+    const planned *cube =
+        plan(h100(), (request){EPI_C2C, EPI_F32, 4, 3, .shape = {1, 512, 1080, 1920}});
+    ck_assert_int_eq(cube->launches, 3);
+    ck_assert_int_eq(cube->schedule.scratch_bytes, 0);
+}
+
+/* The data's size, or Bluestein's padded size. One line at a time can pass the former in two ways:
+ * type I transforms the signal's extension, and an odd real length keeps the middle of its folded
+ * digit whole. */
+static int64_t scratch_bound(const request *want, const planned *out)
+{
+    const fft_sweep *sweep = out->schedule.sweep;
+    int64_t scalar = epi_type_size(want->precision), line = sweep->period;
+    if (out->launches == 1) return 0;
+    if (sweep->chirped_length) return want->shape[0] * sweep->chirped_length * 2 * scalar;
+    if (line % 2) line += line / sweep->factor[0];
+    return max_i64(out->data_bytes, line * scalar);
+}
+
+TEST_EACH(scratch_is_within_the_size_of_the_data, 3)
+{
+    gpu_caps caps = h100();
+    caps.shared_bytes = (const int64_t[]){16, 48, 227}[_i] * KIB;
+    random_source source = {(uint64_t)_i};
+    for (int trial = 0; trial < 3000; trial++) {
+        request want = rows((epi_kind)random_between(&source, EPI_C2C, EPI_DST4),
+                            trial % 2 ? EPI_F32 : EPI_F64, random_length(&source, 22) + 1,
+                            random_between(&source, 1, 9));
+        want.in_place = trial % 3 == 0;
+        if (trial % 4) want.shape[1] = next_smooth_length(want.shape[1], 13);
+        const planned *out = plan(caps, want);
+        int64_t bound = scratch_bound(&want, out);
+        EXPECT(out->schedule.scratch_bytes <= bound,
+               "kind %d of %ld x %ld takes %ld bytes, not %ld", want.kind, want.shape[1],
+               want.shape[0], out->schedule.scratch_bytes, bound);
+    }
+}
+
+TEST(tables_of_a_long_smooth_length_are_small)
+{
+    const fft_sweep *sweep = plan(h100(), rows(EPI_R2C, EPI_F64, POWER(24), 1))->schedule.sweep;
+    for (int i = 0; i < sweep->launch_count; i++)
+        ck_assert_int_le(fft_table_bytes(sweep, &sweep->launch[i]), 256 * KIB);
+}
+
+TEST(a_batch_past_one_binding_is_run_in_chunks)
+{
+    const fft_sweep *sweep =
+        plan(least_vulkan(), rows(EPI_C2C, EPI_F32, 1024, 40000))->schedule.sweep;
+    ck_assert_int_eq(sweep->chunk, 16384);
+}
+
+TEST(a_line_past_one_binding_is_refused)
+{
+    const planned *out = NULL;
+    ck_assert_int_eq(try_plan(least_vulkan(), rows(EPI_C2C, EPI_F64, POWER(24), 1), &out),
+                     EPI_ERROR_LIMIT);
+}
+
+static char *generate(const planned *out, int sweep, int launch, ir_traffic *traffic)
+{
+    gpu_source source;
+    const fft_sweep *chosen = &out->schedule.sweep[sweep];
+    ck_assert_int_eq(
+        fft_generate(&out->schedule, chosen, &chosen->launch[launch], &source, traffic), EPI_OK);
+    return source.text;
+}
+
+TEST(offsets_are_64_bit_only_past_2_to_the_31_values)
+{
+    for (int64_t n = 1000; n <= 1292; n += 292) {
+        char *text = generate(plan(h100(), (request){EPI_R2C, EPI_F32, 4, 3, {1, n, n, n}, true}),
+                              2, 0, NULL);
+        ck_assert_int_eq(strstr(text, "(i64)") != NULL, n == 1292);
+        free(text);
+    }
+}
+
+TEST(batches_of_any_size_share_a_kernel)
+{
+    char *one = generate(plan(h100(), rows(EPI_C2C, EPI_F32, 1000, 1)), 0, 0, NULL);
+    char *many = generate(plan(h100(), rows(EPI_C2C, EPI_F32, 1000, 777)), 0, 0, NULL);
+    ck_assert(strcmp(one, many) == 0);
+    free(one);
+    free(many);
+}
+
+static void expect_good_traffic(const planned *out, long n)
+{
+    for (int i = 0; i < out->schedule.sweep_count; i++) {
+        for (int j = 0; j < out->schedule.sweep[i].launch_count; j++) {
+            ir_traffic traffic;
+            free(generate(out, i, j, &traffic));
+            EXPECT(traffic.used_bytes > 0 && 10 * traffic.used_bytes >= 9 * traffic.fetched_bytes,
+                   "launch %d of %ld uses %ld of %ld bytes", j, n, traffic.used_bytes,
+                   traffic.fetched_bytes);
+            EXPECT(traffic.bank_ways <= 2, "launch %d of %ld has %d-way bank conflicts", j, n,
+                   traffic.bank_ways);
+        }
+    }
+}
+
+TEST_EACH(powers_of_two_use_whole_sectors_and_spread_over_the_banks, 4)
+{
+    gpu_caps caps = h100();
+    if (_i >= 2) caps.shared_bytes = 32 * KIB;
+    epi_type precision = _i % 2 ? EPI_F64 : EPI_F32;
+    for (int64_t n = 2; n <= POWER(24); n *= 2) {
+        expect_good_traffic(plan(caps, rows(EPI_C2C, precision, n, 4096 / min_i64(n, 1024))), n);
+        if (n >= 8 && n <= 1024)
+            expect_good_traffic(
+                plan(caps, (request){EPI_C2C, precision, 3, 2, .shape = {64, n, n}}), n);
+    }
+}
+
+TEST(the_traffic_measure_sees_a_bad_stride)
+{
+    ir_builder *ir = ir_create();
+    ir_value at = ir_mul_k(ir_thread_id(ir), 8), value = NULL;
+    ir_load(ir_new_buffer(ir, 0), EPI_F32, at, NULL, 1, &value);
+    ir_shared_store(ir_new_shared(ir, IR_F32, 1, 256), at, &value);
+    ir_traffic traffic = ir_measure_traffic(ir, 32, NULL);
+    ir_destroy(ir);
+    ck_assert_int_eq(traffic.used_bytes, 32 * 4);
+    ck_assert_int_eq(traffic.fetched_bytes, 32 * 32);
+    ck_assert_int_eq(traffic.bank_ways, 8);
+}
