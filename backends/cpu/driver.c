@@ -1,4 +1,5 @@
 /* The cpu backend's driver table, and its plans. */
+#include "cpu/operations.h"
 #include "cpu/transform.h"
 
 #include <stdlib.h>
@@ -69,6 +70,7 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .exec = exec,
         .explain = explain,
         .plan_destroy = plan_destroy,
+        .signal = cpu_signal,
     };
     support_init(services);
     return &table;

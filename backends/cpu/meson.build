@@ -7,18 +7,25 @@ cpu_sources = files(
   'line_run.c',
   'lines.c',
   'pool.c',
+  'program.c',
+  'program_build.c',
+  'program_reduce.c',
   'radices.c',
   'recipe.c',
   'recipe_complex.c',
   'recipe_real.c',
   'recipe_tables.c',
   'rows.c',
+  'signal.c',
+  'signal_reduce.c',
+  'signal_rows.c',
+  'tile.c',
   'transform.c',
 )
 # Compiled once for each instruction set; see variant.h.
-cpu_isa_sources = files('storage.c')
+cpu_isa_sources = files('move.c', 'storage.c')
 # Compiled once for each instruction set and precision.
-cpu_precision_sources = files('pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
+cpu_precision_sources = files('fold.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
 
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
 if host_machine.cpu_family() == 'x86_64'

@@ -35,7 +35,7 @@ void program_execute(const program *code, const epi_launch *launch, void *scratc
  * after: both packed and interleaved, the same or apart, and NULL where there is no such
  * transform. Returns where that operand is: at `out`, or, where the segment has nothing to
  * compute, perhaps at `in` or in the caller's own memory. */
-const void *program_run(program_worker *worker, int segment, int64_t first, int64_t count,
+const void *program_run(program_worker *worker, int segment_index, int64_t first, int64_t count,
                         const void *in, void *out);
 
 /* A whole plan for a stage with no transform. Its scratch is the launch's. */

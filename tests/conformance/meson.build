@@ -11,6 +11,10 @@ conformance = executable(
   'refusals.c',
   'reports.c',
   'scratch.c',
+  'signal_case.c',
+  'signal_square.c',
+  'signal_table.c',
+  'signal_values.c',
   'smooth.c',
   'transform_case.c',
   'trigonometric.c',
@@ -20,6 +24,7 @@ conformance = executable(
 # Each part is a test on each backend: the arguments that select it, and its seconds where kernels
 # are compiled.
 conformance_parts = {
+  'signal operations': [['signal_'], 40],
   'lengths': [['smooth/', 'lengths/', 'large/'], 60],
   'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/', 'reports/'], 60],
   'random transforms': [['property/'], 60],
