@@ -13,16 +13,28 @@ harness_dep = declare_dependency(
   dependencies: [check_dep, epicycle_dep, runtime_deps],
 )
 
+# A locale with a decimal comma, built here so that the tests need none installed.
+localedef = find_program('localedef', required: false)
+test_locale = []
+locale_env = {}
+if localedef.found() and import('fs').exists('/usr/share/i18n/locales/de_DE')
+  test_locale = custom_target(
+    output: 'de_DE.UTF-8',
+    command: [localedef, '-i', 'de_DE', '-f', 'UTF-8', '@OUTPUT@'],
+  )
+  locale_env = {'LOCPATH': meson.current_build_dir()}
+endif
+
 # The environment in which each backend that was built is tested.
 test_backends = {}
 foreach name : ['cpu', 'reference'] + modules.keys()
-  test_backends += {name: {'EPICYCLE_BACKEND': name}}
+  test_backends += {name: {'EPICYCLE_BACKEND': name} + locale_env}
 endforeach
 
 # A backend's tests depend on these targets.
 test_needs = {}
 foreach name : test_backends.keys()
-  test_needs += {name: modules.has_key(name) ? [modules[name]] : []}
+  test_needs += {name: modules.has_key(name) ? [modules[name], test_locale] : [test_locale]}
 endforeach
 
 if modules.has_key('vulkan')
