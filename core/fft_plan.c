@@ -1,7 +1,6 @@
 /* Planning transforms: from a description to the plain problem of each direction and placement. */
 #include "fft_plan.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,10 +91,6 @@ static epi_status launch(const variant *self, void *queue, const epi_launch *run
 static epi_status explain(const variant *self, uint32_t flags, epi_text_writer *write, void *user)
 {
     const epi_context *context = self->context;
-    char line[ERROR_BYTES];
-    snprintf(line, sizeof line, "%s:%d, %s\nscratch: %" PRId64 " bytes\n", context->info.backend,
-             context->info.index, context->info.name, self->scratch_bytes);
-    write(user, line);
     if (self->slot[EPI_SLOT_IN].is_private)
         write(user, "the input is copied first, because it is not laid out as the output is\n");
     if (!context->driver.explain) return EPI_OK;

@@ -1,6 +1,8 @@
 /* The life of a plan and its variants, and the questions that it answers. */
 #include "plan.h"
 
+#include <stdio.h>
+
 void plan_init(epi_plan *plan, const plan_class *class, epi_context *context, int64_t rows)
 {
     *plan = (epi_plan){class, context_retain(context), rows, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -41,7 +43,10 @@ epi_status plan_variant(const epi_plan *plan, epi_direction direction, epi_place
     if ((unsigned)placement > EPI_IN_PLACE)
         return FAIL(EPI_ERROR_ARGUMENT, "placement is %d; use EPI_OUT_OF_PLACE or EPI_IN_PLACE",
                     placement);
-    if (!plan->class->has_placement) placement = EPI_OUT_OF_PLACE;
+    if (!plan->class->has_placement) {
+        direction = EPI_FORWARD;
+        placement = EPI_OUT_OF_PLACE;
+    }
     /* Variants are a cache: to its users the plan does not change. */
     epi_plan *cache = (epi_plan *)plan;
     *found = cache->variants[direction][placement];
@@ -114,5 +119,10 @@ epi_status epi_plan_explain(const epi_plan *plan, epi_direction direction, epi_p
                     flags);
     variant *found;
     TRY(plan_variant(plan, direction, placement, &found));
+    const epi_device_info *device = &plan->context->info;
+    char line[ERROR_BYTES];
+    snprintf(line, sizeof line, "%s:%d, %s\nscratch: %" PRId64 " bytes\n", device->backend,
+             device->index, device->name, found->scratch_bytes);
+    write(user, line);
     return found->class->explain(found, flags, write, user);
 }

@@ -44,7 +44,8 @@ typedef struct plan_class {
     epi_status (*make_variant)(const epi_plan *self, epi_direction direction,
                                epi_placement placement, variant **made);
     void (*destroy)(epi_plan *self); /* frees it, after its variants */
-    bool has_placement;              /* EPI_SLOT_IN at EPI_SLOT_OUT means EPI_IN_PLACE */
+    /* EPI_SLOT_IN at EPI_SLOT_OUT means EPI_IN_PLACE. Without this, a plan has just one variant. */
+    bool has_placement;
 } plan_class;
 
 struct epi_plan {
