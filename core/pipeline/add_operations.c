@@ -35,13 +35,13 @@ static epi_status check_types(const graph *built, const epi_pipe_op_desc *desc, 
     TRY(signal_check_output(desc->op, result, made->type,
                             EPI_OP_OPTIONS(.scale = desc->scale, .rounding = desc->rounding)));
 
-    /* Drivers get a step in the same normal form as a call. */
+    /* Drivers get a step as they would a call: its scale bounded, and a real factor second. */
     epi_signal_call call = {desc->op, .scale = desc->scale, .input_count = made->operand_count,
                             .out.type = made->type};
     for (int i = 0; i < made->operand_count; i++) call.input[i].type = types[i];
     signal_call_normalise(&call);
     made->scale = call.scale;
-    if (call.input[0].type != types[0]) {
+    if (made->op == EPI_OP_MUL && types[0] != result) {
         const int real = made->operand[0];
         made->operand[0] = made->operand[1];
         made->operand[1] = real;
