@@ -104,13 +104,18 @@ static epi_status submit(const epi_plan *plan, const epi_queue *queue, variant *
     return job_submit(queue, &whole);
 }
 
+static bool has_input_and_output(const variant *chosen)
+{
+    const plan_slot *in = &chosen->slot[EPI_SLOT_IN], *out = &chosen->slot[EPI_SLOT_OUT];
+    return chosen->slot_count == 2 && in->use == SLOT_ARRAY && !in->writes && out->writes;
+}
+
 static epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_direction direction,
                             place in, place out)
 {
     variant *chosen;
     TRY(choose_variant(plan, direction, &in, &out, &chosen));
-    if (chosen->slot_count != 2 || chosen->slot[EPI_SLOT_IN].use != SLOT_ARRAY ||
-        chosen->slot[EPI_SLOT_IN].writes || !chosen->slot[EPI_SLOT_OUT].writes)
+    if (!has_input_and_output(chosen))
         return FAIL(EPI_ERROR_ARGUMENT,
                     "this plan's slots are not just an input and then an output; "
                     "bind them with epi_run");
@@ -119,11 +124,39 @@ static epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_di
     return submit(plan, queue, chosen, &work, (place[]){in, out}, NULL);
 }
 
+/* A short transform on the host takes less time than a job's checks. This finds the variant where
+ * a few comparisons show that they would all pass and that nothing is left to prepare. */
+static const variant *plainly_ready(const epi_plan *plan, epi_direction direction, uintptr_t in,
+                                    uintptr_t out)
+{
+    if (!plan->context->in_host_memory || plan->context->judge || (unsigned)direction > EPI_INVERSE)
+        return NULL;
+    const variant *chosen = plan->variants[direction][in == out ? EPI_IN_PLACE : EPI_OUT_OF_PLACE];
+    if (!chosen || !chosen->is_prepared || !has_input_and_output(chosen)) return NULL;
+    const plan_slot *from = &chosen->slot[EPI_SLOT_IN], *to = &chosen->slot[EPI_SLOT_OUT];
+    if (in & (epi_type_size(epi_type_scalar(from->area.type)) - 1) ||
+        out & (epi_type_size(epi_type_scalar(to->area.type)) - 1) || from->is_private ||
+        from->offset || to->offset)
+        return NULL;
+    bool are_apart =
+        in + from->area.high <= out + to->area.low || out + to->area.high <= in + from->area.low;
+    return are_apart || (in == out && (from->may_share | to->may_share)) ? chosen : NULL;
+}
+
 epi_status epi_exec_host(const epi_plan *plan, epi_direction direction, const void *in, void *out)
 {
     REQUIRE(plan);
     REQUIRE(in);
     REQUIRE(out);
+    const variant *ready = plainly_ready(plan, direction, (uintptr_t)in, (uintptr_t)out);
+    lane *used;
+    if (ready && queue_lane(&plan->context->blocking, &used) == EPI_OK &&
+        used->scratch.bytes >= ready->scratch_bytes) {
+        epi_ref slots[] = {{(void *)in, 0}, {out, 0}};
+        return ready->class->launch(
+            ready, used->queue,
+            &(epi_launch){plan->rows, slots, .scratch = {used->scratch.memory, 0}});
+    }
     return exec_pair(plan, &plan->context->blocking, direction, (place){.host = in},
                      (place){.host = out});
 }

@@ -144,8 +144,7 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
     return status;
 }
 
-/* Does the inner passes up to `last` on one of its blocks, depth first to stay in cache. */
-static void run_block(const column_fft *fft, int last, char *block)
+void column_fft_block(const column_fft *fft, int last, char *block)
 {
     if (last == fft->leaf) {
         for (int i = fft->inner_begin; i <= last && i < fft->inner_end; i++)
@@ -153,7 +152,7 @@ static void run_block(const column_fft *fft, int last, char *block)
         return;
     }
     const butterfly_pass *pass = &fft->pass[last];
-    for (int j = 0; j < pass->radix; j++) run_block(fft, last - 1, block + j * pass->in.leg);
+    for (int j = 0; j < pass->radix; j++) column_fft_block(fft, last - 1, block + j * pass->in.leg);
     if (last < fft->inner_end) pass->kernel(pass, block, block, 1);
 }
 
@@ -166,13 +165,9 @@ void column_fft_run(const column_fft *fft, const char *source, char *tiles, char
     int64_t end = (columns - fft->lanes) * fft->column_bytes;
     char *end_tile = tiles + whole * fft->tile_pitch;
 
-    if (fft->inner_begin > 0) {
-        first->kernel(first, source, tiles, whole);
-        if (overlaps) first->kernel(first, source + end, end_tile, 1);
-    }
-    if (fft->inner_begin < fft->inner_end)
-        for (int64_t i = 0; i < whole + overlaps; i++)
-            run_block(fft, fft->count - 1, tiles + i * fft->tile_pitch);
+    first->kernel(first, source, tiles, whole);
+    if (overlaps) first->kernel(first, source + end, end_tile, 1);
+    column_fft_inner_passes(fft, tiles, whole + overlaps);
     if (fft->inner_end < fft->count) {
         last->kernel(last, tiles, target, whole);
         if (overlaps) last->kernel(last, end_tile, target + end, 1);

@@ -38,6 +38,9 @@ static void plan_rows(line_pass *self, const axis_pass *pass, int64_t lines)
     recipe_place(&self->recipe, (line_ends){is_plain_row(&side[SOURCE]),
                                             is_plain_row(&side[TARGET]), pass->in_place});
     self->method = BY_ROWS;
+    self->is_one_fft = self->space.rank == 1 && self->recipe.count == 1 &&
+                       self->recipe.split.stays_in_tiles && is_plain_row(&side[SOURCE]) &&
+                       is_plain_row(&side[TARGET]);
     self->work_bytes = self->recipe.split.work_bytes;
     self->cost = (double)lines * (ROW_CALL_COST + self->recipe.cost + row_move_cost(&side[SOURCE]) +
                                   row_move_cost(&side[TARGET]));

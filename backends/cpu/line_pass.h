@@ -19,6 +19,7 @@ typedef struct line_pass {
     line_side side[SIDES];
     recipe recipe;
     column_fft columns; /* BY_COLUMNS runs this in place of the recipe */
+    bool is_one_fft;    /* BY_ROWS of evenly spaced lines, with nothing but a transform in cache */
     double cost;        /* of all the planned lines */
     /* Tiles end with the last dimension, rather than taking lines from beyond it. */
     bool keeps_neighbours;

@@ -77,6 +77,21 @@ static void run_rows(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
+/* run_rows() without the bookkeeping, which would take as long as a short transform. */
+static inline void run_ffts(void *user, int64_t begin, int64_t end, int worker)
+{
+    const pass_run *run = user;
+    const line_pass *pass = run->pass;
+    const line_side *side = pass->side;
+    const int64_t *stride = pass->space.stride[0];
+    const char *source = slot_address(run->launch, side[SOURCE].slot) + side[SOURCE].offset;
+    char *target = slot_address(run->launch, side[TARGET].slot) + side[TARGET].offset;
+    for (int64_t line = begin; line < end; line++)
+        row_fft_run_in_tiles(&pass->recipe.row, source + line * stride[SOURCE],
+                             run->scratch + worker * pass->work_bytes,
+                             target + line * stride[TARGET]);
+}
+
 /* Takes the cursor's next `count` lines. */
 static void take_lines(line_cursor *cursor, int count, int lanes, tile_lines lines[SIDES])
 {
@@ -132,16 +147,15 @@ static void run_columns(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
-void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch)
+static __attribute__((noinline)) void run_any(const line_pass *self, const epi_launch *launch,
+                                              char *scratch)
 {
     pass_run run = {self, launch, .scratch = scratch};
     thread_pool *pool = self->device->pool;
     int64_t lines = line_count(&self->space, launch->rows);
     if (self->method == BY_ROWS) {
-        if (self->shares_lines || self->workers == 1)
-            run_rows(&run, 0, lines, 0);
-        else
-            pool_run(pool, self->workers, lines, run_rows, &run);
+        pool_run(pool, self->shares_lines ? 1 : self->workers, lines,
+                 self->is_one_fft ? run_ffts : run_rows, &run);
         return;
     }
     const cpu_kernels *kernels = self->recipe.kernels;
@@ -157,4 +171,13 @@ void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratc
     }
     pool_run(pool, self->workers, lines / run.run_lines * run.run_items,
              self->method == BY_COLUMNS ? run_columns : run_tiles, &run);
+}
+
+void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch)
+{
+    if (self->is_one_fft && self->workers == 1)
+        run_ffts(&(pass_run){self, launch, .scratch = scratch}, 0,
+                 launch->rows * self->space.count[0], 0);
+    else
+        run_any(self, launch, scratch);
 }

@@ -79,12 +79,6 @@ void describe_lines(const axis_pass *pass, cpu_isa isa, line_space *space, line_
         side[s].has_neighbours = space->stride[space->rank - 1][s] == unit_bytes(array[s]);
 }
 
-static char *slot_address(const epi_launch *launch, int slot)
-{
-    const epi_ref *ref = slot == SCRATCH_SLOT ? &launch->scratch : &launch->slot[slot];
-    return (char *)ref->memory + ref->offset;
-}
-
 void cursor_start(line_cursor *cursor, const line_space *space, const line_side side[SIDES],
                   const epi_launch *launch, int64_t line)
 {

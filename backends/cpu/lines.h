@@ -36,6 +36,12 @@ static inline bool is_plain_row(const line_side *side)
     return side->is_packed && !side->convert && side->extent == side->length;
 }
 
+static inline char *slot_address(const epi_launch *launch, int slot)
+{
+    const epi_ref *ref = slot == SCRATCH_SLOT ? &launch->scratch : &launch->slot[slot];
+    return (char *)ref->memory + ref->offset;
+}
+
 /* Walks the lines of a run in order. */
 typedef struct line_cursor {
     const line_space *space;

@@ -85,10 +85,11 @@ INLINE void prime_butterfly(int radix, const real *roots, const legs *at)
     for (int k = 1; k <= half; k += 2) {
         cvec even[2] = {first, first}, odd[2] = {0};
         for (int j = 0; j < half; j++, roots += 4) {
+            cvec cosine_part = load_element(&sum[j]), sine_part = load_element(&difference[j]);
             UNROLLED for (int i = 0; i < 2; i++)
             {
-                even[i] = add(even[i], times(sum[j], roots[2 * i]));
-                odd[i] = add(odd[i], times(difference[j], roots[2 * i + 1]));
+                even[i] = add(even[i], times(cosine_part, roots[2 * i]));
+                odd[i] = add(odd[i], times(sine_part, roots[2 * i + 1]));
             }
         }
         UNROLLED for (int i = 0; i < 2; i++)

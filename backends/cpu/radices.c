@@ -4,16 +4,14 @@
 #include <math.h>
 
 #define CALL_COST 15
-#define TWIDDLE_COST 0.8
+#define TWIDDLE_COST 0.2 /* that the first pass saves, less what reading and writing rows adds */
 
 /* For each element, in a pass with twiddles. */
 static double radix_cost(int radix)
 {
-    static const double costs[MAX_FIXED_RADIX + 1] = {
-        [1] = 2.0,  [2] = 2.6,  [3] = 2.9,  [4] = 3.0,  [5] = 3.6,  [6] = 3.7,
-        [7] = 4.6,  [8] = 3.9,  [9] = 4.8,  [10] = 4.9, [11] = 7.0, [12] = 5.0,
-        [13] = 8.0, [14] = 6.2, [15] = 6.0, [16] = 5.6};
-    return radix <= MAX_FIXED_RADIX ? costs[radix] : 5 + 0.6 * radix;
+    static const double costs[MAX_FIXED_RADIX + 1] = {0,   2.4, 2.9, 3.3, 3.3,  4.7, 4.5, 6.9, 4.4,
+                                                      6.0, 6.4, 12,  5.2, 13.8, 8.4, 7.5, 5.7};
+    return radix <= MAX_FIXED_RADIX ? costs[radix] : 4 + 0.7 * radix;
 }
 
 /* Tries each way to finish `partial` with radices in falling order. The first pass has no

@@ -118,6 +118,7 @@ static epi_status init_open_pass(row_fft *fft, arena *owner, const root_table *r
         .position = fft->second.position,
         .twiddles = twiddle_tiles(fft, owner, roots, inverse, divide_up(n2, kernels->lanes), 1),
     };
+    fft->open_tiles = radix / kernels->lanes;
     if (inverse) reverse_legs(&fft->open.in, radix);
     return fft->open.twiddles ? EPI_OK : EPI_ERROR_MEMORY;
 }
@@ -223,8 +224,7 @@ void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
 {
     int64_t n1 = fft->split.first.n, n2 = fft->split.second.n;
     if (fft->split.stays_in_tiles) {
-        fft->open.kernel(&fft->open, in, workers->work, 1);
-        column_fft_run(&fft->second, NULL, workers->work, out, n1);
+        row_fft_run_in_tiles(fft, in, workers->work, out);
         return;
     }
     sweep first = {fft, workers, in, via, cut_columns(fft->kernels, n1, n2)};

@@ -28,6 +28,7 @@ typedef struct row_fft {
     const cpu_kernels *kernels;
     row_split split;
     butterfly_pass open; /* in place of `first` where the row stays in tiles */
+    int64_t open_tiles;
     column_fft first, second;
     /* The twiddles of each vector of columns: one of `fine_tiles` tiles, times, if there is
      * `coarse`, one of its rows. */
@@ -40,6 +41,15 @@ void explain_row_split(const row_split *split, epi_text_writer *write, void *use
 
 epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
                         const row_split *split, bool inverse, double scale);
+
+static inline void row_fft_run_in_tiles(const row_fft *fft, const char *in, char *tiles, char *out)
+{
+    const column_fft *second = &fft->second;
+    const butterfly_pass *last = &second->pass[second->count - 1];
+    fft->open.kernel(&fft->open, in, tiles, 1);
+    column_fft_inner_passes(second, tiles, fft->open_tiles);
+    last->kernel(last, tiles, out, fft->open_tiles);
+}
 
 /* `via` takes the turned grid, if there is one. It may be `out` but not `in`; they may be one. */
 void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,

@@ -39,7 +39,7 @@ epi_status transform_prepare(cpu_transform *self, arena *owner)
 
 void transform_run(const cpu_transform *self, const epi_launch *launch)
 {
-    char *work = (char *)launch->scratch.memory + launch->scratch.offset + self->axes.scratch_bytes;
+    char *work = slot_address(launch, SCRATCH_SLOT) + self->axes.scratch_bytes;
     for (int i = 0; i < self->axes.count; i++) line_pass_run(&self->pass[i], launch, work);
 }
 

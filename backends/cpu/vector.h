@@ -59,7 +59,12 @@ INLINE vec broadcast(real value)
 
 INLINE vec load(const void *from)
 {
-    return *(const unaligned_vec *)from;
+    vec value = *(const unaligned_vec *)from;
+#if defined(__x86_64__) && !defined(CPU_AVX512_ON_AVX2)
+    /* GCC would read it again for each use, and loads are scarcer than registers. */
+    __asm__("" : "+v"(value));
+#endif
+    return value;
 }
 
 INLINE void store(void *to, vec value)
