@@ -3,5 +3,8 @@ if check_dep.found()
   subdir('support')
   subdir('unit')
   subdir('conformance')
+  if is_variable('epicycle_cli')
+    subdir('cli')
+  endif
 endif
 subdir('bench')

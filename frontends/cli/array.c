@@ -1,0 +1,121 @@
+/* Row-major arrays in host memory. */
+#include "array.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int64_t shape_span(const array_shape *shape, int first, int end)
+{
+    int64_t product = 1;
+    for (int d = first; d < end; d++) product *= shape->length[d];
+    return product;
+}
+
+int64_t shape_count(const array_shape *shape)
+{
+    return shape_span(shape, 0, shape->rank);
+}
+
+int64_t shape_rows(const array_shape *shape)
+{
+    return shape_span(shape, 0, shape->rank - 1);
+}
+
+int64_t shape_row_length(const array_shape *shape)
+{
+    return shape->rank ? shape->length[shape->rank - 1] : 1;
+}
+
+bool shapes_equal(const array_shape *a, const array_shape *b)
+{
+    return a->rank == b->rank && memcmp(a->length, b->length, a->rank * sizeof *a->length) == 0;
+}
+
+phrase shape_phrase(const array_shape *shape)
+{
+    phrase lengths = {"()"};
+    size_t used = 0;
+    for (int d = 0; d < shape->rank && used < sizeof lengths.text; d++)
+        used += snprintf(lengths.text + used, sizeof lengths.text - used, "%s%" PRId64,
+                         d ? "x" : "", shape->length[d]);
+    return lengths;
+}
+
+bool array_allocate(array *values, const char *what)
+{
+    double bytes = epi_type_size(values->type); /* in floating point, which cannot wrap round */
+    for (int d = 0; d < values->shape.rank; d++) bytes *= (double)values->shape.length[d];
+
+    /* The kernel may promise more than it has, and end the process when that is touched. */
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (bytes > memory)
+        return FAIL("%s, of shape %s, would take %s, and this machine has %s of memory", what,
+                    shape_phrase(&values->shape).text, bytes_phrase(bytes).text,
+                    bytes_phrase(memory).text);
+    values->data = calloc(bytes > 0 ? (size_t)bytes : 1, 1);
+    return values->data || FAIL("out of memory: %s, of shape %s, takes %s", what,
+                                shape_phrase(&values->shape).text, bytes_phrase(bytes).text);
+}
+
+void array_free(array *values)
+{
+    free(values->data);
+    values->data = NULL;
+}
+
+double half_value(uint16_t bits)
+{
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
+                             : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                            : ldexp(fraction, -24);
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+double array_scalar(const array *values, int64_t index)
+{
+    const void *data = values->data;
+    switch (epi_type_scalar(values->type)) {
+    case EPI_U8: return ((const uint8_t *)data)[index];
+    case EPI_I8: return ((const int8_t *)data)[index];
+    case EPI_U16: return ((const uint16_t *)data)[index];
+    case EPI_I16: return ((const int16_t *)data)[index];
+    case EPI_U32: return ((const uint32_t *)data)[index];
+    case EPI_I32: return ((const int32_t *)data)[index];
+    case EPI_I64: return (double)((const int64_t *)data)[index];
+    case EPI_F16: return half_value(((const uint16_t *)data)[index]);
+    case EPI_F32: return ((const float *)data)[index];
+    default: return ((const double *)data)[index];
+    }
+}
+
+int64_t array_scalar_count(const array *values)
+{
+    return shape_count(&values->shape) * (epi_type_is_complex(values->type) ? 2 : 1);
+}
+
+void array_randomize(array *values, double low, double high, int seed)
+{
+    unsigned short state[3] = {0x330e, seed, 0};
+    const epi_type scalar = epi_type_scalar(values->type);
+    const int64_t count = array_scalar_count(values);
+    for (int64_t i = 0; i < count; i++) {
+        const double value = low + (high - low) * erand48(state);
+        const int bits = 8 * epi_type_size(scalar);
+        const int32_t integer = (int32_t)jrand48(state) >> (31 - (int)(erand48(state) * bits) % 32);
+        if (scalar == EPI_F32)
+            ((float *)values->data)[i] = (float)value;
+        else if (scalar == EPI_F64)
+            ((double *)values->data)[i] = value;
+        else if (bits == 8)
+            ((int8_t *)values->data)[i] = (int8_t)integer;
+        else if (bits == 16)
+            ((int16_t *)values->data)[i] = (int16_t)integer;
+        else
+            ((int32_t *)values->data)[i] = integer;
+    }
+}

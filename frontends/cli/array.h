@@ -1,0 +1,52 @@
+/* Row-major arrays in host memory. */
+#ifndef EPICYCLE_CLI_ARRAY_H
+#define EPICYCLE_CLI_ARRAY_H
+
+#include "report.h"
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+typedef struct {
+    int rank;
+    int64_t length[EPI_MAX_RANK];
+} array_shape;
+
+/* The product of the lengths of axes `first` up to, but not including, `end`. */
+int64_t shape_span(const array_shape *shape, int first, int end);
+int64_t shape_count(const array_shape *shape);
+
+/* Seen as rows along the last axis. A shape with no axis is one row of one. */
+int64_t shape_rows(const array_shape *shape);
+int64_t shape_row_length(const array_shape *shape);
+
+bool shapes_equal(const array_shape *a, const array_shape *b);
+phrase shape_phrase(const array_shape *shape); /* "2x1024" */
+
+typedef struct {
+    epi_type type;
+    array_shape shape;
+    void *data;
+} array;
+
+/* Allocates zeroed data for the type and shape, or refuses at once what memory cannot hold; `what`
+ * names the array in that message. */
+bool array_allocate(array *values, const char *what);
+void array_free(array *values);
+
+/* These count each part of a complex value. */
+int64_t array_scalar_count(const array *values);
+double array_scalar(const array *values, int64_t index);
+double half_value(uint16_t bits);
+
+/* Floats spread evenly from `low` to `high`, or integers of every magnitude; alike on every run. */
+void array_randomize(array *values, double low, double high, int seed);
+
+#endif

@@ -1,0 +1,163 @@
+/* The table of commands, their help, and the choice among them. */
+#include "commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TAKES(name) (UINT64_C(1) << OPTION_##name)
+#define EVERYWHERE (TAKES(BACKEND) | TAKES(HELP) | TAKES(VERSION))
+#define TRANSFORM (TAKES(AXES) | TAKES(N) | TAKES(NORM))
+#define SPECTRAL (TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(RATE))
+#define WORKLOAD                                                                                   \
+    (TAKES(KIND) | TAKES(SHAPE) | TAKES(BATCH) | TAKES(PRECISION) | TAKES(AXES) | TAKES(INVERSE) | \
+     TAKES(IN_PLACE) | TAKES(TAPS) | TAKES(MODE) | TAKES(SHARED_BYTES) | TAKES(BINDING_BYTES) |    \
+     TAKES(GRID_LIMIT) | TAKES(SUBGROUP_SIZE))
+
+#define PADDING "It works on the last axis by default. --n pads with zeros, or crops.\n"
+#define PLOTTED "A .png shows the spectrum in dB.\n"
+
+typedef struct {
+    const char *name, *operands;
+    int least_operands, most_operands;
+    uint64_t options;
+    bool (*run)(const command_line *call);
+    const char *summary, *details, *example;
+} command;
+
+static const command commands[] = {
+    {"fft", "IN OUT", 2, 2, TRANSFORM | TAKES(RATE), run_fft,
+     "Fourier transform, as scipy.fft.fftn", PADDING PLOTTED, "image.npy spectrum.npy --axes 0,1"},
+    {"ifft", "IN OUT", 2, 2, TRANSFORM, run_ifft, "Its inverse, as scipy.fft.ifftn", PADDING,
+     "spectrum.npy image.npy --axes 0,1"},
+    {"rfft", "IN OUT", 2, 2, TRANSFORM | TAKES(RATE), run_rfft,
+     "Fourier transform of real data, as scipy.fft.rfftn", PADDING PLOTTED,
+     "speech.wav spectrum.png"},
+    {"irfft", "IN OUT", 2, 2, TRANSFORM, run_irfft, "Its inverse, as scipy.fft.irfftn",
+     "It works on the last axis by default. m values give 2(m-1), or as many as --n says.\n",
+     "spectrum.npy speech.npy --n 68545"},
+    {"dct", "IN OUT", 2, 2, TRANSFORM | TAKES(TYPE), run_dct, "Cosine transform, as scipy.fft.dctn",
+     PADDING, "block.npy out.npy --axes 0,1 --norm ortho"},
+    {"dst", "IN OUT", 2, 2, TRANSFORM | TAKES(TYPE), run_dst, "Sine transform, as scipy.fft.dstn",
+     PADDING, "rows.npy out.csv --type 1"},
+    {"op", "NAME IN [IN2 [IN3]] OUT", 3, MAX_OPERANDS,
+     TAKES(SCALE) | TAKES(ROUND) | TAKES(COMPLEX) | TAKES(TO) | TAKES(N), run_op,
+     "A signal operation, in the type of its input",
+     "An input is a file, a number, or a complex number as RE,IM. Arrays broadcast as in NumPy.\n"
+     "Integer results are exact, then scaled, rounded and saturated. A reduction gives one value\n"
+     "for each row along the last axis.\n",
+     "sqr samples.npy squares.npy --scale 8 --round even"},
+    {"convolve", "A B OUT", 3, 3, TAKES(MODE), run_convolve,
+     "Convolution, as scipy.signal.fftconvolve",
+     "It works over every axis, and applies a B of one axis to each row of A. The default mode\n"
+     "is full.\n",
+     "speech.wav taps.npy filtered.npy --mode same"},
+    {"psd", "IN OUT", 2, 2, SPECTRAL, run_psd, "Power spectral density, as scipy.signal.welch",
+     "There is no detrending, and complex input gives both sides. The recording is streamed, so\n"
+     "it may be of any length.\n" PLOTTED,
+     "capture.cu8 psd.png --rate 2e6 --segment 1024"},
+    {"spectrogram", "IN OUT", 2, 2, SPECTRAL, run_spectrogram,
+     "Density against time, as scipy.signal.spectrogram",
+     "There is no detrending, and complex input gives both sides. The recording is streamed, so\n"
+     "it may be of any length. A .png has a panel for each channel.\n",
+     "speech.wav speech.png --segment 1024 --overlap 896"},
+    {"devices", "", 0, 0, TAKES(JSON), run_devices, "List the devices of every backend",
+     "A backend that cannot start is listed with the reason.\n", "--json"},
+    {"validate", "[IN]", 0, 1, TAKES(ALL), run_validate, "Check every device against the reference",
+     "It prints the errors of transforms and operations on random data, and fails if any passes\n"
+     "its bound. Given IN, it transforms that instead, and prints each device's time as well.\n",
+     "speech.wav"},
+    {"bench", "", 0, 0, WORKLOAD, run_bench, "Time every device",
+     "It times a few common transforms, or the one that the options describe, on data that is\n"
+     "already on the device. A convolution's default mode is circular.\n",
+     "--kind r2c --shape 1080x1920 --backend cpu"},
+    {"explain", "", 0, 0, WORKLOAD | TAKES(SOURCE), run_explain,
+     "Show a plan's passes, schedule and kernels",
+     "All axes are transformed by default. A convolution's default mode is circular.\n",
+     "--kind power --shape 1024 --backend vulkan --source"},
+};
+
+static void print_overview(FILE *stream)
+{
+    fputs("epicycle: FFTs and signal operations on CUDA, OpenCL, Vulkan and the CPU\n\n"
+          "Usage: epicycle COMMAND [OPERANDS] [OPTIONS]\n\n",
+          stream);
+    for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
+        fprintf(stream, "  %-28s%s\n", phrase_of("%s %s", each->name, each->operands).text,
+                each->summary);
+    fputs("\nIN is .npy; audio (WAV, FLAC, Ogg and more); raw I/Q as .cu8, .cs8, .cs16 or .cf32;\n"
+          "or SigMF, by either of its files. Channels are rows. OUT is .npy, .csv, or for a\n"
+          "spectrum .png. Double input is computed in double, and all else in single.\n\n"
+          "--backend chooses the device. The default is $EPICYCLE_BACKEND, else a GPU, else cpu.\n"
+          "The exit status is 0, 1 for a failure, or 2 for a wrong call.\n\n"
+          "Try:  epicycle spectrogram speech.wav speech.png\n"
+          "      epicycle fft --help\n",
+          stream);
+}
+
+static void print_option(const option_info *info)
+{
+    enum { COLUMN = 22 };
+    int used = printf("  --%s %s", info->name, info->value ? info->value : "");
+    if (used >= COLUMN - 1) used = printf("\n") - 1;
+    for (const char *line = info->help; *line; used = 0) {
+        const int length = (int)strcspn(line, "\n");
+        printf("%*s%.*s\n", COLUMN - used, "", length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+static void print_help(const command *chosen)
+{
+    printf("Usage: epicycle %s %s%s[OPTIONS]\n\n%s.\n%s\n", chosen->name, chosen->operands,
+           *chosen->operands ? " " : "", chosen->summary, chosen->details);
+    for (option which = 0; which < OPTION_COUNT; which++)
+        if ((chosen->options | TAKES(BACKEND)) >> which & 1) print_option(&options[which]);
+    if (chosen->run == run_op) print_operations();
+    printf("\nExample: epicycle %s %s\n", chosen->name, chosen->example);
+}
+
+static bool run_command(const command *chosen, const command_line *call)
+{
+    for (option which = 0; which < OPTION_COUNT; which++)
+        if (call->value[which] && !((chosen->options | EVERYWHERE) >> which & 1))
+            return WRONG_CALL("%s takes no --%s; see epicycle %s --help", chosen->name,
+                              options[which].name, chosen->name);
+    if (call->operand_count < chosen->least_operands || call->operand_count > chosen->most_operands)
+        return WRONG_CALL("%s takes %s, and was given %d; see epicycle %s --help", chosen->name,
+                          *chosen->operands ? chosen->operands : "no operands", call->operand_count,
+                          chosen->name);
+    return chosen->run(call);
+}
+
+static void dispatch(const command_line *call)
+{
+    const bool help_is_command = call->command && strcmp(call->command, "help") == 0;
+    const bool wants_help = help_is_command || call->value[OPTION_HELP];
+    const char *name = help_is_command ? call->operand[0] : call->command;
+    const command *chosen = NULL;
+    for (int i = 0; name && i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0) chosen = &commands[i];
+
+    if (call->value[OPTION_VERSION]) {
+        printf("epicycle %s\n", epi_version());
+    } else if (!name) {
+        print_overview(wants_help ? stdout : stderr);
+        if (!wants_help) report(EXIT_WRONG_CALL, "name a command");
+    } else if (!chosen) {
+        report(EXIT_WRONG_CALL, "there is no command \"%s\"; see epicycle --help", name);
+    } else if (wants_help) {
+        print_help(chosen);
+    } else {
+        run_command(chosen, call);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    command_line call;
+    if (parse_command_line(argc, argv, &call)) dispatch(&call);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        report(EXIT_FAILED, "cannot write to standard output: %s", strerror(errno));
+    return exit_status();
+}

@@ -1,0 +1,73 @@
+/* The command line: its options, and reading their values. */
+#ifndef EPICYCLE_CLI_OPTIONS_H
+#define EPICYCLE_CLI_OPTIONS_H
+
+#include "array.h"
+
+typedef enum {
+    OPTION_AXES,
+    OPTION_N,
+    OPTION_NORM,
+    OPTION_TYPE,
+    OPTION_SCALE,
+    OPTION_ROUND,
+    OPTION_COMPLEX,
+    OPTION_TO,
+    OPTION_SEGMENT,
+    OPTION_OVERLAP,
+    OPTION_WINDOW,
+    OPTION_RATE,
+    OPTION_KIND,
+    OPTION_SHAPE,
+    OPTION_BATCH,
+    OPTION_PRECISION,
+    OPTION_INVERSE,
+    OPTION_IN_PLACE,
+    OPTION_TAPS,
+    OPTION_MODE,
+    OPTION_SOURCE,
+    OPTION_SHARED_BYTES,
+    OPTION_BINDING_BYTES,
+    OPTION_GRID_LIMIT,
+    OPTION_SUBGROUP_SIZE,
+    OPTION_ALL,
+    OPTION_JSON,
+    OPTION_BACKEND,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT
+} option;
+
+typedef struct {
+    const char *name;
+    const char *value; /* as the help shows it, with | between choices; NULL for a switch */
+    const char *help;
+} option_info;
+extern const option_info options[OPTION_COUNT];
+
+enum { MAX_OPERANDS = EPI_MAX_OPERANDS + 2 }; /* an operation's name, its inputs and OUT */
+
+typedef struct {
+    const char *command;
+    int operand_count; /* may pass MAX_OPERANDS; the rest are not kept */
+    const char *operand[MAX_OPERANDS];
+    const char *value[OPTION_COUNT]; /* NULL where the option was not given */
+} command_line;
+
+bool parse_command_line(int argc, char **argv, command_line *call);
+
+/* Each leaves its result alone where the option was not given, so set the default first. */
+bool option_integer(const command_line *call, option which, int64_t least, int64_t most,
+                    int64_t *value);
+bool option_positive(const command_line *call, option which, double *value);
+bool option_choice(const command_line *call, option which, int *index);
+bool option_type(const command_line *call, option which, epi_type *type);
+bool option_shape(const command_line *call, option which, array_shape *shape);
+
+/* Distinct axes of an array of `rank` dimensions, counted from 0. */
+bool option_axes(const command_line *call, int rank, int32_t axes[EPI_MAX_RANK], int32_t *count);
+
+/* Opens the device that `backend` names, or NULL for the default, with the call's limits. */
+bool open_context(const command_line *call, const char *backend, epi_context **context);
+
+#endif

@@ -1,0 +1,73 @@
+/* What the tool says on standard error: failures, wrong calls and progress. */
+#include "report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+static int first_status;
+static double bar_drawn_at; /* 0 while no bar is on the screen */
+
+static void erase_progress(void)
+{
+    if (bar_drawn_at != 0) fputs("\r\033[K", stderr);
+    bar_drawn_at = 0;
+}
+
+void report(int status, const char *format, ...)
+{
+    erase_progress();
+    fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("epicycle: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    if (first_status == 0) first_status = status;
+}
+
+int exit_status(void)
+{
+    return first_status;
+}
+
+void show_progress(int64_t done, int64_t total)
+{
+    static const char full[] = "########################################";
+    const int width = sizeof full - 1;
+    const double now = seconds_now();
+    if (done >= total) {
+        erase_progress();
+    } else if (now - bar_drawn_at > 0.1 && isatty(STDERR_FILENO)) {
+        const double share = (double)done / (double)total;
+        fprintf(stderr, "\r[%-*.*s] %3d%%", width, (int)(share * width), full, (int)(share * 100));
+        bar_drawn_at = now;
+    }
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+phrase phrase_of(const char *format, ...)
+{
+    phrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+phrase bytes_phrase(double bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++) bytes /= 1024;
+    return phrase_of("%.4g %s", bytes, units[unit]);
+}

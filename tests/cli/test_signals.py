@@ -1,0 +1,152 @@
+"""psd, spectrogram and convolve give what scipy.signal gives, on recordings of any length."""
+
+import os
+import pty
+import resource
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.io.wavfile
+import scipy.signal
+from support import TOOL, assert_close, doubled, noise, read_audio, refusal, result, save
+
+
+def spectrogram(x, rate=1, window="hann", segment=256, overlap=None):
+    overlap = segment // 2 if overlap is None else overlap
+    one_sided = not np.iscomplexobj(x)
+    return scipy.signal.spectrogram(
+        doubled(x), rate, window, segment, overlap, detrend=False, return_onesided=one_sided
+    )[2]
+
+
+def assert_both_agree(source, options, expected, precision=np.float32):
+    assert_close(result("spectrogram", source, options=options), expected, precision)
+    assert_close(result("psd", source, options=options), expected.mean(-1), precision)
+
+
+@pytest.mark.parametrize(
+    "x, options, arguments",
+    [
+        (noise(1000), "", {}),
+        (noise(256), "", {}),
+        (noise(1000, np.complex64), "--segment 63 --rate 2e6", {"segment": 63, "rate": 2e6}),
+        (noise((2, 3, 700), float) * 1e-20, "--overlap 0", {"overlap": 0}),
+        (noise((3, 300), complex), "--segment 50 --overlap 49", {"segment": 50, "overlap": 49}),
+        (np.asfortranarray(noise((3, 4, 300))), "--segment 45", {"segment": 45}),
+        (np.asfortranarray(noise((20, 300))), "", {}),
+    ],
+)
+def test_segments_and_shapes(x, options, arguments):
+    assert_both_agree(x, options, spectrogram(x, **arguments), x.dtype)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "hamming",
+        "blackman",
+        "blackmanharris",
+        "flattop",
+        "boxcar",
+        "tukey",
+        "tukey:0.25",
+        "kaiser:8.6",
+    ],
+)
+def test_windows(name):
+    kind, _, parameter = name.partition(":")
+    window = (kind, float(parameter)) if parameter else kind
+    x = noise(600, float)
+    expected = scipy.signal.welch(x, window=window, detrend=False)[1]
+    assert_close(result("psd", x, options=f"--window {name}"), expected, float)
+
+
+def test_speech(speech):
+    expected = spectrogram(read_audio(speech), 48000, segment=1024)
+    assert_both_agree(speech, "--segment 1024", expected)
+
+
+def test_channels_that_fill_the_ring_many_times():
+    frames = (noise((700_001, 2)) * 3000).astype(np.int16)
+    scipy.io.wavfile.write("in.wav", 44100, frames)
+    assert_both_agree("in.wav", "", spectrogram(frames.T / 32768, 44100))
+
+
+def test_raw_iq_whose_spectrogram_is_written_in_parts():
+    stored = np.random.default_rng(1).integers(0, 256, 2 * 300_000, np.uint8)
+    stored.tofile("in.cu8")
+    expected = spectrogram((stored / 127.5 - 1).view(complex), overlap=240)
+    assert expected.size * 4 > 16 << 20
+    assert_both_agree("in.cu8", "--overlap 240", expected)
+
+
+def silence(name, mebibytes):
+    with open(name, "wb") as file:
+        file.truncate(mebibytes << 20)
+    return name
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["psd in.cf32 out.npy", "spectrogram in.cf32 out.png", "convolve in.cf32 b.npy out.npy"],
+)
+def test_memory_does_not_grow_with_the_recording(words):
+    silence("in.cf32", 96)
+    save("b.npy", noise(31))
+    # A child's peak includes that of the process that forked it, so a small one does that.
+    measure = "import os, sys; print(os.wait4(os.spawnv(1, sys.argv[1], sys.argv[1:]), 0)[2][2])"
+    kibibytes = subprocess.check_output([sys.executable, "-Sc", measure, TOOL, *words.split()])
+    os.remove(words.split()[-1])
+    assert int(kibibytes) < 80 << 10
+
+
+def test_a_terminal_gets_a_progress_bar_that_is_erased():
+    ours, theirs = pty.openpty()
+    subprocess.run([TOOL, "psd", silence("in.cs8", 2), "out.npy"], stderr=theirs, check=True)
+    os.close(theirs)
+    shown = os.read(ours, 65536)
+    os.close(ours)
+    assert shown.startswith(b"\r[#") and shown.endswith(b"%\r\033[K")
+
+
+@pytest.mark.parametrize("command", ["psd", "spectrogram"])
+@pytest.mark.parametrize("segment", [256, 2**62])
+def test_a_recording_shorter_than_a_segment(command, segment):
+    words = command, save("in.npy", noise(255)), "out.npy", "--segment", segment
+    message = refusal(*words, limits={resource.RLIMIT_CPU: 1})
+    assert "shorter than one segment: it has 255 samples" in message
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        (noise(100), noise(14, seed=2)),
+        (noise(14), noise(100, np.complex64)),
+        (noise((2, 3, 50), np.complex64), noise(7, float)),
+        (noise((20, 31), float), noise((5, 4))),
+        (noise((6, 7, 8)), noise((3, 2, 3))),
+        (noise((2, 2**20 + 5)), noise(100)),
+    ],
+)
+def test_convolution(a, b, mode):
+    b_as_a = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
+    expected = scipy.signal.fftconvolve(doubled(a), doubled(b_as_a), mode)
+    options = "" if mode == "full" else f"--mode {mode}"
+    assert_close(result("convolve", a, b, options=options), expected, np.result_type(a, b))
+
+
+@pytest.mark.parametrize(
+    "a, b, cause",
+    [
+        (noise(9), noise((2, 2)), "one axis"),
+        (noise(9), noise(0), "is empty"),
+        (np.array(1.0), noise(2), "single value"),
+        (noise((2, 9)), noise((3, 3)), "valid"),
+    ],
+)
+def test_arrays_that_do_not_convolve(a, b, cause):
+    words = "convolve", save("a.npy", a), save("b.npy", b), "out.npy", "--mode", "valid"
+    assert cause in refusal(*words).lower()
