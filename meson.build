@@ -72,6 +72,7 @@ driver_modules = []
 foreach name, module : modules
   driver_modules += module
 endforeach
-alias_target('product', libepicycle, driver_modules, get_variable('epicycle_cli', []))
+product = [libepicycle, driver_modules, get_variable('epicycle_cli', [])]
+alias_target('product', product)
 
 subdir('tests')

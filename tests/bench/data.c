@@ -27,10 +27,10 @@ void bench_random(epi_type type, void *data, int64_t count)
 {
     if (epi_type_scalar(type) == EPI_F32) {
         for (int64_t i = 0; i < scalar_count(type, count); i++)
-            ((float *)data)[i] = (float)(random_bits() >> 40) * 0x1p-23f - 1;
+            ((float *)data)[i] = (float)(int64_t)random_bits() * 0x1p-63f;
     } else if (epi_type_scalar(type) == EPI_F64) {
         for (int64_t i = 0; i < scalar_count(type, count); i++)
-            ((double *)data)[i] = (double)(random_bits() >> 11) * 0x1p-52 - 1;
+            ((double *)data)[i] = (double)(int64_t)random_bits() * 0x1p-63;
     } else {
         for (int64_t i = 0; i < count * epi_type_size(type); i++)
             ((uint8_t *)data)[i] = (uint8_t)(random_bits() >> 56);

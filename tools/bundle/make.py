@@ -1,0 +1,79 @@
+"""Gathers a build into one folder that runs on a bare x86-64 Linux machine with a GPU.
+
+usage: make.py BUILD FOLDER
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+MOST_BYTES = 50_000_000
+PROGRAMS = ["frontends/cli/epicycle", "tests/bench/epicycle-bench", "tests/bench/epicycle-accuracy"]
+
+# Every machine has these, and its GPU driver may need a later version than ours.
+LANGUAGE_RUNTIME = re.compile(r"lib(c|m|mvec|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so")
+# Opened at run time, so no file names them. NVIDIA's Vulkan driver needs the last two.
+OPENED = ["libvulkan.so.1", "libOpenCL.so.1", "libEGL.so.1", "libXext.so.6"]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def list_parts(build: Path) -> dict[str, list[list[str]]]:
+    """The tests to run, as a name and a command: "each" backend gets those that are cpu's in the
+    conformance suite, and those of the bundle suite run "once"."""
+    parts: dict[str, list[list[str]]] = {"each": [], "once": []}
+    for test in json.loads(output_of("meson", "introspect", "--tests", build)):
+        if "epicycle:bundle" in test["suite"]:
+            parts["once"].append([test["name"], *test["cmd"]])
+        elif "epicycle:conformance" in test["suite"] and test["name"].endswith(" on cpu"):
+            parts["each"].append([test["name"].removesuffix(" on cpu"), *test["cmd"]])
+    return parts
+
+
+def system_libraries(files: list[Path]) -> dict[str, Path]:
+    """What these files load, and the libraries that are opened at run time, by soname."""
+    known = dict(re.findall(r"(\S+) \(.*x86-64.*\) => (\S+)", output_of("/sbin/ldconfig", "-p")))
+    found = {name: known[name] for name in OPENED if name in known}
+    found |= dict(re.findall(r"(\S+) => (/\S+)", output_of("ldd", *files, *found.values())))
+    return {
+        name: Path(path)
+        for name, path in found.items()
+        if not LANGUAGE_RUNTIME.match(name) and not name.startswith("libepicycle")
+    }
+
+
+def main() -> int:
+    build, folder = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "bin").mkdir(parents=True)
+    (folder / "lib").mkdir()
+
+    programs = {build / name for name in PROGRAMS} | set(build.glob("tests/bench/libpeer-*.so"))
+    for when, parts in list_parts(build).items():
+        programs |= {Path(program) for _, program, *_ in parts}
+        lines = [f"{name}|{' '.join([Path(p).name, *rest])}\n" for name, p, *rest in parts]
+        (folder / f"tests-{when}.txt").write_text("".join(lines))
+    libraries = [build / "libepicycle.so.0", *build.glob("libepicycle-*.so")]
+
+    for place, files in ("bin", programs), ("lib", libraries):
+        for file in files:
+            output_of("strip", "--strip-debug", file, "-o", folder / place / file.name)
+    for name, path in system_libraries([*programs, *libraries]).items():
+        shutil.copy(path, folder / "lib" / name)
+    shutil.copy(Path(__file__).with_name("run"), folder)
+
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    print(f"{folder} holds {size / 1e6:.1f} MB. Copy it to the GPU machine and start its ./run.")
+    if size > MOST_BYTES:
+        print(f"That is past the limit of {MOST_BYTES / 1e6:.0f} MB.", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
