@@ -10,9 +10,9 @@
 
 int64_t shape_span(const array_shape *shape, int first, int end)
 {
-    int64_t product = 1;
-    for (int d = first; d < end; d++) product *= shape->length[d];
-    return product;
+    uint64_t product = 1; /* which may wrap round on its way to a length of 0 */
+    for (int d = first; d < end; d++) product *= (uint64_t)shape->length[d];
+    return (int64_t)product;
 }
 
 int64_t shape_count(const array_shape *shape)
@@ -45,20 +45,28 @@ phrase shape_phrase(const array_shape *shape)
     return lengths;
 }
 
+double array_bytes(const array *values)
+{
+    double bytes = epi_type_size(values->type);
+    for (int d = 0; d < values->shape.rank; d++) bytes *= (double)values->shape.length[d];
+    return bytes;
+}
+
+/* The kernel may promise more than it has, and end the process when that is touched. */
+bool fits_in_memory(double bytes, const char *what)
+{
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return bytes <= memory || FAIL("%s would take %s, and this machine has %s of memory", what,
+                                   bytes_phrase(bytes).text, bytes_phrase(memory).text);
+}
+
 bool array_allocate(array *values, const char *what)
 {
-    double bytes = epi_type_size(values->type); /* in floating point, which cannot wrap round */
-    for (int d = 0; d < values->shape.rank; d++) bytes *= (double)values->shape.length[d];
-
-    /* The kernel may promise more than it has, and end the process when that is touched. */
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (bytes > memory)
-        return FAIL("%s, of shape %s, would take %s, and this machine has %s of memory", what,
-                    shape_phrase(&values->shape).text, bytes_phrase(bytes).text,
-                    bytes_phrase(memory).text);
+    const phrase name = phrase_of("%s, of shape %s,", what, shape_phrase(&values->shape).text);
+    const double bytes = array_bytes(values);
+    if (!fits_in_memory(bytes, name.text)) return false;
     values->data = calloc(bytes > 0 ? (size_t)bytes : 1, 1);
-    return values->data || FAIL("out of memory: %s, of shape %s, takes %s", what,
-                                shape_phrase(&values->shape).text, bytes_phrase(bytes).text);
+    return values->data || FAIL("out of memory: %s takes %s", name.text, bytes_phrase(bytes).text);
 }
 
 void array_free(array *values)

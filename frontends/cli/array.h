@@ -36,6 +36,10 @@ typedef struct {
     void *data;
 } array;
 
+/* In floating point, so that no shape overflows it. */
+double array_bytes(const array *values);
+bool fits_in_memory(double bytes, const char *what);
+
 /* Allocates zeroed data for the type and shape, or refuses at once what memory cannot hold; `what`
  * names the array in that message. */
 bool array_allocate(array *values, const char *what);

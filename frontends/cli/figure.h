@@ -6,7 +6,7 @@
 
 #include <cairo.h>
 
-enum { FIGURE_WIDTH = 1280, MARGIN_LEFT = 100, MARGIN_TOP = 90, MARGIN_BOTTOM = 72 };
+enum { FIGURE_WIDTH = 1280, MARGIN_LEFT = 108, MARGIN_TOP = 90, MARGIN_BOTTOM = 72 };
 enum { LABEL_POINTS = 17, TICK_POINTS = 15 };
 
 typedef struct {

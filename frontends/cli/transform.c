@@ -102,7 +102,11 @@ static bool compute(transform *job)
 {
     if (shape_count(&job->result.shape) == 0) return true;
     lay_out(job);
+    int64_t scratch = 0;
     return succeeded(epi_plan_fft(job->context, &job->desc, &job->plan)) &&
+           succeeded(epi_plan_scratch(job->plan, job->direction, EPI_OUT_OF_PLACE, &scratch)) &&
+           fits_in_memory(array_bytes(&job->in) + array_bytes(&job->result) + (double)scratch,
+                          "the input, the result and the transform's scratch") &&
            succeeded(epi_exec_host(job->plan, job->direction, job->in.data, job->result.data));
 }
 

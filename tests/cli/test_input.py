@@ -25,6 +25,7 @@ from support import (
 
 QUICKLY = {resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CPU: 1}
 WAV, AIFF, AU, FLAC, OGG = 0x10000, 0x20000, 0x30000, 0x170000, 0x200000
+W64, RF64 = 0xB0000, 0x220000
 PCM_16, PCM_24, PCM_U8, FLOAT, DOUBLE, VORBIS = 2, 3, 5, 6, 7, 0x60
 
 
@@ -141,7 +142,7 @@ def test_audio_is_channels_by_frames_at_full_scale():
 @pytest.mark.parametrize(
     "encoding",
     [WAV | PCM_U8, WAV | PCM_24, WAV | FLOAT, WAV | DOUBLE]
-    + [AIFF | PCM_16, AU | PCM_16, FLAC | PCM_24, OGG | VORBIS],
+    + [AIFF | PCM_16, AU | PCM_16, W64 | PCM_16, RF64 | FLOAT, FLAC | PCM_24, OGG | VORBIS],
     ids=hex,
 )
 def test_audio_encodings_whole_and_truncated(encoding):

@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 import scipy.io.wavfile
 import scipy.signal
-from support import TOOL, assert_close, doubled, noise, read_audio, refusal, result, save
+from support import (
+    TOOL,
+    assert_close,
+    doubled,
+    noise,
+    read_audio,
+    refusal,
+    result,
+    save,
+    write_audio,
+)
 
 
 def spectrogram(x, rate=1, window="hann", segment=256, overlap=None):
@@ -68,6 +78,11 @@ def test_speech(speech):
     assert_both_agree(speech, "--segment 1024", expected)
 
 
+def test_compressed_channels_are_each_decoded_from_the_start():
+    vorbis = write_audio("in.ogg", noise((3, 9000)) / 8, 0x200060, rate=16000)
+    assert_both_agree(vorbis, "", spectrogram(read_audio(vorbis), 16000))
+
+
 def test_channels_that_fill_the_ring_many_times():
     frames = (noise((700_001, 2)) * 3000).astype(np.int16)
     scipy.io.wavfile.write("in.wav", 44100, frames)
@@ -90,7 +105,7 @@ def silence(name, mebibytes):
 
 @pytest.mark.parametrize(
     "words",
-    ["psd in.cf32 out.npy", "spectrogram in.cf32 out.png", "convolve in.cf32 b.npy out.npy"],
+    ["psd in.cf32 out.npy", "spectrogram in.cf32 out.npy", "convolve in.cf32 b.npy out.npy"],
 )
 def test_memory_does_not_grow_with_the_recording(words):
     silence("in.cf32", 96)
