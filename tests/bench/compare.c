@@ -20,11 +20,16 @@ typedef struct trial {
     contender contenders[MAX_CONTENDERS];
 } trial;
 
+static int64_t scalars_in(const trial *t, int64_t bytes)
+{
+    return bytes / (t->shape.precision == EPI_F64 ? 8 : 4);
+}
+
 /* Loose enough for a peer's fast sines. Accuracy is for the tests to hold. */
 static bool tiles_agree(const trial *t, const void *result, const void *expected)
 {
     epi_type type = t->shape.precision;
-    int64_t count = output_bytes(&t->tile) / epi_type_size(type);
+    int64_t count = scalars_in(t, output_bytes(&t->tile));
     return bench_distance(type, result, expected, count) < (type == EPI_F64 ? 1e-12 : 1e-4);
 }
 
@@ -98,12 +103,12 @@ static const char *make_input(trial *t)
 {
     epi_type type = t->shape.precision;
     if (t->shape.kind != EPI_C2R) {
-        bench_random(type, t->input, input_bytes(&t->tile) / epi_type_size(type));
+        bench_random(type, t->input, scalars_in(t, input_bytes(&t->tile)));
         return NULL;
     }
     fft_job job = {.library = &epicycle_library, .shape = t->tile};
     job.shape.kind = EPI_R2C;
-    bench_random(type, t->tail, output_bytes(&t->tile) / epi_type_size(type));
+    bench_random(type, t->tail, scalars_in(t, output_bytes(&t->tile)));
     const char *problem =
         problem_of(epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "cpu"), &job.context));
     if (!problem) problem = transform_once(job, t->tail, t->input);
