@@ -21,6 +21,8 @@ gpu_lib = static_library(
   'plan.c',
   'print.c',
   'staging.c',
+  'step_writer.c',
+  'steps.c',
   include_directories: backends_inc,
   gnu_symbol_visibility: 'hidden',
 )
