@@ -20,6 +20,11 @@ if has_fftw
 endif
 
 # Further classes: each adds its file to bench_sources, and what it links to bench_deps.
+bench_sources += files('signal.c')
+volk_dep = dependency('volk', required: false, include_type: 'system')
+if volk_dep.found()
+  bench_deps += declare_dependency(compile_args: '-DHAS_VOLK', dependencies: volk_dep)
+endif
 
 # The peer of each backend, as its source and dependencies.
 peers = {}

@@ -17,7 +17,11 @@ conformance = executable(
   'refusals.c',
   'reports.c',
   'scratch.c',
+  'signal_answers.c',
   'signal_case.c',
+  'signal_errors.c',
+  'signal_movement.c',
+  'signal_reductions.c',
   'signal_square.c',
   'signal_table.c',
   'signal_values.c',
@@ -53,3 +57,18 @@ foreach backend, environment : test_backends
     )
   endforeach
 endforeach
+
+if modules.has_key('cuda')
+  test(
+    'square against NPP',
+    executable(
+      'npp-square',
+      'npp_square.c',
+      'signal_case.c',
+      'signal_values.c',
+      dependencies: [harness_dep, cuda_headers],
+    ),
+    timeout: 300,
+    suite: 'bundle',
+  )
+endif

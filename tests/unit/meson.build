@@ -41,3 +41,14 @@ test(
   priority: 5,
   suite: 'unit',
 )
+
+test(
+  'operations',
+  executable(
+    'operations',
+    'operations.c',
+    c_args: '-DSIGNAL_MANUAL="@0@"'.format(meson.project_source_root() / 'docs/signal.md'),
+    dependencies: harness_dep,
+  ),
+  suite: 'unit',
+)
