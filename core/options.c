@@ -80,6 +80,16 @@ static epi_status resolve_log(epi_log_level *log)
     return EPI_OK;
 }
 
+static epi_status resolve_cache_dir(const char **folder)
+{
+    static const char *const off[] = {"off"};
+    *folder = text_or_variable(*folder, "EPICYCLE_CACHE_DIR");
+    if (!*folder || **folder == '/' || find_word(*folder, off, COUNT_OF(off)) == 0) return EPI_OK;
+    return FAIL(EPI_ERROR_ARGUMENT,
+                "cache_dir or EPICYCLE_CACHE_DIR is \"%s\"; use an absolute folder, or off",
+                *folder);
+}
+
 epi_status resolve_options(const epi_context_options *given, epi_context_options *options)
 {
     *options = (epi_context_options){0};
@@ -93,6 +103,7 @@ epi_status resolve_options(const epi_context_options *given, epi_context_options
                                         "device's own");
     TRY(resolve_threads(&options->threads));
     TRY(resolve_cpu_isa(&options->cpu_isa));
+    TRY(resolve_cache_dir(&options->cache_dir));
     TRY(resolve_validate(&options->validate));
     return resolve_log(&options->log);
 }

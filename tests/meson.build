@@ -25,5 +25,6 @@ if check_dep.found()
       args: ['-c', 'echo "SKIP they need Python with pytest and SciPy"; exit 77'],
     )
   endif
+  subdir('drivers')
 endif
 subdir('bench')

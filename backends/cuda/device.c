@@ -108,6 +108,8 @@ static epi_status start_device(cuda_device *device, int32_t index,
         .binding_bytes = (int64_t)info.memory_bytes,
         .max_buffer_bytes = (int64_t)info.memory_bytes,
     };
+    snprintf(device->gpu.identity, sizeof device->gpu.identity, "%s; %s; default options for %d",
+             info.name, info.version, target);
     TRY(gpu_device_init(&device->gpu, options));
 
     CUcontext context = NULL;

@@ -1,4 +1,5 @@
 /* What every GPU device has: capabilities lowered to the options' limits, and constant tables. */
+#include "gpu/disk_cache.h"
 #include "gpu/kernel.h"
 
 #include <inttypes.h>
@@ -54,6 +55,8 @@ epi_status gpu_device_init(gpu_device *device, const epi_context_options *option
     caps->max_group_size = (int)min_i64(caps->max_group_size, GPU_MAX_GROUP_SIZE);
     caps->max_buffers = (int)min_i64(caps->max_buffers, GPU_MAX_BUFFERS);
     TRY(lower_caps(caps, options));
+    if (device->target->compile)
+        device->disk = disk_cache_open(options->cache_dir, device->identity, DISK_CACHE_BYTES);
 
     device->uploader = calloc(1, sizeof *device->uploader);
     if (!device->uploader) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening a device");
@@ -64,6 +67,7 @@ epi_status gpu_device_init(gpu_device *device, const epi_context_options *option
 void gpu_device_release(gpu_device *device)
 {
     gpu_kernel_cache_destroy(device);
+    disk_cache_close(device->disk);
     struct gpu_uploader *uploader = device->uploader;
     if (!uploader) return;
     if (uploader->queue) device->target->driver->queue_destroy(uploader->queue);

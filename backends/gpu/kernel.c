@@ -1,5 +1,6 @@
 /* A device's compiled kernels, shared by source, and the checks on each launch. */
 #include "gpu/kernel.h"
+#include "gpu/disk_cache.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -71,6 +72,25 @@ static epi_status check_source(const gpu_caps *caps, const gpu_source *source)
     return EPI_OK;
 }
 
+static epi_status create_handle(gpu_device *device, const gpu_source *source, void **handle)
+{
+    const gpu_target *target = device->target;
+    gpu_binary binary = {0};
+    if (disk_cache_load(device->disk, source->text, &binary)) {
+        epi_status status = target->kernel_create(device, source, &binary, handle);
+        free(binary.data);
+        if (status != EPI_ERROR_DRIVER) return status;
+        binary = (gpu_binary){0}; /* the vendor's driver will not have it: compile afresh */
+    }
+    epi_status status = target->compile ? target->compile(device, source, &binary) : EPI_OK;
+    if (status == EPI_OK) {
+        disk_cache_store(device->disk, source->text, &binary);
+        status = target->kernel_create(device, source, &binary, handle);
+    }
+    free(binary.data);
+    return status;
+}
+
 static epi_status build_kernel(gpu_device *device, const gpu_source *source, size_t length,
                                gpu_kernel **built)
 {
@@ -79,12 +99,7 @@ static epi_status build_kernel(gpu_device *device, const gpu_source *source, siz
     *kernel = (gpu_kernel){.holders = 1, .source = *source, .length = length};
     kernel->source.text = memcpy(kernel->text, source->text, length + 1);
 
-    const gpu_target *target = device->target;
-    gpu_binary binary = {0};
-    epi_status status = target->compile ? target->compile(device, source, &binary) : EPI_OK;
-    if (status == EPI_OK) status = target->kernel_create(device, source, &binary, &kernel->handle);
-    free(binary.data);
-
+    epi_status status = create_handle(device, source, &kernel->handle);
     if (status == EPI_OK)
         *built = kernel;
     else

@@ -4,6 +4,7 @@ gpu_lib = static_library(
   'dialect_cuda.c',
   'dialect_glsl.c',
   'dialect_opencl.c',
+  'disk_cache.c',
   'fft/butterfly.c',
   'fft/cosine.c',
   'fft/explain.c',

@@ -81,6 +81,10 @@ typedef struct gpu_target {
 struct gpu_device {
     const gpu_target *target;
     gpu_caps caps;
+    /* With `compile`: its version and options, the device and its driver. It keys the disk cache.
+     */
+    char identity[512];
+    struct disk_cache *disk;
     struct gpu_kernel_cache *kernels;
     struct gpu_uploader *uploader;
 };
@@ -93,7 +97,7 @@ typedef struct gpu_queue {
 
 /* ---- device.c and kernel.c: what the three modules share ---- */
 
-/* Call with target and caps filled in, and the rest zero. Lowers caps to the options' limits.
+/* Call with target, caps and identity set, and the rest zero. Lowers caps to the options' limits.
  * Release the device whether or not this succeeds. */
 epi_status gpu_device_init(gpu_device *device, const epi_context_options *options);
 void gpu_device_release(gpu_device *device);

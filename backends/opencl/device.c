@@ -143,7 +143,9 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     cl_uint vendor = 0, units = 0;
     cl_ulong local_bytes = 0;
     cl_device_fp_config single = 0;
+    cl_device_type type = 0;
     size_t group_size = 0, item_sizes[8] = {0};
+    TRY(QUERY(device->id, CL_DEVICE_TYPE, type));
     TRY(QUERY(device->id, CL_DEVICE_VENDOR_ID, vendor));
     TRY(QUERY(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, units));
     TRY(QUERY(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes));
@@ -151,7 +153,9 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size));
     TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes));
 
-    bool on_cpu = info->kind == EPI_DEVICE_SOFTWARE, is_nvidia = vendor == VENDOR_NVIDIA;
+    /* A simulator, which is of both types, is there to check the schedules of a GPU. */
+    bool on_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+    bool is_nvidia = vendor == VENDOR_NVIDIA;
     device->rounds_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     /* NVIDIA reports 256 for any kernel, yet fits the registers to reqd_work_group_size. */
     device->trust_group_size = !is_nvidia;

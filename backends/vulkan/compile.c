@@ -3,6 +3,8 @@
 
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
+#include <glslang/build_info.h>
+#include <stdio.h>
 #include <string.h>
 
 /* From the SPIR-V specification. An instruction's first word is its length << 16 | its opcode. */
@@ -13,6 +15,18 @@
 #define MODE_SIGNED_ZERO_INF_NAN_PRESERVE 4461
 #define CAPABILITY_SIGNED_ZERO_INF_NAN_PRESERVE 4466
 #define MAX_ADDED_WORDS (2 + 3 * 4)
+
+/* Reword this when the options below change, so that cached kernels are left behind. */
+#define OPTIONS "SPIR-V 1.5, unoptimised, with float modes"
+
+void vulkan_identify_compiler(vulkan_device *device)
+{
+    const VkPhysicalDeviceProperties *properties = &device->adapter->properties;
+    snprintf(device->gpu.identity, sizeof device->gpu.identity,
+             "%s; driver %d version %u; glslang %d.%d.%d; " OPTIONS, properties->deviceName,
+             (int)device->adapter->properties12.driverID, properties->driverVersion,
+             GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
+}
 
 static pthread_once_t glslang_once = PTHREAD_ONCE_INIT;
 

@@ -45,6 +45,7 @@ epi_status vulkan_device_open(int32_t index, const epi_context_options *options,
     device->adapter = vulkan_adapter_at(index);
     device->gpu.target = &vulkan_target;
     device->gpu.caps = vulkan_adapter_caps(device->adapter);
+    vulkan_identify_compiler(device);
     pthread_mutex_init(&device->lock, NULL);
 
     epi_status status = gpu_device_init(&device->gpu, options);

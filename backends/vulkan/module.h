@@ -85,6 +85,7 @@ void vulkan_device_close(void *opened);
 void vulkan_finish_all_lanes(vulkan_device *device);
 
 /* compile.c */
+void vulkan_identify_compiler(vulkan_device *device);
 epi_status vulkan_compile(const gpu_device *gpu, const gpu_source *source, gpu_binary *binary);
 
 /* kernel.c */

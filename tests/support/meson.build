@@ -25,10 +25,12 @@ if localedef.found() and import('fs').exists('/usr/share/i18n/locales/de_DE')
   locale_env = {'LOCPATH': meson.current_build_dir()}
 endif
 
+cache_env = {'EPICYCLE_CACHE_DIR': meson.current_build_dir() / 'cache'}
+
 # The environment in which each backend that was built is tested.
 test_backends = {}
 foreach name : ['cpu', 'reference'] + modules.keys()
-  test_backends += {name: {'EPICYCLE_BACKEND': name} + locale_env}
+  test_backends += {name: {'EPICYCLE_BACKEND': name} + cache_env + locale_env}
 endforeach
 
 # A backend's tests depend on these targets.
@@ -54,6 +56,11 @@ has_cuda_standin = (
 )
 if has_cuda_standin
   subdir('cuda_standin')
-  test_backends += {'cuda': test_backends['cuda'] + {'LD_LIBRARY_PATH': cuda_standin_dir}}
+  test_backends += {
+    'cuda': test_backends['cuda'] + {
+      'LD_LIBRARY_PATH': cuda_standin_dir,
+      'CUDA_STANDIN_CACHE': cuda_standin_cache,
+    },
+  }
   test_needs += {'cuda': test_needs['cuda'] + cuda_standin}
 endif

@@ -104,6 +104,14 @@ CUresult cuDriverGetVersion(int *driverVersion)
     return CUDA_SUCCESS;
 }
 
+/* The real NVRTC calls this, without a check, in any libcuda that it finds. */
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
+{
+    (void)pExportTableId;
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static CUresult check_device(CUdevice device)
 {
     if (!initialised) return CUDA_ERROR_NOT_INITIALIZED;

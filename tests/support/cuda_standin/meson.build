@@ -20,11 +20,12 @@ cuda_standin = [
     override_options: standin_options,
     soversion: '1',
   ),
-  shared_library(
+  # Named in full, so that no libnvrtc.so is made here, and that name still finds the real one.
+  shared_module(
     'nvrtc',
     'nvrtc.c',
     dependencies: cuda_headers,
     override_options: standin_options,
-    soversion: cuda_toolkit.version().split('.')[0],
+    name_suffix: 'so.' + cuda_toolkit.version().split('.')[0],
   ),
 ]

@@ -1,0 +1,77 @@
+/* Vulkan's validation layer is loaded in the tests' environment, with synchronization validation,
+ * and a message from it fails a test. */
+#include "fixture.h"
+#include "vulkan/module.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void write_twice(bool has_barrier)
+{
+    fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
+    const vulkan_device *device = (vulkan_device *)on.device;
+    const vulkan_memory *memory = zeroed_words(&on, 4);
+    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .queueFamilyIndex = device->adapter->family};
+    VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandBufferCount = 1};
+    VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+    VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_TRANSFER_WRITE_BIT,
+                               VK_ACCESS_TRANSFER_WRITE_BIT};
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    ck_assert(vkCreateCommandPool(device->handle, &pool, NULL, &one.commandPool) == VK_SUCCESS &&
+              vkAllocateCommandBuffers(device->handle, &one, &commands) == VK_SUCCESS &&
+              vkBeginCommandBuffer(commands, &begin) == VK_SUCCESS);
+    vkCmdFillBuffer(commands, memory->buffer, 0, VK_WHOLE_SIZE, 1);
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,
+                         0, has_barrier, &barrier, 0, NULL, 0, NULL);
+    vkCmdFillBuffer(commands, memory->buffer, 0, VK_WHOLE_SIZE, 2);
+}
+
+/* The layer runs the validator of spirv-val on each module. This one lacks a memory model. */
+static void load_empty_module(bool unused)
+{
+    (void)unused;
+    fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
+    const uint32_t header[] = {0x07230203, 0x00010000, 0, 1, 0};
+    VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = sizeof header,
+                                     .pCode = header};
+    VkShaderModule module = VK_NULL_HANDLE;
+    vkCreateShaderModule(((vulkan_device *)on.device)->handle, &code, NULL, &module);
+}
+
+/* Runs the action in a child, which the layer must stop with these words; NULL: must not stop. */
+static void expect_verdict(void (*action)(bool), bool argument, const char *words)
+{
+    FILE *log = tmpfile();
+    ck_assert_ptr_nonnull(log);
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        dup2(fileno(log), STDOUT_FILENO);
+        action(argument);
+        _exit(0);
+    }
+    int status = 0;
+    char text[4096] = "";
+    ck_assert(waitpid(child, &status, 0) == child && pread(fileno(log), text, 4095, 0) >= 0);
+    fclose(log);
+    bool was_stopped = WIFSIGNALED(status) && WTERMSIG(status) == SIGTRAP;
+    EXPECT(words ? was_stopped && strstr(text, words) : status == 0,
+           "status %d, and \"%.900s\". Are Vulkan's validation layers installed?", status, text);
+}
+
+TEST(a_missing_barrier_ends_the_test)
+{
+    expect_verdict(write_twice, true, NULL);
+    expect_verdict(write_twice, false, "SYNC-HAZARD-WRITE-AFTER-WRITE");
+}
+
+TEST(invalid_spirv_ends_the_test)
+{
+    expect_verdict(load_empty_module, false, "SPIR-V module not valid");
+}
