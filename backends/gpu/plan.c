@@ -3,27 +3,38 @@
 #include "gpu/fft/kernel.h"
 #include "gpu/fft/run.h"
 #include "gpu/fft/tables.h"
+#include "gpu/stage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct device_plan {
     gpu_device *device;
-    fft_schedule schedule;
+    fft_schedule schedule; /* one of the two is empty */
+    gpu_stage stage;
 } device_plan;
+
+static bool has_transform(const epi_problem *problem)
+{
+    for (int i = 0; i < problem->step_count; i++)
+        if (problem->steps[i]->kind == EPI_STEP_TRANSFORM) return true;
+    return false;
+}
 
 epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64_t *scratch_bytes)
 {
     device_plan *made = calloc(1, sizeof *made);
     if (!made) return FAIL(EPI_ERROR_MEMORY, "no host memory for a plan");
     made->device = device;
-    epi_status status = fft_plan(&made->device->caps, problem, &made->schedule);
+    epi_status status = has_transform(problem)
+                            ? fft_plan(&made->device->caps, problem, &made->schedule)
+                            : gpu_stage_plan(device, problem, false, &made->stage);
     if (status != EPI_OK) {
         gpu_plan_destroy(made);
         return status;
     }
     *plan = made;
-    *scratch_bytes = made->schedule.scratch_bytes;
+    *scratch_bytes = made->schedule.scratch_bytes + made->stage.scratch_bytes;
     return EPI_OK;
 }
 
@@ -58,7 +69,8 @@ static epi_status upload_tables(const device_plan *plan, const fft_sweep *sweep,
 
 epi_status gpu_prepare(void *plan)
 {
-    const device_plan *self = plan;
+    device_plan *self = plan;
+    TRY(gpu_stage_prepare(&self->stage));
     for (int i = 0; i < self->schedule.sweep_count; i++) {
         const fft_sweep *sweep = &self->schedule.sweep[i];
         for (int j = 0; j < sweep->launch_count; j++) {
@@ -73,12 +85,14 @@ epi_status gpu_prepare(void *plan)
 epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch)
 {
     const device_plan *self = plan;
+    if (self->stage.level_count) return gpu_stage_run(&self->stage, queue, launch);
     return fft_run(self->device, &self->schedule, queue, launch);
 }
 
 epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user)
 {
     const device_plan *self = plan;
+    if (self->stage.level_count) return gpu_stage_explain(&self->stage, flags, write, user);
     return fft_explain(&self->schedule, flags, write, user);
 }
 
@@ -94,5 +108,6 @@ void gpu_plan_destroy(void *plan)
         }
     }
     arena_free(&self->schedule.memory);
+    gpu_stage_release(&self->stage);
     free(self);
 }

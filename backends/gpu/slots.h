@@ -18,8 +18,15 @@ static inline epi_status gpu_exec_and_submit(const void *plan, void *queue,
     return gpu_submit(queue, gpu_exec(plan, queue, launch));
 }
 
+static inline epi_status gpu_signal_and_submit(void *device, void *queue,
+                                               const epi_signal_call *call, epi_ref scratch)
+{
+    return gpu_submit(queue, gpu_signal(device, queue, call, scratch));
+}
+
 #define GPU_WORK_SLOTS                                                                             \
     .plan = gpu_plan, .prepare = gpu_prepare, .exec = gpu_exec_and_submit, .explain = gpu_explain, \
-    .plan_destroy = gpu_plan_destroy
+    .plan_destroy = gpu_plan_destroy, .signal_scratch = gpu_signal_scratch,                        \
+    .signal = gpu_signal_and_submit
 
 #endif

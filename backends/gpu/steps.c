@@ -61,8 +61,10 @@ epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *pro
         gpu_step *step = &steps->step[i];
         step->step = *problem->steps[i];
         if (step->step.access) step->access = *step->step.access;
-        step->is_result = step->step.kind == EPI_STEP_STORE &&
-                          steps->step[step->step.operand[0]].step.kind == EPI_STEP_REDUCE;
+        if (step->step.kind == EPI_STEP_STORE) {
+            const epi_step *stored = problem->steps[step->step.operand[0]];
+            step->is_result = stored->kind == EPI_STEP_REDUCE && stored->op != EPI_OP_CUMSUM;
+        }
         if (is_access(step) && !step->is_result) find_padding(step);
     }
     return EPI_OK;

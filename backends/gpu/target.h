@@ -107,6 +107,15 @@ void gpu_device_release(gpu_device *device);
 typedef struct gpu_kernel gpu_kernel;
 epi_status gpu_kernel_get(gpu_device *device, const gpu_source *source, gpu_kernel **kernel);
 void gpu_kernel_put(gpu_device *device, gpu_kernel *kernel); /* accepts NULL */
+
+/* A held kernel may be given a name, of any fields that settle its source. It can then be found,
+ * for as long as the device keeps it, without writing that source. NULL if there is none. */
+typedef struct gpu_kernel_name {
+    uint16_t field[96];
+} gpu_kernel_name;
+void gpu_kernel_set_name(gpu_device *device, gpu_kernel *kernel, const gpu_kernel_name *name);
+gpu_kernel *gpu_kernel_find(gpu_device *device, const gpu_kernel_name *name);
+
 /* Fails with EPI_ERROR_LIMIT if the groups or a binding pass the device's caps. */
 epi_status gpu_launch(const gpu_device *device, void *queue, const gpu_kernel *kernel,
                       const int64_t groups[3], const gpu_binding *buffers,
@@ -123,5 +132,7 @@ epi_status gpu_prepare(void *plan);
 epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch);
 epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
 void gpu_plan_destroy(void *plan);
+int64_t gpu_signal_scratch(void *device, const epi_signal_call *call);
+epi_status gpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
 
 #endif
