@@ -100,7 +100,10 @@ static epi_status add_passes(column_fft *fft, arena *owner, const cpu_kernels *k
         int radix = i < shape->radices.count ? shape->radices.radix[i] : 1;
         *pass = (butterfly_pass){.radix = radix, .position = fft->position, .scale = 1};
         pass_form form = shape_pass(fft, shape, i, span, pass);
-        pass->kernel = kernels->pass[radix > MAX_FIXED_RADIX ? 0 : radix][form];
+        pass_kernel *const *forms = kernels->pass[radix > MAX_FIXED_RADIX ? 0 : radix];
+        if (form == PASS_LAST_TO_ROWS && i == 0 && shape->scale == 1 && forms[PASS_ONLY_TO_ROWS])
+            form = PASS_ONLY_TO_ROWS;
+        pass->kernel = forms[form];
         if (shape->inverse) reverse_legs(&pass->out, radix);
         if (radix > MAX_FIXED_RADIX) TRY(add_prime_roots(pass, owner, kernels, roots));
         if (form == PASS_NEXT || form == PASS_LAST_TO_ROWS)

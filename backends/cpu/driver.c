@@ -1,14 +1,20 @@
 /* The cpu backend's driver table, and its plans. */
+#include "cpu/fused.h"
 #include "cpu/operations.h"
-#include "cpu/transform.h"
 
 #include <stdlib.h>
 
 epi_driver_entry epi_cpu_driver;
 
 typedef struct cpu_plan {
+    enum { PLAIN_TRANSFORM, STAGE_WITH_TRANSFORMS, STAGE_WITHOUT } kind;
+    const cpu_device *device;
     arena memory;
-    cpu_transform transform;
+    union {
+        cpu_transform transform;
+        fused_stage fused;
+        program_plan program;
+    };
 } cpu_plan;
 
 static void plan_destroy(void *handle)
@@ -18,33 +24,56 @@ static void plan_destroy(void *handle)
     free(self);
 }
 
+static epi_status init_plan(cpu_plan *self, const epi_problem *problem, int64_t *scratch_bytes)
+{
+    if (problem->is_plain) {
+        self->kind = PLAIN_TRANSFORM;
+        TRY(transform_init(&self->transform, &self->memory, self->device, problem));
+        *scratch_bytes = self->transform.scratch_bytes;
+        return EPI_OK;
+    }
+    if (has_transform(problem)) {
+        self->kind = STAGE_WITH_TRANSFORMS;
+        return fused_init(&self->fused, &self->memory, self->device, problem, scratch_bytes);
+    }
+    self->kind = STAGE_WITHOUT;
+    return program_plan_init(&self->program, &self->memory, self->device, problem, scratch_bytes);
+}
+
 static epi_status plan(void *device, const epi_problem *problem, void **handle,
                        int64_t *scratch_bytes)
 {
-    if (!problem->is_plain) return FAIL(EPI_ERROR_UNSUPPORTED, "cpu does not fuse these steps");
     cpu_plan *self = calloc(1, sizeof *self);
     if (!self) return FAIL(EPI_ERROR_MEMORY, "out of host memory for a plan");
-    epi_status status = transform_init(&self->transform, &self->memory, device, problem);
-    if (status != EPI_OK) {
+    self->device = device;
+    epi_status status = init_plan(self, problem, scratch_bytes);
+    if (status == EPI_OK)
+        *handle = self;
+    else
         plan_destroy(self);
-        return status;
-    }
-    *handle = self;
-    *scratch_bytes = self->transform.scratch_bytes;
-    return EPI_OK;
+    return status;
 }
 
 static epi_status prepare(void *handle)
 {
     cpu_plan *self = handle;
-    return transform_prepare(&self->transform, &self->memory);
+    switch (self->kind) {
+    case PLAIN_TRANSFORM: return transform_prepare(&self->transform, &self->memory);
+    case STAGE_WITH_TRANSFORMS: return fused_prepare(&self->fused, &self->memory);
+    case STAGE_WITHOUT: pool_prepare(self->device->pool, self->program.workers); break;
+    }
+    return EPI_OK;
 }
 
 static epi_status exec(const void *handle, void *queue, const epi_launch *launch)
 {
     (void)queue;
     const cpu_plan *self = handle;
-    transform_run(&self->transform, launch);
+    switch (self->kind) {
+    case PLAIN_TRANSFORM: transform_run(&self->transform, launch); break;
+    case STAGE_WITH_TRANSFORMS: fused_run(&self->fused, launch); break;
+    case STAGE_WITHOUT: program_plan_exec(&self->program, launch); break;
+    }
     return EPI_OK;
 }
 
@@ -52,7 +81,15 @@ static epi_status explain(const void *handle, uint32_t flags, epi_text_writer *w
 {
     (void)flags;
     const cpu_plan *self = handle;
-    transform_explain(&self->transform, write, user);
+    switch (self->kind) {
+    case PLAIN_TRANSFORM: transform_explain(&self->transform, write, user); break;
+    case STAGE_WITH_TRANSFORMS: fused_explain(&self->fused, write, user); break;
+    case STAGE_WITHOUT:
+        write_text(write, user, "  fused in cache, with %s, on %d thread%s\n",
+                   cpu_isa_name(self->device->isa), self->program.workers,
+                   self->program.workers == 1 ? "" : "s");
+        break;
+    }
     return EPI_OK;
 }
 

@@ -28,9 +28,7 @@ typedef enum pass_form {
     PASS_FIRST_FROM_ROWS, /* the same, from interleaved values */
     PASS_NEXT,            /* tile to tile, with twiddles on the inputs */
     PASS_LAST_TO_ROWS,    /* the same, to interleaved values, with `scale` on input 0 */
-    /* From neighbouring values of one row to radix / lanes tiles, with twiddles on the outputs,
-     * which are turned into lanes. Column j goes to position[j]. */
-    PASS_OPEN_ROW,
+    PASS_ONLY_TO_ROWS,    /* one butterfly, with neither twiddles nor scale */
     PASS_FORMS
 } pass_form;
 
@@ -61,6 +59,11 @@ struct butterfly_pass {
     const void *roots;       /* of a looping kernel; see prime_butterfly() */
     double scale;
 };
+
+/* The first pass over a row, seen as `radix` by `count` values. It transforms each column, and
+ * turns the results into lanes of radix / lanes tiles: column j becomes their element position[j],
+ * times elements j * radix / lanes and on of `twiddles`. */
+typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles);
 
 /* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
  * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */
@@ -113,6 +116,7 @@ typedef struct cpu_kernels {
     int lanes, scalar_bytes;
     /* By radix; the looping kernels are at 0. NULL where there is none. */
     pass_kernel *const (*pass)[PASS_FORMS];
+    open_kernel *const *open; /* by radix, or NULL */
     turn_kernel *turn;
     stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
 

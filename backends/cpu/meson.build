@@ -2,6 +2,7 @@ cpu_sources = files(
   'columns.c',
   'device.c',
   'driver.c',
+  'fused.c',
   'kernels.c',
   'line_pass.c',
   'line_run.c',
@@ -25,7 +26,7 @@ cpu_sources = files(
 # Compiled once for each instruction set; see variant.h.
 cpu_isa_sources = files('move.c', 'storage.c')
 # Compiled once for each instruction set and precision.
-cpu_precision_sources = files('fold.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
+cpu_precision_sources = files('fold.c', 'open_kernels.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
 
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
 if host_machine.cpu_family() == 'x86_64'

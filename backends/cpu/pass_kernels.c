@@ -1,10 +1,6 @@
 /* The butterfly passes of one instruction set and precision, in every radix and form. */
 #include "cpu/butterflies.h"
 
-/* Hides that a pointer is a loop's counter. The compiler would otherwise keep one for each leg,
- * and update most of them in memory. */
-#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
-
 /* Where one butterfly reads and writes. */
 typedef struct legs {
     pass_form form;
@@ -13,16 +9,15 @@ typedef struct legs {
     pass_side in_side, out_side;
     const real *twiddles;
     real scale;
-    cvec *opened; /* PASS_OPEN_ROW's outputs */
 } legs;
 
 INLINE cvec get(const legs *at, int j)
 {
     const char *from = at->in + j * at->in_side.leg;
     switch (at->form) {
-    case PASS_FIRST: return load_element(from);
+    case PASS_FIRST:
+    case PASS_ONLY_TO_ROWS: return load_element(from);
     case PASS_FIRST_FROM_ROWS: return load_interleaved(from);
-    case PASS_OPEN_ROW: return load_interleaved(j ? from + at->in_side.wrap : from);
     default: break;
     }
     cvec x = load_element(from);
@@ -33,9 +28,7 @@ INLINE cvec get(const legs *at, int j)
 INLINE void put(const legs *at, int k, cvec x)
 {
     char *to = k ? at->out + at->out_side.wrap + k * at->out_side.leg : at->out;
-    if (at->form == PASS_OPEN_ROW)
-        at->opened[k] = k ? multiply(x, load_element(at->twiddles + 2 * LANES * (k - 1))) : x;
-    else if (at->form == PASS_LAST_TO_ROWS)
+    if (at->form == PASS_LAST_TO_ROWS || at->form == PASS_ONLY_TO_ROWS)
         store_interleaved(to, x);
     else
         store_element(to, x);
@@ -109,7 +102,7 @@ INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, c
     int radix = a ? a * b : pass->radix;
     legs at = {form, .in_side = pass->in, .out_side = pass->out, .twiddles = pass->twiddles,
                .scale = (real)pass->scale};
-    for (int64_t i = 0, count = pass->count; i < count; i++) {
+    for (int64_t i = 0, count = form == PASS_ONLY_TO_ROWS ? 1 : pass->count; i < count; i++) {
         at.in = in;
         at.out = is_first ? out + pass->position[i] * (int64_t)sizeof(cvec) : out;
         int64_t left = repeats;
@@ -130,38 +123,6 @@ INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, c
     }
 }
 
-/* The last columns overlap those before them where they are not a whole vector. */
-INLINE void open_row(int a, int b, const butterfly_pass *pass, const char *in, char *out)
-{
-    cvec opened[MAX_FIXED_RADIX];
-    legs at = {PASS_OPEN_ROW, .in_side = pass->in, .twiddles = pass->twiddles, .opened = opened};
-    int64_t last = pass->count - LANES, pitch = pass->out.repeat;
-    for (int64_t column = 0;; column = min_i64(column + LANES, last)) {
-        const int32_t *position = pass->position + column;
-        at.in = in + column * 2 * sizeof(real);
-        OPAQUE(at.in);
-        butterfly(a, b, &at);
-        UNROLLED for (int tile = 0; tile < a * b / LANES; tile++)
-        {
-            UNROLLED for (int part = 0; part < 2; part++)
-            {
-                vec v[LANES];
-                UNROLLED for (int lane = 0; lane < LANES; lane++)
-                {
-                    cvec x = opened[tile * LANES + value_in(lane)];
-                    v[lane] = part ? x.im : x.re;
-                }
-                transpose(v);
-                UNROLLED for (int lane = 0; lane < LANES; lane++) store(
-                    (vec *)(out + tile * pitch) + 2 * (int64_t)position[value_in(lane)] + part,
-                    v[lane]);
-            }
-        }
-        if (column == last) break;
-        at.twiddles += 2 * LANES * (a * b - 1);
-    }
-}
-
 #define DEFINE_PASS(name, form, radix, a, b)                                                       \
     static void name##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
                                int64_t repeats)                                                    \
@@ -177,32 +138,19 @@ INLINE void open_row(int a, int b, const butterfly_pass *pass, const char *in, c
     [radix][PASS_FIRST] = first_##radix, [radix][PASS_FIRST_FROM_ROWS] = first_from_rows_##radix,  \
     [radix][PASS_NEXT] = next_##radix, [radix][PASS_LAST_TO_ROWS] = last_to_rows_##radix,
 
-#define DEFINE_OPEN_ROW(radix, a, b)                                                               \
-    static void open_row_##radix(const butterfly_pass *pass, const char *in, char *out,            \
-                                 int64_t repeats)                                                  \
-    {                                                                                              \
-        for (int64_t i = 0; i < repeats; i++)                                                      \
-            open_row(a, b, pass, in + i * pass->in.repeat, out + i * pass->out.step);              \
-    }
-#define LIST_OPEN_ROW(radix, a, b) [radix][PASS_OPEN_ROW] = open_row_##radix,
+#define DEFINE_ONLY_PASS(radix, a, b) DEFINE_PASS(only_to_rows, PASS_ONLY_TO_ROWS, radix, a, b)
+#define LIST_ONLY_PASS(radix, a, b) [radix][PASS_ONLY_TO_ROWS] = only_to_rows_##radix,
 
 /* clang-format off */
 #define EACH_RADIX(X)                                                                              \
     X(0, 0, 1) X(1, 1, 1) X(2, 2, 1) X(3, 3, 1) X(4, 4, 1) X(5, 5, 1) X(6, 3, 2) X(7, 7, 1)        \
     X(8, 4, 2) X(9, 3, 3) X(10, 5, 2) X(11, 11, 1) X(12, 4, 3) X(13, 13, 1) X(14, 7, 2)            \
     X(15, 5, 3) X(16, 4, 4)
+#define EACH_POWER_OF_TWO(X) X(4, 4, 1) X(8, 4, 2) X(16, 4, 4)
 /* clang-format on */
 
-#if LANES <= 4
-#define EACH_OPENING_RADIX(X) X(4, 4, 1) X(8, 4, 2)
-#elif LANES == 8
-#define EACH_OPENING_RADIX(X) X(8, 4, 2) X(16, 4, 4)
-#else
-#define EACH_OPENING_RADIX(X) X(16, 4, 4)
-#endif
-
 EACH_RADIX(DEFINE_PASSES)
-EACH_OPENING_RADIX(DEFINE_OPEN_ROW)
+EACH_POWER_OF_TWO(DEFINE_ONLY_PASS)
 
 pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS] = {
-    EACH_RADIX(LIST_PASSES) EACH_OPENING_RADIX(LIST_OPEN_ROW)};
+    EACH_RADIX(LIST_PASSES) EACH_POWER_OF_TWO(LIST_ONLY_PASS)};

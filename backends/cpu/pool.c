@@ -156,6 +156,7 @@ void pool_destroy(thread_pool *pool)
 
 int pool_workers(const thread_pool *pool, double nanoseconds)
 {
+    if (!pool) return 1;
     double worth = nanoseconds / NANOSECONDS_A_WORKER;
     return worth >= pool->threads ? pool->threads : (int)max_i64(1, (int64_t)worth);
 }

@@ -13,7 +13,8 @@ typedef void pool_task(void *user, int64_t begin, int64_t end, int worker);
 epi_status pool_create(int threads, thread_pool **pool);
 void pool_destroy(thread_pool *pool);
 
-/* How many workers are worth waking for work that takes one thread about `nanoseconds`. */
+/* How many workers are worth waking for work that takes one thread about `nanoseconds`.
+ * This and the two below take NULL for a pool of one thread. */
 int pool_workers(const thread_pool *pool, double nanoseconds);
 
 /* Starts now the threads that pool_run() would start for as many workers. */

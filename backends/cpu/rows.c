@@ -9,25 +9,33 @@
 #define MAX_BYTES_IN_TILES                                                                         \
     (128 << 10) /* with its twiddles and the row, it fills the second cache */
 #define MAX_PLAIN_TWIDDLE_BYTES (64 << 10)
-#define TURN_COST 4.5 /* for each element of a tile */
+#define PAGE_BYTES 4096
+#define TURN_COST 6 /* for each element of a tile */
 #define GRID_CALL_COST 60
 
 /* ---- Choosing the grid ---- */
 
+/* For each element of the tiles. Legs a whole number of pages apart compete for one set of the
+ * nearest cache, which has room for 8. */
+static double open_cost(int64_t radix, int64_t leg_bytes)
+{
+    return radix == 4 ? 5.5 : radix == 8 ? 7 : leg_bytes % PAGE_BYTES ? 8 : 12;
+}
+
 static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool stays_in_tiles,
                      row_split *best)
 {
-    if (n1 < kernels->lanes || n2 < kernels->lanes) return;
+    if (n1 < kernels->lanes || n2 < kernels->lanes / (stays_in_tiles ? 2 : 1)) return;
     row_split split = {stays_in_tiles, .first = choose_radices(n1), .second = choose_radices(n2)};
-    double first_tiles = (double)divide_up(n2, kernels->lanes);
-    split.cost = first_tiles * (split.first.cost + TURN_COST * (double)n1) +
-                 (double)divide_up(n1, kernels->lanes) * split.second.cost;
+    split.cost = (double)divide_up(n1, kernels->lanes) * split.second.cost;
     if (stays_in_tiles) {
-        split.first = (radices){n1, 1, {(int)n1}, split.first.cost};
-        split.cost -= first_tiles * (15 + (double)n1);
+        int64_t elements = n1 / kernels->lanes * round_up(n2, kernels->lanes / 2);
+        split.first = (radices){n1, 1, .radix = {(int)n1}};
+        split.cost += (double)elements * open_cost(n1, n2 * complex_bytes(kernels));
         split.work_bytes = n1 / kernels->lanes * tile_pitch(kernels, n2);
     } else {
-        split.cost += GRID_CALL_COST + first_tiles * (double)n1;
+        split.cost += GRID_CALL_COST + (double)divide_up(n2, kernels->lanes) *
+                                           (split.first.cost + TURN_COST * (double)n1);
         split.work_bytes = max_i64(cut_columns(kernels, n1, n2).work_bytes,
                                    cut_columns(kernels, n2, n1).work_bytes);
     }
@@ -56,7 +64,7 @@ row_split choose_row_split(const cpu_kernels *kernels, int64_t n)
 
     bool is_short = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
     for (int radix = kernels->lanes; is_short && radix <= MAX_FIXED_RADIX; radix += kernels->lanes)
-        if (kernels->pass[radix][PASS_OPEN_ROW] && n % radix == 0)
+        if (kernels->open[radix] && n % radix == 0)
             consider(kernels, radix, n / radix, true, &best);
     /* A grid that is nearly square has the smallest tiles. `reach` bounds n1 / n2 both ways. */
     for (int reach = is_short ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
@@ -82,45 +90,53 @@ static int64_t first_column(const row_fft *fft, int64_t i)
     return min_i64(i * fft->kernels->lanes, fft->split.second.n - fft->kernels->lanes);
 }
 
-/* Makes a tile for each of the first `tiles` vectors of columns, of the twiddles of its outputs
- * from `lowest` on. */
-static const char *twiddle_tiles(const row_fft *fft, arena *owner, const root_table *roots,
-                                 bool inverse, int64_t tiles, int64_t lowest)
+static epi_status init_open_pass(row_fft *fft, arena *owner, const root_table *roots, bool inverse,
+                                 double scale)
 {
     const cpu_kernels *kernels = fft->kernels;
-    int64_t length = fft->split.first.n - lowest;
-    char *table = arena_alloc(owner, (size_t)(tiles * length * element_bytes(kernels)));
-    for (int lane = 0; table && lane < kernels->lanes; lane++) {
+    int radix = (int)fft->split.first.n, lanes = kernels->lanes;
+    int64_t n2 = fft->split.second.n;
+    void *twiddles = arena_alloc(owner, (size_t)(roots->n * complex_bytes(kernels)));
+    if (!twiddles) return EPI_ERROR_MEMORY;
+    fft->open = kernels->open[radix];
+    fft->open_tiles = radix / lanes;
+    for (int tile = 0; tile < fft->open_tiles; tile++) {
+        for (int lane = 0; lane < lanes; lane++) {
+            int k = tile * lanes + value_in_lane(lane, lanes, kernels->scalar_bytes);
+            for (int64_t j = 0; j < n2; j++)
+                set_in_tile(kernels, twiddles, j * fft->open_tiles + tile, lane,
+                            root_times(root_conjugate_if(inverse, root_at(roots, j * k)), scale));
+        }
+    }
+    fft->open_pass = (butterfly_pass){.count = n2,
+                                      .in.leg = n2 * complex_bytes(kernels),
+                                      .out.repeat = fft->second.tile_pitch,
+                                      .position = fft->second.position,
+                                      .twiddles = twiddles};
+    if (inverse) reverse_legs(&fft->open_pass.in, radix);
+    return EPI_OK;
+}
+
+static epi_status init_fine_twiddles(row_fft *fft, arena *owner, const root_table *roots,
+                                     bool inverse)
+{
+    const cpu_kernels *kernels = fft->kernels;
+    int64_t n1 = fft->split.first.n;
+    char *fine = arena_alloc(owner, (size_t)(fft->fine_tiles * n1 * element_bytes(kernels)));
+    if (!fine) return EPI_ERROR_MEMORY;
+    for (int lane = 0; lane < kernels->lanes; lane++) {
         int place = value_in_lane(lane, kernels->lanes, kernels->scalar_bytes);
-        for (int64_t i = 0; i < tiles; i++) {
+        for (int64_t i = 0; i < fft->fine_tiles; i++) {
             int64_t column = first_column(fft, i) + place;
-            for (int64_t k = 0; k < length; k++) {
-                root value = root_conjugate_if(inverse, root_at(roots, (k + lowest) * column));
-                set_in_tile(kernels, table, i * length + k, lane,
+            for (int64_t k = 0; k < n1; k++) {
+                root value = root_conjugate_if(inverse, root_at(roots, k * column));
+                set_in_tile(kernels, fine, i * n1 + k, lane,
                             fft->coarse ? root_less_one(value) : value);
             }
         }
     }
-    return table;
-}
-
-static epi_status init_open_pass(row_fft *fft, arena *owner, const root_table *roots, bool inverse)
-{
-    const cpu_kernels *kernels = fft->kernels;
-    int radix = (int)fft->split.first.n;
-    int64_t n2 = fft->split.second.n;
-    fft->open = (butterfly_pass){
-        kernels->pass[radix][PASS_OPEN_ROW],
-        radix,
-        n2,
-        .in.leg = n2 * complex_bytes(kernels),
-        .out.repeat = fft->second.tile_pitch,
-        .position = fft->second.position,
-        .twiddles = twiddle_tiles(fft, owner, roots, inverse, divide_up(n2, kernels->lanes), 1),
-    };
-    fft->open_tiles = radix / kernels->lanes;
-    if (inverse) reverse_legs(&fft->open.in, radix);
-    return fft->open.twiddles ? EPI_OK : EPI_ERROR_MEMORY;
+    fft->fine = fine;
+    return EPI_OK;
 }
 
 /* A long row's twiddles are products, from tables of about n^(3/4) values. The last row of
@@ -144,8 +160,7 @@ static epi_status init_grid_twiddles(row_fft *fft, arena *owner, const root_tabl
         }
         fft->coarse = coarse;
     }
-    fft->fine = twiddle_tiles(fft, owner, roots, inverse, fft->fine_tiles, 0);
-    return fft->fine ? EPI_OK : EPI_ERROR_MEMORY;
+    return init_fine_twiddles(fft, owner, roots, inverse);
 }
 
 epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
@@ -156,13 +171,13 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
     column_shape first = {split->first, inverse, FROM_ROWS,
                           .source_pitch = split->second.n * complex_bytes(kernels)};
     column_shape second = {split->second, inverse, split->stays_in_tiles ? FROM_PLACED : FROM_ROWS,
-                           pitch,         pitch,   scale};
+                           pitch,         pitch,   split->stays_in_tiles ? 1 : scale};
     if (!split->stays_in_tiles) TRY(column_fft_init(&fft->first, owner, kernels, &first));
     TRY(column_fft_init(&fft->second, owner, kernels, &second));
 
     root_table roots;
     TRY(root_table_init(&roots, split->first.n * split->second.n));
-    epi_status status = split->stays_in_tiles ? init_open_pass(fft, owner, &roots, inverse)
+    epi_status status = split->stays_in_tiles ? init_open_pass(fft, owner, &roots, inverse, scale)
                                               : init_grid_twiddles(fft, owner, &roots, inverse);
     root_table_free(&roots);
     return status;

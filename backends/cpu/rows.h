@@ -27,7 +27,8 @@ typedef struct line_workers {
 typedef struct row_fft {
     const cpu_kernels *kernels;
     row_split split;
-    butterfly_pass open; /* in place of `first` where the row stays in tiles */
+    open_kernel *open; /* in place of `first` where the row stays in tiles */
+    butterfly_pass open_pass;
     int64_t open_tiles;
     column_fft first, second;
     /* The twiddles of each vector of columns: one of `fine_tiles` tiles, times, if there is
@@ -46,7 +47,7 @@ static inline void row_fft_run_in_tiles(const row_fft *fft, const char *in, char
 {
     const column_fft *second = &fft->second;
     const butterfly_pass *last = &second->pass[second->count - 1];
-    fft->open.kernel(&fft->open, in, tiles, 1);
+    fft->open(&fft->open_pass, in, tiles);
     column_fft_inner_passes(second, tiles, fft->open_tiles);
     last->kernel(last, tiles, out, fft->open_tiles);
 }

@@ -115,6 +115,7 @@ const cpu_kernels VARIANT(kernels) = {
     .lanes = LANES,
     .scalar_bytes = sizeof(real),
     .pass = VARIANT(pass_kernels),
+    .open = VARIANT(open_kernels),
     .turn = turn,
     .row_stage = VARIANT(row_stages),
     .tile_stage = VARIANT(tile_stages),

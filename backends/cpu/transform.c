@@ -31,6 +31,13 @@ epi_status transform_init(cpu_transform *self, arena *owner, const cpu_device *d
     return EPI_OK;
 }
 
+double transform_nanoseconds(const cpu_transform *self)
+{
+    double cost = 0;
+    for (int i = 0; i < self->axes.count; i++) cost += self->pass[i].cost;
+    return cost / CYCLES_A_NANOSECOND;
+}
+
 epi_status transform_prepare(cpu_transform *self, arena *owner)
 {
     for (int i = 0; i < self->axes.count; i++) TRY(line_pass_prepare(&self->pass[i], owner));

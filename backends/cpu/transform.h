@@ -10,9 +10,10 @@ typedef struct cpu_transform {
     int64_t scratch_bytes;
 } cpu_transform;
 
-/* Plans the transform of a plain problem. */
+/* Plans the transform of a plain problem, which it does not keep. */
 epi_status transform_init(cpu_transform *self, arena *owner, const cpu_device *device,
                           const epi_problem *problem);
+double transform_nanoseconds(const cpu_transform *self); /* on one thread, roughly */
 epi_status transform_prepare(cpu_transform *self, arena *owner);
 void transform_run(const cpu_transform *self, const epi_launch *launch);
 void transform_explain(const cpu_transform *self, epi_text_writer *write, void *user);

@@ -12,6 +12,10 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
+/* Hides that a pointer is a loop's counter. The compiler would otherwise keep one for each leg,
+ * and update most of them in memory. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef real unaligned_vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 
@@ -182,6 +186,7 @@ INLINE cvec conjugate(cvec a)
 
 /* The parts of the variant's table that have files of their own. */
 extern pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS];
+extern open_kernel *const VARIANT(open_kernels)[MAX_FIXED_RADIX + 1];
 extern stage_kernel *const VARIANT(row_stages)[STAGE_KERNELS];
 extern stage_kernel *const VARIANT(tile_stages)[STAGE_KERNELS];
 
