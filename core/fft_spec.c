@@ -201,11 +201,11 @@ static epi_status read_side(const char *name, const epi_device_info *device,
     TRY(lay_out(name, &layout, side, 0, &areas[EPI_OUT_OF_PLACE]));
     TRY(lay_out(name, &layout, side, is_complex ? 0 : halved, &areas[EPI_IN_PLACE]));
 
-    int size = epi_type_size(areas->type);
-    if (layout.offset < -MAX_BYTES / size || layout.offset > MAX_BYTES / size)
+    int64_t most = MAX_BYTES / epi_type_size(EPI_CF64);
+    if (layout.offset < -most || layout.offset > most)
         return FAIL(EPI_ERROR_SIZE, "%s->offset is %" PRId64 ", which overflows", name,
                     layout.offset);
-    side->offset = layout.offset * size;
+    side->offset = layout.offset * epi_type_size(areas->type);
     return EPI_OK;
 }
 

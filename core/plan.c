@@ -100,7 +100,7 @@ epi_status epi_plan_layout(const epi_plan *plan, int slot, epi_placement placeme
     const region *area = &asked->area;
     epi_slot_info answer = {.type = area->type,
                             .bytes = asked->offset + area->high,
-                            .offset = asked->offset / epi_type_size(area->type),
+                            .offset = asked->offset >> __builtin_ctz(epi_type_size(area->type)),
                             .rank = area->rank};
     for (int d = 0; d < area->rank; d++) {
         answer.shape[d] = area->shape[d];

@@ -18,7 +18,7 @@ epi_status region_measure(const char *name, region *area)
     area->count = area->low = area->high = 0;
     for (int d = 0; d < area->rank; d++)
         if (area->shape[d] == 0) return EPI_OK;
-    int64_t size = epi_type_size(area->type), bytes = size, low = 0, high = size;
+    int64_t size = epi_type_size(area->type), bytes = size, count = 1, low = 0, high = size;
     for (int d = 0; d < area->rank; d++) {
         int64_t reach = 0;
         bool fits = product_fits(bytes, area->shape[d], &bytes) &&
@@ -29,8 +29,9 @@ epi_status region_measure(const char *name, region *area)
                         "the size of %s overflows at its dimension of %" PRId64
                         " elements with stride %" PRId64 "; the limit is 2^60 bytes",
                         name, area->shape[d], area->stride[d]);
+        count *= area->shape[d];
     }
-    area->count = bytes / size;
+    area->count = count;
     area->low = low;
     area->high = high;
     return EPI_OK;
@@ -54,9 +55,10 @@ static void add_term(equation *sum, int64_t step, int64_t most)
 
 static void add_dimensions(equation *sum, const region *area)
 {
-    for (int d = 0; d < area->rank; d++)
-        if (area->shape[d] > 1 && area->stride[d])
-            add_term(sum, llabs(area->stride[d]) * epi_type_size(area->type), area->shape[d] - 1);
+    for (int d = 0; d < area->rank; d++) {
+        int64_t step = area->shape[d] > 1 ? llabs(area->stride[d]) * epi_type_size(area->type) : 0;
+        if (step > 0) add_term(sum, step, area->shape[d] - 1);
+    }
 }
 
 static int64_t reach_of(const equation *sum, int first)

@@ -90,7 +90,7 @@ static epi_status copy_back(const epi_context *context, lane *used, const job_op
 
 epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_ref scratch)
 {
-    stage stages[EPI_MAX_SLOTS];
+    stage stages[EPI_MAX_SLOTS] = {0};
     group_operands(context, work, stages);
     TRY(reserve(context, used, work, stages));
 
@@ -100,7 +100,7 @@ epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_
     for (int i = 0; i < work->operand_count; i++) {
         const job_operand *operand = &work->operand[i];
         refs[i] = operand->area ? place_ref(&operand->at) : (epi_ref){0};
-        if (stages[i].leader < 0) continue;
+        if (!operand->area || stages[i].leader < 0) continue;
         int first = stages[i].leader;
         const place *origin = &work->operand[first].at;
         uintptr_t address =
