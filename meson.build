@@ -66,13 +66,17 @@ foreach name, module : gpu_modules
 endforeach
 
 subdir('frontends/cli')
+subdir('frontends/fftw')
 
 # `ninja product` builds what is installed, and no test.
 driver_modules = []
 foreach name, module : modules
   driver_modules += module
 endforeach
-product = [libepicycle, driver_modules, get_variable('epicycle_cli', [])]
+product = [libepicycle, driver_modules, get_variable('epicycle_cli', []), fftw_drop_in]
 alias_target('product', product)
 
 subdir('tests')
+if check_dep.found()
+  subdir('docs/examples')
+endif

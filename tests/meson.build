@@ -15,6 +15,7 @@ if check_dep.found()
   subdir('conformance')
   if has_pytest
     subdir('package')
+    subdir('fftw')
     if is_variable('epicycle_cli')
       subdir('cli')
     endif

@@ -1,0 +1,65 @@
+/* The one form that every planner reduces to, and the plan that solves it. */
+#ifndef EPICYCLE_FFTW_PROBLEM_H
+#define EPICYCLE_FFTW_PROBLEM_H
+
+#include "precision.h"
+
+/* No array has more dimensions than this that are longer than 1. */
+#define MAX_DIMENSIONS 64
+
+typedef enum family { COMPLEX, REAL_TO_COMPLEX, COMPLEX_TO_REAL, REAL_TO_REAL } family;
+
+typedef struct dimension {
+    int64_t n, in_stride, out_stride; /* strides count complex values where they are interleaved */
+    int64_t kind;                     /* an fftw_r2r_kind, for a transformed one of REAL_TO_REAL */
+} dimension;
+
+/* The imaginary pointers are set only for split arrays. */
+typedef struct arrays {
+    void *in, *out, *in_imag, *out_imag;
+} arrays;
+
+typedef struct problem {
+    family family;
+    epi_direction direction;
+    bool is_split, is_invalid;
+    int loops; /* the first dimensions, which are not transformed */
+    int count;
+    dimension dimension[MAX_DIMENSIONS];
+} problem;
+
+static inline bool input_is_complex(const problem *task)
+{
+    return task->family == COMPLEX || task->family == COMPLEX_TO_REAL;
+}
+
+static inline bool output_is_complex(const problem *task)
+{
+    return task->family == COMPLEX || task->family == REAL_TO_COMPLEX;
+}
+
+struct X(plan_s) {
+    problem problem;
+    arrays arrays;
+    epi_context *context;
+    epi_plan *whole;                /* where one Epicycle plan does it all */
+    epi_plan *pass[MAX_DIMENSIONS]; /* otherwise, one for each transformed dimension */
+};
+
+/* NULL where FFTW's planners give it: for a problem that makes no sense, or that has no wisdom. */
+X(plan) plan_problem(const problem *task, arrays data, unsigned flags);
+
+/* Epicycle's kind for one of FFTW's cosine and sine kinds. */
+epi_kind trigonometric_kind(int64_t kind);
+
+/* ---- passes.c: any problem, one dimension at a time, in packed work arrays ---- */
+
+epi_status plan_passes(X(plan) plan);
+epi_status run_passes(X(plan) plan, const arrays *data);
+
+/* ---- wisdom.c ---- */
+
+bool wisdom_covers(const problem *task, bool in_place, unsigned flags);
+void wisdom_add(const problem *task, bool in_place, unsigned flags);
+
+#endif

@@ -1,0 +1,115 @@
+/* FFTW's allocation calls, its data symbols, and what it tells of a plan. */
+#include "problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define ALLOCATION_ALIGNMENT 64
+#define FFTW_ALIGNMENT 16 /* arrays that are equal modulo this can share a plan in FFTW */
+
+/* Programs read from its start which version of the interface they have. */
+const char X(version)[] = "fftw-3.3.10-epicycle";
+const char X(cc)[] = "cc " __VERSION__;
+const char X(codelet_optim)[] = "";
+
+void *X(malloc)(size_t n)
+{
+    void *memory;
+    return posix_memalign(&memory, ALLOCATION_ALIGNMENT, n ? n : 1) ? NULL : memory;
+}
+
+real *X(alloc_real)(size_t n)
+{
+    return n <= SIZE_MAX / sizeof(real) ? X(malloc)(n * sizeof(real)) : NULL;
+}
+
+X(complex) * X(alloc_complex)(size_t n)
+{
+    return n <= SIZE_MAX / sizeof(X(complex)) ? X(malloc)(n * sizeof(X(complex))) : NULL;
+}
+
+void X(free)(void *p)
+{
+    free(p);
+}
+
+int X(alignment_of)(real *p)
+{
+    return (int)((uintptr_t)p % FFTW_ALIGNMENT);
+}
+
+/* Planning measures nothing, so there is no time to limit and no measured cost. */
+void X(set_timelimit)(double seconds)
+{
+    (void)seconds;
+}
+
+double X(cost)(X(plan) plan)
+{
+    (void)plan;
+    return 0;
+}
+
+/* The customary count: 3 N log2 N additions and 2 N log2 N products, and half that for real data.
+ */
+void X(flops)(X(plan) plan, double *add, double *mul, double *fmas)
+{
+    const problem *task = &plan->problem;
+    double values = task->family == COMPLEX ? 1 : 0.5, stages = 0;
+    for (int d = 0; d < task->count; d++) {
+        values *= (double)task->dimension[d].n;
+        if (d >= task->loops) stages += log2((double)task->dimension[d].n);
+    }
+    *add = 3 * values * stages;
+    *mul = 2 * values * stages;
+    *fmas = 0;
+}
+
+double X(estimate_cost)(X(plan) plan)
+{
+    double add, mul, fmas;
+    X(flops)(plan, &add, &mul, &fmas);
+    return add + mul;
+}
+
+static void write_to_file(void *file, const char *text)
+{
+    fputs(text, file);
+}
+
+/* Its direction is whichever of the two the plan has. */
+static void explain(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                    FILE *file)
+{
+    if (plan &&
+        epi_plan_explain(plan, direction, placement, 0, write_to_file, file) == EPI_ERROR_ARGUMENT)
+        epi_plan_explain(plan, direction == EPI_FORWARD ? EPI_INVERSE : EPI_FORWARD, placement, 0,
+                         write_to_file, file);
+}
+
+void X(fprint_plan)(X(plan) plan, FILE *file)
+{
+    const problem *task = &plan->problem;
+    fprintf(file, "(epicycle-%s\n", epi_version());
+    explain(plan->whole, task->direction,
+            plan->arrays.in == plan->arrays.out ? EPI_IN_PLACE : EPI_OUT_OF_PLACE, file);
+    for (int d = task->loops; d < task->count; d++)
+        explain(plan->pass[d], task->direction, EPI_OUT_OF_PLACE, file);
+    fputs(")", file);
+}
+
+void X(print_plan)(X(plan) plan)
+{
+    X(fprint_plan)(plan, stdout);
+}
+
+char *X(sprint_plan)(X(plan) plan)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) return NULL;
+    X(fprint_plan)(plan, stream);
+    fclose(stream);
+    return text;
+}

@@ -1,0 +1,36 @@
+/* FFTW's thread calls. They are in the main library, and in its threads and omp companions. */
+#include "precision.h"
+
+int X(init_threads)(void)
+{
+    return 1;
+}
+
+void X(plan_with_nthreads)(int nthreads)
+{
+    X(epicycle_threads).count = nthreads < 1 ? 1 : nthreads;
+}
+
+int X(planner_nthreads)(void)
+{
+    return X(epicycle_threads).count;
+}
+
+void X(cleanup_threads)(void)
+{
+    X(epicycle_threads).count = 1;
+    X(cleanup)();
+}
+
+void X(threads_set_callback)(void (*parallel_loop)(void *(*work)(char *), char *jobdata,
+                                                   size_t elsize, int njobs, void *data),
+                             void *data)
+{
+    (void)data;
+    X(epicycle_threads).has_callback = parallel_loop != NULL;
+}
+
+/* Planning is always thread-safe. */
+void X(make_planner_thread_safe)(void)
+{
+}

@@ -1,0 +1,146 @@
+"""Programs built against FFTW give the same results with LD_LIBRARY_PATH set to the drop-in."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+DROP_IN = Path(os.environ["EPICYCLE_TEST_DROP_IN"])
+CLIENTS = Path(os.environ["EPICYCLE_TEST_CLIENTS"])
+
+
+def run(command, ours=True, check=True, **variables):
+    environment = {k: v for k, v in os.environ.items() if k != "EPICYCLE_BACKEND"} | variables
+    if ours:
+        environment["LD_LIBRARY_PATH"] = str(DROP_IN)
+    done = subprocess.run(command, env=environment, capture_output=True, check=False)
+    assert done.returncode == 0 or not check, done.stderr.decode()[-3000:]
+    return done
+
+
+def results(data):
+    at = 0
+    while at < len(data):
+        count = int(np.frombuffer(data, np.int64, 1, at)[0])
+        yield np.frombuffer(data, np.float64, count, at + 8)
+        at += 8 * (count + 1)
+
+
+@pytest.mark.parametrize(
+    ("library", "tolerance", "rounds", "backend"),
+    [("fftw3", 2e-15, 600, ""), ("fftw3f", 1e-6, 600, ""), ("fftw3f", 1e-6, 3, "vulkan")],
+)
+def test_every_planner_agrees_with_fftw(library, tolerance, rounds, backend):
+    command = [CLIENTS / f"client-{library}", str(rounds)]
+    theirs = run(command, ours=False)
+    ours = run(command, EPICYCLE_BACKEND=backend, EPICYCLE_LOG="info")
+    assert b"epicycle" not in theirs.stderr
+    assert f"opened {backend or 'cpu'}:0".encode() in ours.stderr
+    pairs = list(zip(results(theirs.stdout), results(ours.stdout), strict=True))
+    assert len(pairs) >= rounds
+    for index, (expected, actual) in enumerate(pairs):
+        error = np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1)
+        assert error <= tolerance, f"result {index}"
+
+
+def test_a_backend_that_cannot_start_is_named():
+    done = run([CLIENTS / "client-fftw3", "1"], check=False, EPICYCLE_BACKEND="cdua")
+    assert done.returncode == 3
+    assert b'unknown backend "cdua"' in done.stderr
+
+
+def exported(library):
+    table = run(["nm", "-D", "--defined-only", DROP_IN / f"lib{library}.so.3"]).stdout.decode()
+    return {line.split()[-1] for line in table.splitlines()}
+
+
+@pytest.mark.parametrize(("library", "prefix"), [("fftw3", "fftw_"), ("fftw3f", "fftwf_")])
+def test_all_that_the_header_declares_is_exported(library, prefix):
+    header = subprocess.check_output(["cc", "-E", "-"], input="#include <fftw3.h>", text=True)
+    declared = set(re.findall(rf"extern[^;(]*?\b({prefix}\w+) *[(\[]", header))
+    assert len(declared) > 70
+    assert exported(library) == declared | {prefix + "epicycle_threads"}
+    for companion in ["_threads", "_omp"]:
+        assert prefix + "plan_with_nthreads" in exported(library + companion)
+
+
+def test_imagemagick_transforms_an_image_and_back(tmp_path):
+    convert = shutil.which("convert-im6")
+    if not convert:
+        pytest.skip("Debian's ImageMagick is not installed")
+
+    def pixels(name):
+        raw = run([convert, tmp_path / name, "-depth", "16", "rgb:-"], ours=False).stdout
+        return np.frombuffer(raw, np.uint16).astype(int)
+
+    run([convert, "rose:", "-resize", "70x70!", tmp_path / "rose.miff"], ours=False)
+    for who in ["theirs", "ours"]:
+        spectrum, back = tmp_path / f"{who}-fft.miff", tmp_path / f"{who}-back.miff"
+        forward = run([convert, tmp_path / "rose.miff", "-fft", spectrum], who == "ours", LD_DEBUG="libs")
+        run([convert, spectrum, "-ift", back], who == "ours")
+        assert (f"calling init: {DROP_IN}/libfftw3.so.3".encode() in forward.stderr) == (who == "ours")
+    assert np.abs(pixels("ours-fft.miff[0]") - pixels("theirs-fft.miff[0]")).max() <= 1
+    assert np.abs(pixels("ours-back.miff") - pixels("theirs-back.miff")).max() <= 1
+    assert len(np.unique(pixels("ours-back.miff"))) > 100
+
+
+def python(script, ours=True):
+    pytest.importorskip("pyfftw")
+    check = f"assert ({str(DROP_IN)!r} in open('/proc/self/maps').read()) == {ours}\n"
+    source = "import pyfftw, numpy as np\n" + check + textwrap.dedent(script)
+    return run([sys.executable, "-c", source], ours).stdout
+
+
+def test_pyfftw_agrees_with_numpy():
+    python("""
+        from pyfftw.interfaces import numpy_fft
+        data = np.random.default_rng(1).normal(size=(6, 35, 64))
+        for dtype, tolerance in [(np.float32, 1e-6), (np.float64, 2e-15)]:
+            x = data.astype(dtype)[:, ::-1]
+            for name in ["fft", "ifft2", "fftn", "rfft", "rfftn", "irfft2", "hfft"]:
+                expected = getattr(np.fft, name)(x)
+                actual = getattr(numpy_fft, name)(x, threads=2)
+                assert np.linalg.norm(actual - expected) <= tolerance * np.linalg.norm(expected)
+    """)
+
+
+WISDOM = """
+        a = pyfftw.empty_aligned(48, "complex128")
+        def is_known(patience):
+            try:
+                return bool(pyfftw.FFTW(a, a, flags=[patience, "FFTW_WISDOM_ONLY"]))
+            except RuntimeError:
+                return False
+        assert not is_known("FFTW_MEASURE")
+"""
+
+
+@pytest.mark.parametrize("ours", [False, True])
+def test_wisdom_behaves_as_fftws_does(ours):
+    script = """
+        pyfftw.FFTW(a, a, flags=["FFTW_MEASURE"])
+        wisdom = pyfftw.export_wisdom()
+        pyfftw.forget_wisdom()
+        assert not pyfftw.import_wisdom([wisdom[1], wisdom[0][:-4], b"nonsense"])[0]
+        assert not is_known("FFTW_MEASURE")
+        assert all(pyfftw.import_wisdom(wisdom))
+        assert is_known("FFTW_MEASURE") and is_known("FFTW_ESTIMATE")
+        assert not is_known("FFTW_PATIENT")
+    """
+    python(WISDOM + script, ours)
+
+
+def test_fftws_own_wisdom_is_accepted_and_kept():
+    script = "        pyfftw.FFTW(a, a)\n        print(pyfftw.export_wisdom())"
+    theirs = python(WISDOM + script, ours=False).decode().strip()
+    python(f"""{WISDOM}
+        assert all(pyfftw.import_wisdom({theirs}))
+        assert is_known("FFTW_MEASURE")
+        assert pyfftw.export_wisdom()[:2] == {theirs}[:2]
+    """)
