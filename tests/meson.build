@@ -14,6 +14,7 @@ if check_dep.found()
   subdir('unit')
   subdir('conformance')
   if has_pytest
+    subdir('examples')
     subdir('package')
     subdir('fftw')
     if is_variable('epicycle_cli')

@@ -134,6 +134,20 @@ growth growth_of_operation(const node *n, const sample *operand, sample result)
     return made;
 }
 
+long double ceiling_of_operation(const node *n, sample operand)
+{
+    const long double most =
+        2 * (operand.size + operand.radius); /* doubled to allow for rounding */
+    if (!is_arithmetic(n->type)) return INFINITY;
+    switch (n->op) {
+    case EPI_OP_LOG: return logl(most);
+    case EPI_OP_LOG10: return log10l(most);
+    case EPI_OP_DECIBELS: return 10 * log10l(most);
+    case EPI_OP_SQRT: return sqrtl(most);
+    default: return INFINITY;
+    }
+}
+
 void tally_element(const node *n, const sample *operand, const sample *winner, tally *sum)
 {
     const sample a = operand[0], b = operand[1];

@@ -20,6 +20,10 @@ typedef struct growth {
 
 growth growth_of_operation(const node *n, const sample *operand, sample result);
 
+/* The most that the result can be, for the logarithm or root of a real that may be zero, whose
+ * radius is infinite. For other operations it is infinite too. */
+long double ceiling_of_operation(const node *n, sample operand);
+
 /* What a reduction has met so far along its axis. It starts zeroed. */
 typedef struct tally {
     long double count, radius, terms, largest;

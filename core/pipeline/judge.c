@@ -20,13 +20,18 @@ typedef struct value {
     double *row_error; /* of each row */
 } value;
 
+/* What may be found at one place of a slot. The ceiling counts only under an infinite radius. */
+typedef struct allowance {
+    double radius, ceiling;
+} allowance;
+
 typedef struct judge {
     const pipeline_variant *plan;
     epi_launch run;
     const job_operand *operands;
-    value *values;                 /* of each node */
-    double *stored[EPI_MAX_SLOTS]; /* the radius of each place in a slot, from its lowest */
-    double largest[EPI_MAX_SLOTS]; /* of those */
+    value *values;                    /* of each node */
+    allowance *stored[EPI_MAX_SLOTS]; /* for each place in a slot, from its lowest */
+    double largest[EPI_MAX_SLOTS];    /* radius of those */
 } judge;
 
 static long double finite_or_infinite(long double x)
@@ -202,6 +207,7 @@ static void bound_store(judge *j, const node *n)
 {
     const int slot = n->memory.at.index, size = epi_type_size(n->type);
     const int64_t *shape = j->values[n->operand[0]].area.shape;
+    const node *source = &j->plan->steps.nodes[n->operand[0]];
     region area = n->area;
     apply_limit(n->limit, j->run.rows, area.shape);
     for (int64_t i = 0; i < count_of_shape(area.shape); i++) {
@@ -210,7 +216,11 @@ static void bound_store(judge *j, const node *n)
             position += (rest % area.shape[d] + n->memory.access.first[d]) * stride;
         const double radius = (double)sample_at(j, n->operand[0], shape, position).radius;
         const int64_t byte = n->memory.at.offset + region_offset(&area, i);
-        j->stored[slot][(byte - j->operands[slot].area->low) / size] = radius;
+        allowance *allowed = &j->stored[slot][(byte - j->operands[slot].area->low) / size];
+        *allowed = (allowance){radius, INFINITY};
+        if (isinf(radius) && source->kind == EPI_STEP_OP)
+            allowed->ceiling = (double)ceiling_of_operation(
+                source, sample_at(j, source->operand[0], shape, position));
         j->largest[slot] = fmax(j->largest[slot], radius);
     }
 }
@@ -257,18 +267,20 @@ static epi_status compare_slot(const judge *j, int slot, epi_ref actual)
     const region *area = j->operands[slot].area;
     const epi_ref expected = j->run.slot[slot];
     int64_t worst = -1, unchecked = 0;
-    long double worst_excess = 0, worst_radius = 0;
+    long double worst_excess = 0;
     for (int64_t i = 0; i < area->count; i++) {
-        const double radius =
+        const allowance allowed =
             j->stored[slot][(region_offset(area, i) - area->low) / epi_type_size(area->type)];
+        const long double real = read_part(area, actual, i, 0);
         const long double error =
-            hypotl(part_error(read_part(area, actual, i, 0), read_part(area, expected, i, 0)),
+            hypotl(part_error(real, read_part(area, expected, i, 0)),
                    part_error(read_part(area, actual, i, 1), read_part(area, expected, i, 1)));
-        unchecked += isinf(radius) != 0;
-        if (isinf(radius) || error - radius <= worst_excess) continue;
+        const long double excess =
+            isinf(allowed.radius) ? real - allowed.ceiling : error - allowed.radius;
+        unchecked += isinf(allowed.radius) && !isfinite(allowed.ceiling);
+        if (!(excess > worst_excess)) continue;
         worst = i;
-        worst_excess = error - radius;
-        worst_radius = radius;
+        worst_excess = excess;
     }
     if (unchecked)
         log_line(context->log, EPI_LOG_INFO,
@@ -279,10 +291,10 @@ static epi_status compare_slot(const judge *j, int slot, epi_ref actual)
     format_index(area, worst, index);
     return FAIL(EPI_ERROR_VALIDATION,
                 "%s differs from reference, worst at index %s of slot %d: %.9Lg%+.9Lgi and not "
-                "%.9Lg%+.9Lgi, where the steps allow a difference of %.3Lg",
+                "%.9Lg%+.9Lgi, which is %.3Lg further than the steps allow",
                 context->info.backend, index, slot, read_part(area, actual, worst, 0),
                 read_part(area, actual, worst, 1), read_part(area, expected, worst, 0),
-                read_part(area, expected, worst, 1), worst_radius);
+                read_part(area, expected, worst, 1), worst_excess);
 }
 
 static epi_status run_and_compare(judge *j, const epi_ref *after)
@@ -293,7 +305,7 @@ static epi_status run_and_compare(judge *j, const epi_ref *after)
         const region *area = j->operands[slot].area;
         if (!j->operands[slot].writes) continue;
         j->stored[slot] =
-            calloc((area->high - area->low) / epi_type_size(area->type), sizeof(double));
+            calloc((area->high - area->low) / epi_type_size(area->type), sizeof(allowance));
         if (!j->stored[slot]) return OUT_OF_MEMORY();
     }
     TRY(schedule_run(&plan->reference, NULL, &j->run));

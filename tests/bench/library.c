@@ -6,15 +6,21 @@
 #include <limits.h>
 #include <stdlib.h>
 
-const fft_library *peer_open(const epi_device_info *device, char about[static ABOUT_BYTES])
+const void *peer_symbol(const char *name, const char *symbol, char folder[static PATH_MAX])
 {
     char program[PATH_MAX], path[PATH_MAX + 64];
-    const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : ".";
-    snprintf(path, sizeof path, "%s/libpeer-%s.so", folder, device->backend);
+    snprintf(folder, PATH_MAX, "%s", realpath("/proc/self/exe", program) ? dirname(program) : ".");
+    snprintf(path, sizeof path, "%s/libpeer-%s.so", folder, name);
 
     /* It stays loaded: FFTW's threads and the vendors' runtimes outlive their last call. */
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const fft_library *peer = module ? dlsym(module, "bench_peer") : NULL;
+    return module ? dlsym(module, symbol) : NULL;
+}
+
+const fft_library *peer_open(const epi_device_info *device, char about[static ABOUT_BYTES])
+{
+    char folder[PATH_MAX];
+    const fft_library *peer = peer_symbol(device->backend, "bench_peer", folder);
     const char *problem = peer ? peer->open(device, folder, about) : dlerror();
     if (!problem) return peer;
     snprintf(about, ABOUT_BYTES, "none (%s)", problem);

@@ -7,6 +7,7 @@
 
 #include "bench.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,6 +57,10 @@ extern const fft_library epicycle_library;
 #define DEFINE_PEER(name)                                                                          \
     const fft_library bench_peer = {name, sizeof(state), open_peer, close_peer,  allocate,         \
                                     plan, write_input,   run,       read_output, release}
+
+/* A symbol of the module libpeer-NAME.so, or NULL with the reason in dlerror(). Fills `folder` with
+ * where it looked. */
+const void *peer_symbol(const char *name, const char *symbol, char folder[static PATH_MAX]);
 
 /* Opens the peer for a device. Fills `about` with its description, or with why it returns NULL. */
 const fft_library *peer_open(const epi_device_info *device, char about[static ABOUT_BYTES]);

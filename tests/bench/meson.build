@@ -21,6 +21,7 @@ endif
 
 # Further classes: each adds its file to bench_sources, and what it links to bench_deps.
 bench_sources += files('signal.c')
+bench_sources += files('fused.c')
 volk_dep = dependency('volk', required: false, include_type: 'system')
 if volk_dep.found()
   bench_deps += declare_dependency(compile_args: '-DHAS_VOLK', dependencies: volk_dep)
@@ -30,6 +31,9 @@ endif
 peers = {}
 if has_fftw
   peers += {'cpu': ['peers/fftw.c', fftw_deps]}
+  if volk_dep.found()
+    peers += {'fused-cpu': ['peers/fftw_volk.c', [fftw_deps, volk_dep]]}
+  endif
 endif
 
 cuda_toolkit = dependency('cuda', required: false)

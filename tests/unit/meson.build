@@ -52,3 +52,9 @@ test(
   ),
   suite: 'unit',
 )
+
+test(
+  'validation of pipelines',
+  executable('pipeline-validation', 'pipeline_validation.c', dependencies: harness_dep),
+  suite: 'unit',
+)

@@ -1,0 +1,34 @@
+/* The chains of the fused class, as Epicycle and its peers are given them. Each is a loop over
+ * frames, which start `hop` samples apart and each give `hop` results. */
+#ifndef EPICYCLE_BENCH_FUSED_H
+#define EPICYCLE_BENCH_FUSED_H
+
+#include "bench.h"
+
+typedef enum chain_kind {
+    CHAIN_POWER,    /* complex i16, times `weights`, FFT, power */
+    CHAIN_CONVOLVE, /* complex f32, FFT, times `weights`, inverse FFT */
+    CHAIN_FIR       /* the same of real f32, keeping the end of each frame: overlap-save */
+} chain_kind;
+
+typedef struct chain {
+    const char *name;
+    chain_kind kind;
+    epi_type in_type, out_type;
+    int64_t n, taps;
+    int64_t hop, frames;
+    void *in, *out, *filter, *weights; /* on the host */
+} chain;
+
+/* The module libpeer-fused-BACKEND.so exports `bench_chain_peer`. Functions return NULL, or what
+ * went wrong; `close` follows even a failure of `open`. */
+typedef struct chain_peer {
+    const char *name;
+    const char *(*open)(const chain *work);
+    const char *(*run)(void *work, int64_t repeats); /* leaves its result in the chain's `out` */
+    void (*close)(void);
+} chain_peer;
+
+EPI_API extern const chain_peer bench_chain_peer;
+
+#endif

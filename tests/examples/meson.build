@@ -1,0 +1,21 @@
+example_programs = []
+foreach name : ['matched_filter', 'spectrum_monitor']
+  example_programs += executable(
+    name,
+    f'../../docs/examples/@name@.c',
+    dependencies: [epicycle_dep, runtime_deps],
+  )
+endforeach
+
+foreach backend, environment : test_backends
+  test(
+    'examples on ' + backend,
+    system_python,
+    args: [pytest_args, files('test_examples.py')],
+    env: environment + {'EXAMPLES': meson.current_build_dir()},
+    depends: [example_programs, test_needs[backend]],
+    priority: modules.has_key(backend) ? 15 : 0,
+    timeout: 600,
+    suite: 'examples',
+  )
+endforeach
