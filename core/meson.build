@@ -45,6 +45,7 @@ core_lib = static_library(
   'signal_lower.c',
   'signal_request.c',
   'signal_table.c',
+  'signal_vectors.c',
   'staging.c',
   'validate.c',
   c_args: '-DEPICYCLE_VERSION="@0@"'.format(meson.project_version()),

@@ -50,8 +50,9 @@ static epi_status check_device(const epi_context *context, const signal_request 
 }
 
 /* `numbers` holds a rotation's shift, or a resampling's factor and phase. */
-static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inputs,
-                         const int64_t *numbers, const epi_view *out, const epi_op_options *options)
+static epi_status submit_job(epi_queue *queue, epi_op op, const epi_view *const *inputs,
+                             const int64_t *numbers, const epi_view *out,
+                             const epi_op_options *options)
 {
     signal_request request;
     request.op = op;
@@ -83,6 +84,18 @@ static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inp
         if (bytes > whole.scratch_bytes) whole.scratch_bytes = bytes;
     }
     return job_submit(queue, &whole);
+}
+
+static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inputs,
+                         const int64_t *numbers, const epi_view *out, const epi_op_options *options)
+{
+    const epi_context *context = queue ? queue->context : NULL;
+    epi_signal_call call;
+    if (context && context->in_host_memory && !context->judge && context->driver.signal &&
+        !context->driver.signal_scratch && context->info.features & EPI_FEATURE_F64 &&
+        signal_describe_vectors(context, op, inputs, out, options, &call))
+        return context->driver.signal(context->device, NULL, &call, (epi_ref){0});
+    return submit_job(queue, op, inputs, numbers, out, options);
 }
 
 static epi_status read_number(const char *name, const epi_view *theirs, int64_t *number)

@@ -5,10 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Past these, every result is already zero, saturated or infinite. */
-#define INTEGER_SCALE_LIMIT 128
-#define FLOAT_SCALE_LIMIT 2200
-
 static epi_status refuse_type(const op_row *row, int input, epi_type type)
 {
     char taken[160] = "";
@@ -20,12 +16,6 @@ static epi_status refuse_type(const op_row *row, int input, epi_type type)
     }
     return FAIL(EPI_ERROR_TYPE, "%s: %s has type %s (%d); the operation takes %s", row->name,
                 row->input_name[input], epi_type_name(type), (int)type, taken);
-}
-
-static bool is_complex_by_real(epi_type complex_type, epi_type real_type)
-{
-    return (real_type == EPI_F32 || real_type == EPI_F64) &&
-           complex_type == epi_type_complex(real_type);
 }
 
 epi_status signal_check_inputs(epi_op op, const epi_type *inputs, int count, epi_type *result)

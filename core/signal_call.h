@@ -4,6 +4,26 @@
 
 #include "signal_table.h"
 
+/* Past these scales, every result is already zero, saturated or infinite. */
+#define INTEGER_SCALE_LIMIT 128
+#define FLOAT_SCALE_LIMIT 2200
+
+static inline bool is_complex_by_real(epi_type complex_type, epi_type real_type)
+{
+    return (real_type == EPI_F32 || real_type == EPI_F64) &&
+           complex_type == epi_type_complex(real_type);
+}
+
+/* The type of constant input `index` beside arrays of `array_type`. It stays real beside complex
+ * floats where it may, which is faster, and keeps an infinite part from making the other NaN. */
+static inline epi_type signal_constant_type(epi_op op, int index, const double value[2],
+                                            epi_type array_type)
+{
+    const bool may_be_real = op == EPI_OP_MUL || (op == EPI_OP_DIV && index == 1);
+    if (!may_be_real || !epi_type_is_float(array_type)) return array_type;
+    return value[1] == 0 ? epi_type_scalar(array_type) : epi_type_complex(array_type);
+}
+
 /* Checks the types of an operation's inputs, and gives the type of its result. A conversion's is
  * its input's: signal_check_output() judges any other. */
 epi_status signal_check_inputs(epi_op op, const epi_type *inputs, int count, epi_type *result);

@@ -51,16 +51,6 @@ static epi_status read_operand(const char *name, const epi_view *theirs, signal_
 
 /* ---- Types ---- */
 
-/* A real constant stays real beside complex floats where the operation allows, which is faster,
- * and keeps an infinite part from making the other NaN. */
-static epi_type constant_type(const signal_request *request, int index, epi_type array_type)
-{
-    const bool may_be_real = request->op == EPI_OP_MUL || (request->op == EPI_OP_DIV && index == 1);
-    if (!may_be_real || !epi_type_is_float(array_type)) return array_type;
-    return request->input[index].constant[1] == 0 ? epi_type_scalar(array_type)
-                                                  : epi_type_complex(array_type);
-}
-
 static epi_status check_ramp(const signal_request *request)
 {
     const epi_type type = request->out.area.type;
@@ -99,7 +89,9 @@ static epi_status check_types(signal_request *request)
     epi_type types[EPI_MAX_OPERANDS] = {0}, result;
     for (int i = 0; i < request->input_count; i++) {
         signal_operand *input = &request->input[i];
-        if (input->is_constant) input->area.type = constant_type(request, i, array->area.type);
+        if (input->is_constant)
+            input->area.type =
+                signal_constant_type(request->op, i, input->constant, array->area.type);
         types[i] = input->area.type;
     }
     TRY(signal_check_inputs(request->op, types, request->input_count, &result));

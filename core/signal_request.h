@@ -51,6 +51,12 @@ void signal_lower(signal_work *work);
 epi_status signal_launch(const signal_work *work, const epi_context *context, void *queue,
                          const epi_ref *operands, epi_ref scratch);
 
+/* Fills in the call, as far as its rank needs, and returns true, if the operands are vectors that
+ * are plainly right for a driver that works in host memory. */
+bool signal_describe_vectors(const epi_context *context, epi_op op, const epi_view *const *inputs,
+                             const epi_view *out, const epi_op_options *options,
+                             epi_signal_call *call);
+
 /* A job's judge, where job.work is a signal_work. */
 epi_status judge_signal(const job *self, epi_context *reference, const epi_ref *before,
                         const epi_ref *after);

@@ -24,7 +24,7 @@ cpu_sources = files(
   'transform.c',
 )
 # Compiled once for each instruction set; see variant.h.
-cpu_isa_sources = files('move.c', 'storage.c')
+cpu_isa_sources = files('move.c', 'shuffled_blocks.c', 'storage.c')
 # Compiled once for each instruction set and precision.
 cpu_precision_sources = files('fold.c', 'open_kernels.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
 

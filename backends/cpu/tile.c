@@ -1,5 +1,6 @@
 /* Loading, storing and operating on tiles. */
 #include "cpu/tile.h"
+#include "cpu/shuffled_blocks.h"
 
 #include <string.h>
 
@@ -73,7 +74,7 @@ static inline line find_line(const tile_array *array, char *base, const int64_t 
     return found;
 }
 
-char *tile_address(const tile_array *array, char *base, int64_t first, int64_t count)
+char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count)
 {
     const int last = array->rank - 1;
     if (array->stride[last] != 1 && count > 1) return NULL;
@@ -146,15 +147,6 @@ void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t co
     transfer(array, base, first, count, (char *)from, true);
 }
 
-const void *tile_load(const tile_array *array, char *base, int64_t first, int64_t count,
-                      void *spare)
-{
-    const char *direct = tile_address(array, base, first, count);
-    if (direct) return direct;
-    tile_gather(array, base, first, count, spare);
-    return spare;
-}
-
 void tile_fill(const move_kernels *move, void *to, epi_type type, const double value[2],
                int64_t count)
 {
@@ -187,9 +179,11 @@ void tile_fill(const move_kernels *move, void *to, epi_type type, const double v
 tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, epi_type out,
                      block_options options)
 {
-#define ENTRY(name) block_kernel_find_##name,
-    static block_kernel *(*const finders[])(epi_op, epi_type, epi_type,
-                                            epi_type) = {FOR_EACH_ISA(ENTRY)};
+#define ENTRY(name) {shuffled_kernel_find_##name, block_kernel_find_##name},
+    static const struct {
+        shuffled_kernel_finder *shuffled;
+        block_kernel_finder *generated;
+    } finders[] = {FOR_EACH_ISA(ENTRY)};
 #undef ENTRY
     tile_op made = {move_kernels_for(isa), NULL, options, 1, false, epi_type_size(first),
                     epi_type_size(out)};
@@ -201,7 +195,8 @@ tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, ep
         first = second = epi_type_scalar(first);
         out = epi_type_scalar(out);
     }
-    made.kernel = finders[isa](op, first, second, out);
+    made.kernel = finders[isa].shuffled(op, first, second, out, options.scale);
+    if (!made.kernel) made.kernel = finders[isa].generated(op, first, second, out);
     return made;
 }
 

@@ -34,7 +34,15 @@ static inline char *ref_address(epi_ref ref)
 }
 
 /* The address of elements [first, first + count) if they lie packed in memory, or else NULL. */
-char *tile_address(const tile_array *array, char *base, int64_t first, int64_t count);
+char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count);
+
+/* The same, with no call for a plain vector. */
+static inline char *tile_address(const tile_array *array, char *base, int64_t first, int64_t count)
+{
+    if (array->rank == 1 && array->stride[0] == 1 && !array->window)
+        return base + first * array->size;
+    return tile_locate(array, base, first, count);
+}
 
 /* Both copy the elements, wherever they lie. */
 void tile_gather(const tile_array *array, char *base, int64_t first, int64_t count, void *to);
@@ -42,15 +50,21 @@ void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t co
                   const void *from);
 
 /* Returns the elements where they lie, or else gathered into `spare`. */
-const void *tile_load(const tile_array *array, char *base, int64_t first, int64_t count,
-                      void *spare);
+static inline const void *tile_load(const tile_array *array, char *base, int64_t first,
+                                    int64_t count, void *spare)
+{
+    const char *direct = tile_address(array, base, first, count);
+    if (direct) return direct;
+    tile_gather(array, base, first, count, spare);
+    return spare;
+}
 
 /* How many of elements [first, end) to take as the next tile, of at most `capacity`. Tiles end
  * with lines where those are long, so that packed lines need no gathering. */
 static inline int64_t tile_length(int64_t first, int64_t end, int64_t line, int64_t capacity)
 {
     const int64_t length = min_i64(capacity, end - first);
-    return line < capacity / 8 ? length : min_i64(length, line - first % line);
+    return line < capacity / 8 || end <= line ? length : min_i64(length, line - first % line);
 }
 
 /* Writes `count` copies of a constant, which is not a 16-bit float and which the type holds. */
