@@ -9,7 +9,7 @@
 #include "common/axes.h"
 #include "gpu/target.h"
 
-#define FFT_MAX_RADIX 31 /* the largest prime that has a butterfly of its own */
+#define FFT_MAX_RADIX 32 /* each prime below it has a butterfly of its own */
 #define FFT_MAX_STAGES 12
 #define FFT_MAX_FACTORS 8
 #define FFT_MAX_DIGITS (EPI_MAX_DIMS + FFT_MAX_FACTORS)
@@ -41,12 +41,14 @@ typedef struct fft_tile {
     int points; /* of the DFT that the stages compute */
     int stage_count, radix[FFT_MAX_STAGES];
     int lines, group_size;
+    bool in_lanes; /* one thread does all, with the lines innermost for its compiler to vectorise */
     int vector_width;      /* scalars that an aligned access to a buffer moves: 1 or 2 */
     bool twiddle_products; /* most twiddles are products of two loaded ones */
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element
      * line * line_pitch + (row * row_pitch + (column ^ key)) * point_pitch, where
-     * key = (row + line * twist) & swizzle. */
+     * key = (row + line * twist) & swizzle. In lanes, elements are scalars, and imaginary parts
+     * follow the real parts of all the lines. */
     int line_pitch, row_pitch, point_pitch, twist, swizzle;
     int shared_elements;
 } fft_tile;

@@ -16,6 +16,7 @@ static ir_type stage_type(const fft_kernel *kernel)
 
 static void emit_barrier(const fft_kernel *kernel)
 {
+    if (kernel->tile->group_size == 1) return;
     /* In place, a thread overwrites what another has read. Only OpenCL wants a fence for that. */
     if (kernel->schedule->caps.dialect == GPU_OPENCL)
         ir_buffer_barrier(kernel->ir);
@@ -38,10 +39,29 @@ static ir_value address(const fft_kernel *kernel, ir_value in_tile, cell at, int
         at.column = ir_xor(ir_add_k(at.column, offset), key);
         offset = 0;
     }
-    ir_value column =
-        ir_add(ir_mul_k(in_tile, tile->line_pitch), ir_mul_k(at.column, tile->point_pitch));
+    ir_value column = ir_mul_k(ir_convert(at.column, IR_I32), tile->point_pitch);
     ir_value row = ir_mul_k(ir_convert(at.row, IR_I32), tile->row_pitch * tile->point_pitch);
-    return ir_add_k(ir_add(ir_convert(column, IR_I32), row), offset * tile->point_pitch);
+    ir_value line = ir_mul_k(ir_convert(in_tile, IR_I32), tile->line_pitch);
+    return ir_add_k(ir_add(ir_add(column, line), row), offset * tile->point_pitch);
+}
+
+static ir_complex load_point(const fft_kernel *kernel, ir_value at)
+{
+    if (!kernel->tile->in_lanes) return ir_shared_cload(kernel->shared, at);
+    ir_complex value;
+    ir_shared_load(kernel->shared, at, &value.re);
+    ir_shared_load(kernel->shared, ir_add_k(at, kernel->tile->lines), &value.im);
+    return value;
+}
+
+static void store_point(const fft_kernel *kernel, ir_value at, ir_complex value)
+{
+    if (kernel->tile->in_lanes) {
+        ir_shared_store(kernel->shared, at, &value.re);
+        ir_shared_store(kernel->shared, ir_add_k(at, kernel->tile->lines), &value.im);
+    } else {
+        ir_shared_cstore(kernel->shared, at, value);
+    }
 }
 
 static ir_value natural_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
@@ -133,7 +153,7 @@ ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index
 {
     ir_value at = kernel->tile->method == FFT_DIRECT ? spectrum_address(kernel, in_tile, index)
                                                      : element_address(kernel, in_tile, index);
-    return finish_point(kernel, index, ir_shared_cload(kernel->shared, at));
+    return finish_point(kernel, index, load_point(kernel, at));
 }
 
 static void emit_copy(const fft_kernel *kernel, fft_side side)
@@ -144,7 +164,7 @@ static void emit_copy(const fft_kernel *kernel, fft_side side)
     fft_keep_live_lines(kernel, &item);
     if (side == FFT_SOURCE) {
         ir_value at = element_address(kernel, item.line.in_tile, item.index.value);
-        ir_shared_cstore(kernel->shared, at, read_point(kernel, &item.line, item.index));
+        store_point(kernel, at, read_point(kernel, &item.line, item.index));
     } else {
         ir_complex value = fft_result(kernel, item.line.in_tile, item.index.value);
         fft_write_line(kernel, &item.line, item.index, value);
@@ -224,8 +244,8 @@ static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b,
     ir_if(ir_eq_k(b->item.index.value, 0));
     ir_value at =
         natural_address(kernel, b->item.line.in_tile, fft_unsigned(kernel, kernel->tile->points));
-    ir_complex origin = ir_shared_cload(kernel->shared, at);
-    ir_shared_cstore(kernel->shared, at, ir_cadd(origin, sum));
+    ir_complex origin = load_point(kernel, at);
+    store_point(kernel, at, ir_cadd(origin, sum));
     ir_set(re, ir_add(product.re, origin.re));
     ir_set(im, ir_add(product.im, origin.im));
     ir_end(kernel->ir);
@@ -265,7 +285,7 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     for (int q = 0; q < b.radix && !(work & READ); q++) {
         ir_value scale =
             ir_real(kernel->ir, stage_type(kernel), stage ? stage_scale(kernel, stage) : 1);
-        b.point[q] = ir_cscale(ir_shared_cload(kernel->shared, b.address[q]), scale);
+        b.point[q] = ir_cscale(load_point(kernel, b.address[q]), scale);
     }
 
     if (work & DESCEND) fft_butterfly(b.point, b.radix);
@@ -277,7 +297,7 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
         for (int q = 0; q < b.radix; q++)
             write_point(kernel, &b.item.line, index_of_point(&b, q), b.point[q]);
     for (int q = 0; q < b.radix && !(work & WRITE); q++)
-        ir_shared_cstore(kernel->shared, b.address[q], b.point[q]);
+        store_point(kernel, b.address[q], b.point[q]);
     fft_end_items(kernel, &b.item);
     if (!(work & WRITE)) emit_barrier(kernel);
 }
@@ -299,8 +319,10 @@ static void emit_stages(fft_kernel *kernel)
 void fft_emit_tile(fft_kernel *kernel)
 {
     const fft_tile *tile = kernel->tile;
+    int width = tile->in_lanes ? 1 : 2;
     if (tile->shared_elements)
-        kernel->shared = ir_new_shared(kernel->ir, stage_type(kernel), 2, tile->shared_elements);
+        kernel->shared =
+            ir_new_shared(kernel->ir, stage_type(kernel), width, tile->shared_elements * 2 / width);
     if (tile->staged[FFT_SOURCE]) {
         for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
             emit_copy(kernel, FFT_SOURCE);

@@ -23,6 +23,7 @@ fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool ac
 {
     fft_item item = {0};
     int threads = kernel->tile->group_size;
+ across |= kernel->tile->in_lanes;
     int minor_count = across ? lines : count, major_count = across ? count : lines;
     ir_value zero = fft_unsigned(kernel, 0), minor, major;
     ir_value thread = threads > 1 ? ir_thread_id(kernel->ir) : zero;
@@ -48,22 +49,31 @@ void fft_end_items(const fft_kernel *kernel, const fft_item *item)
     for (int i = 0; i < item->open_blocks; i++) ir_end(kernel->ir);
 }
 
-static ir_value line_number(const fft_kernel *kernel, ir_value in_tile)
+static ir_value first_line(const fft_kernel *kernel)
 {
     ir_builder *ir = kernel->ir;
-    int lines = fft_numbered_lines(kernel->tile);
     ir_value row = ir_mul(ir_group_id(ir, 1), ir_parameter(ir, IR_U32, FFT_WORD_GRID_WIDTH));
     ir_value group =
         ir_add(ir_add(ir_group_id(ir, 0), row), ir_parameter(ir, IR_U32, FFT_WORD_FIRST_GROUP));
-    return ir_add(ir_mul_k(group, lines),
-                  kernel->tile->paired ? ir_mod_k(in_tile, lines) : in_tile);
+    return ir_mul_k(group, fft_numbered_lines(kernel->tile));
 }
 
+static ir_value past_first_line(const fft_kernel *kernel, ir_value in_tile)
+{
+    return kernel->tile->paired ? ir_mod_k(in_tile, kernel->tile->lines / 2) : in_tile;
+}
+
+static bool all_tiles_are_full(const fft_kernel *kernel)
+{
+    return fft_launch_lines(kernel->launch, 1) % fft_numbered_lines(kernel->tile) == 0;
+}
+
+/* Spare lanes repeat the last line instead: one thread may write the same result twice. */
 void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)
 {
-    if (fft_launch_lines(kernel->launch, 1) % fft_numbered_lines(kernel->tile) == 0) return;
-    ir_if(ir_lt(line_number(kernel, item->line.in_tile),
-                ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES)));
+    if (all_tiles_are_full(kernel) || kernel->tile->in_lanes) return;
+    ir_value number = ir_add(first_line(kernel), past_first_line(kernel, item->line.in_tile));
+    ir_if(ir_lt(number, ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES)));
     item->open_blocks++;
 }
 
@@ -86,7 +96,16 @@ static ir_type offset_type(const fft_kernel *kernel, fft_side side)
 fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
 {
     const fft_launch *launch = kernel->launch;
-    ir_value zero = fft_unsigned(kernel, 0), rest = line_number(kernel, in_tile);
+    ir_value zero = fft_unsigned(kernel, 0), rest = first_line(kernel);
+    /* Where no tile crosses the end of the fastest digit, a group divides only once. */
+    ir_value late = past_first_line(kernel, in_tile);
+    const fft_digit *fastest = launch->digit;
+    if ((fastest->per_row ? fastest->per_row : fastest->count) % fft_numbered_lines(kernel->tile)) {
+        rest = ir_add(rest, late);
+        late = zero;
+    }
+    if (kernel->tile->in_lanes && !all_tiles_are_full(kernel))
+        rest = ir_min(rest, ir_sub_k(ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES), 1));
     fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero};
     for (int side = 0; side < FFT_SIDES; side++)
         line.offset[side] = ir_int(kernel->ir, offset_type(kernel, side), 0);
@@ -101,7 +120,8 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
             value = ir_mod(rest, count);
             rest = ir_div(rest, count);
         }
-        if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
+        if (i == 0) value = ir_add(value, late);
+if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
             value = paired_line(kernel, value, in_tile);
 
         line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));

@@ -5,13 +5,33 @@
 
 #include <string.h>
 
-#define COMPOSITE_RADIX 16 /* the largest; its points and twiddles fill a thread's registers */
-#define RADER_RADIX 13     /* past this factor of n - 1, Bluestein's longer DFT is the cheaper */
-#define TILE_POINTS 2048   /* short lines are gathered into tiles of about this size */
+#define GPU_RADIX 16     /* its points and twiddles fill a thread's registers */
+#define RADER_RADIX 13   /* past this factor of n - 1, Bluestein's longer DFT is the cheaper */
+#define TILE_POINTS 2048 /* short lines are gathered into tiles of about this size */
+#define LANE_BYTES 32    /* of a processor's vector */
+#define CACHE_BYTES (256 * 1024)
 
 static int element_bytes(const fft_tile *tile)
 {
     return 2 * epi_type_size(tile->arithmetic);
+}
+
+/* A processor's OpenCL offers a cache as local memory, and vectorises loops better than threads. */
+static bool works_in_lanes(const gpu_caps *caps)
+{
+    return caps->runs_on_cpu && caps->dialect == GPU_OPENCL && caps->shared_bytes >= CACHE_BYTES;
+}
+
+static int lane_count(const fft_tile *tile)
+{
+    return LANE_BYTES / epi_type_size(tile->arithmetic);
+}
+
+/* A processor has 16 vector registers. Where its lanes stand for threads, though, each access to
+ * memory is a loop over them, and the fewest stages are best. */
+static int largest_composite_radix(const gpu_caps *caps)
+{
+    return works_in_lanes(caps) ? 12 : caps->runs_on_cpu ? FFT_MAX_RADIX : GPU_RADIX;
 }
 
 /* ---- Radices ---- */
@@ -21,7 +41,7 @@ typedef struct radices {
 } radices;
 
 /* Finds the fewest stages, and among those the most even, in falling order. */
-static void search_radices(int points, int largest, radices chosen, radices *best)
+static void search_radices(int points, int largest, int composite, radices chosen, radices *best)
 {
     if (points == 1) {
         if (chosen.count < best->count || chosen.sum < best->sum) *best = chosen;
@@ -29,26 +49,26 @@ static void search_radices(int points, int largest, radices chosen, radices *bes
     }
     if (chosen.count == best->count) return;
     for (int radix = largest; radix > 1; radix--) {
-        if (points % radix || (radix > COMPOSITE_RADIX && largest_prime_factor(radix) != radix))
+        if (points % radix || (radix > composite && largest_prime_factor(radix) != radix))
             continue;
         radices longer = chosen;
         longer.radix[longer.count++] = radix;
         longer.sum += radix;
-        search_radices(points / radix, radix, longer, best);
+        search_radices(points / radix, radix, composite, longer, best);
     }
 }
 
-static radices choose_radices(int points)
+static radices choose_radices(const gpu_caps *caps, int points)
 {
     if (points == 1) return (radices){.count = 1, .sum = 1, .radix = {1}};
     radices best = {.count = FFT_MAX_STAGES, .sum = INT32_MAX};
-    search_radices(points, FFT_MAX_RADIX, (radices){0}, &best);
+    search_radices(points, FFT_MAX_RADIX, largest_composite_radix(caps), (radices){0}, &best);
     return best;
 }
 
 /* ---- The method ---- */
 
-static int bluestein_points(int length, int64_t capacity)
+static int bluestein_points(const gpu_caps *caps, int length, int64_t capacity)
 {
     int64_t best = 0, least_cost = INT64_MAX;
     static const int primes[] = {2, 3, 5, 7, 13};
@@ -56,7 +76,7 @@ static int bluestein_points(int length, int64_t capacity)
         int64_t points = next_smooth_length(2 * (int64_t)length - 1, primes[i]);
         if (points > capacity) continue;
         /* Odd radices cost more arithmetic, and leave more threads idle. */
-        int64_t cost = points * choose_radices((int)points).count * (24 + primes[i]);
+        int64_t cost = points * choose_radices(caps, (int)points).count * (24 + primes[i]);
         if (cost >= least_cost) continue;
         least_cost = cost;
         best = points;
@@ -69,7 +89,8 @@ bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines)
     int64_t prime = largest_prime_factor(tile->length);
     /* A convolution's inner values have no bound that half precision could hold. */
     if (prime > FFT_MAX_RADIX && tile->arithmetic == EPI_F16) tile->arithmetic = EPI_F32;
-    int64_t capacity = caps->shared_bytes / element_bytes(tile) / lines;
+    if (works_in_lanes(caps)) lines = (int)max_i64(lines, lane_count(tile) / 2);
+ int64_t capacity = caps->shared_bytes / element_bytes(tile) / lines;
     if (tile->length > capacity) return false;
 
     if (prime <= FFT_MAX_RADIX) {
@@ -79,7 +100,7 @@ bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines)
         tile->points = tile->length - 1;
     } else {
         tile->method = FFT_BLUESTEIN;
-        tile->points = bluestein_points(tile->length, capacity);
+        tile->points = bluestein_points(caps, tile->length, capacity);
     }
     return tile->points > 0;
 }
@@ -150,7 +171,7 @@ static void choose_lines(const gpu_caps *caps, fft_tile *tile)
  * for. 512 threads leave each 128 registers, which hold only a small single-precision butterfly. */
 static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
 {
-    bool light = tile->arithmetic != EPI_F64 && tile->radix[0] <= COMPOSITE_RADIX;
+    bool light = tile->arithmetic != EPI_F64 && tile->radix[0] <= GPU_RADIX;
     int butterflies = tile->lines * tile->points / tile->radix[tile->stage_count - 1];
     int64_t most = light && tile->lines * tile->points > 2 * TILE_POINTS ? 512 : 256;
     most = min_i64(most, caps->max_group_size);
@@ -158,11 +179,28 @@ static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
     return (int)min_i64(round_up(threads, caps->subgroup_size), most);
 }
 
+/* Every stage is then a loop over whole vectors in local memory, whatever the data's layout. */
+static void schedule_in_lanes(const gpu_caps *caps, fft_tile *tile)
+{
+    tile->in_lanes = tile->staged[FFT_SOURCE] = tile->staged[FFT_TARGET] = true;
+    tile->group_size = tile->vector_width = tile->line_pitch = 1;
+    tile->row_pitch = fft_stage_span(tile, 0);
+    tile->lines = lane_count(tile);
+    if ((int64_t)tile->lines * line_elements(tile) * element_bytes(tile) > caps->shared_bytes)
+        tile->lines /= 2;
+    tile->point_pitch = 2 * tile->lines;
+    tile->shared_elements = tile->lines * line_elements(tile);
+}
+
 void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile)
 {
-    radices chosen = choose_radices(tile->points);
+    radices chosen = choose_radices(caps, tile->points);
     tile->stage_count = chosen.count;
     memcpy(tile->radix, chosen.radix, sizeof tile->radix);
+    if (works_in_lanes(caps)) {
+        schedule_in_lanes(caps, tile);
+        return;
+    }
     tile->vector_width = caps->runs_on_cpu ? 1 : 2;
     tile->twiddle_products = tile->arithmetic != EPI_F16;
 
