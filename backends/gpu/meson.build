@@ -8,6 +8,7 @@ gpu_lib = static_library(
   'fft/butterfly.c',
   'fft/cosine.c',
   'fft/explain.c',
+  'fft/fusion.c',
   'fft/kernel.c',
   'fft/launch.c',
   'fft/memory.c',

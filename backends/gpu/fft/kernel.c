@@ -112,6 +112,7 @@ void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64
     words[FFT_WORD_LINES] = (uint32_t)fft_launch_lines(launch, rows);
     words[FFT_WORD_ROWS] = (uint32_t)rows;
     put_real(words + FFT_WORD_SCALE, fft_outer_precision(sweep), launch->scale);
+    put_real(words + FFT_WORD_PAIR_SCALE, fft_outer_precision(sweep), sweep->pair_scale);
 }
 
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,

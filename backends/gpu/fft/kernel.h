@@ -20,15 +20,16 @@ enum {
     FFT_WORD_FIRST_GROUP, /* a grid that is too small is launched again for the rest */
     FFT_WORD_GRID_WIDTH,
     FFT_WORD_ALIGNED, /* bit `side`: that array's origin is a multiple of a complex element */
-    FFT_WORD_SCALE,   /* two words */
-    FFT_WORD_COUNT = FFT_WORD_SCALE + 2
+    FFT_WORD_SCALE, /* two words, as is the next */
+    FFT_WORD_PAIR_SCALE = FFT_WORD_SCALE + 2,
+    FFT_WORD_STEPS = FFT_WORD_PAIR_SCALE + 2 /* and all after it */
 };
 
 /* Fills the words that do not depend on the operands or the grid. */
 void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64_t rows,
                          uint32_t *words);
 
-/* The caller frees source->text. Buffers are the source's, the target's, then the tables.
+/* The caller frees source->text. Buffers are the source's, the target's, the tables, the steps'.
  * `traffic`, which may be NULL, is that of a whole chunk of aligned data. */
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                         const fft_launch *launch, gpu_source *source, ir_traffic *traffic);
@@ -43,6 +44,7 @@ typedef struct fft_kernel {
     ir_buffer buffer[FFT_SIDES][2]; /* of real and imaginary parts */
     ir_buffer tables;
     ir_shared shared;
+ gpu_step_writer steps;
     bool aligned[FFT_SIDES]; /* in the branch that is being emitted */
 } fft_kernel;
 
@@ -50,6 +52,7 @@ typedef struct fft_kernel {
 typedef struct fft_line {
     ir_value in_tile;
     ir_value offset[FFT_SIDES], index[FFT_SIDES], twiddle;
+ ir_value at[EPI_MAX_DIMS]; /* its index in each dimension of the batch; NULL is 0 */
 } fft_line;
 
 /* An index, and bounds on it that spare guards. */
@@ -102,6 +105,10 @@ void fft_emit_tile(fft_kernel *kernel);
 /* Element `index` of a line's DFT, once all its stages are in shared memory. */
 ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index);
 
+/* The same in an FFT_PAIR, between its transforms. */
+ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index);
+void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index, ir_complex value);
+
 /* ---- kernel.c ---- */
 
 typedef ir_complex fft_reader(const fft_kernel *kernel, const fft_line *line, fft_index index);
@@ -128,6 +135,9 @@ void fft_write_sequence(const fft_kernel *kernel, const fft_line *line, ir_value
 /* Writes the spectrum of a real signal from that of its pairs, which is in shared memory. */
 void fft_emit_untangling(const fft_kernel *kernel);
 
+/* In a real FFT_PAIR: untangles that spectrum, applies the steps, and tangles it again in place. */
+void fft_emit_real_steps(const fft_kernel *kernel);
+
 /* ---- cosine.c: for Fourier kinds, each is just the array's element ---- */
 
 ir_complex fft_read_complex(const fft_kernel *kernel, const fft_line *line, ir_value index);
@@ -143,6 +153,10 @@ void fft_declare_buffers(fft_kernel *kernel);
 /* A real array's elements have no imaginary part. Stores apply the launch's scale. */
 ir_complex fft_load(const fft_kernel *kernel, const fft_line *line, ir_value index);
 void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, ir_complex value);
+
+/* What the steps between an FFT_PAIR's transforms make of an element of the spectrum. */
+ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
+                           ir_complex value);
 
 /* Drives `for (int i = 0; fft_each_alignment(kernel, side, i); i++)`, whose body is emitted for
  * aligned data and for the rest, in the two arms of a branch that all threads take alike. */

@@ -99,13 +99,11 @@ static bool continues(const fft_digit *fast, const fft_digit *slow)
 /* Steps take the index of each dimension, so theirs stay apart. */
 static void merge_digits(const fft_sweep *sweep, fft_launch *launch)
 {
-    bool has_steps = launch->array[FFT_SOURCE]->slot == STEPS_SLOT ||
-                     launch->array[FFT_TARGET]->slot == STEPS_SLOT;
     for (int i = 0; i < launch->digit_count; i++) {
         for (int j = i + 1; j < launch->digit_count; j++) {
             fft_digit *fast = &launch->digit[i], *slow = &launch->digit[j];
             bool of_axis = fast->dimension == sweep->pass.axis;
-            if (of_axis != (slow->dimension == sweep->pass.axis) || (has_steps && !of_axis) ||
+            if (of_axis != (slow->dimension == sweep->pass.axis) || (fft_has_steps(launch) && !of_axis) ||
                 !continues(fast, slow))
                 continue;
             fast->per_row = slow->per_row * fast->count;
@@ -162,7 +160,7 @@ static void plan_launch(const gpu_caps *caps, const fft_sweep *sweep, int number
     tile->length = (int)sweep->factor[factor];
     tile->arithmetic = sweep->chirped_length ? fft_outer_precision(sweep) : sweep->pass.precision;
     if (sweep->chirped_length && number == last_factor) tile->method = FFT_FILTER;
-    if (sweep->pair_scale != 0) tile->method = FFT_PAIR;
+    if (sweep->is_pair) tile->method = FFT_PAIR;
 
     list_digits(sweep, launch, factor);
     sort_digits(sweep, launch);
@@ -188,7 +186,8 @@ epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep)
     for (int i = 0; i < count; i++) {
         plan_launch(caps, sweep, i);
         share_scale(sweep, &sweep->launch[i], &scale);
-        int64_t bytes = fft_table_bytes(sweep, &sweep->launch[i]);
+        if (fft_has_steps(&sweep->launch[i])) TRY(fft_attach_steps(schedule, &sweep->launch[i]));
+ int64_t bytes = fft_table_bytes(sweep, &sweep->launch[i]);
         int64_t limit = caps->has_addresses ? caps->max_buffer_bytes : caps->binding_bytes;
         if (bytes > limit)
             return FAIL(EPI_ERROR_LIMIT,

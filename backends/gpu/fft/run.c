@@ -7,7 +7,8 @@ typedef struct chunk {
     const gpu_device *device;
     void *queue;
     const epi_launch *operands;
-    const fft_sweep *sweep;
+    const fft_schedule *schedule;
+ const fft_sweep *sweep;
     int64_t first[EPI_MAX_DIMS], rows;
 } chunk;
 
@@ -40,6 +41,13 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
             (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->sweep, launch)};
 
     int64_t lines = fft_launch_lines(launch, part->rows);
+    if (fft_has_steps(launch)) {
+        gpu_box box = part->schedule->box;
+        box.count[0] = part->rows;
+        if (gpu_steps_bind(&launch->steps, part->operands, &box, NULL, 1, buffers + count, words + FFT_WORD_STEPS))
+            for (int side = 0; side < FFT_SIDES; side++)
+                words[FFT_WORD_ALIGNED] |= (uint32_t)(launch->array[side]->slot == STEPS_SLOT) << side;
+    }
     fft_fill_parameters(part->sweep, launch, part->rows, words);
     const int64_t *most = part->device->caps.max_groups;
     int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
@@ -75,6 +83,6 @@ epi_status fft_run(const gpu_device *device, const fft_schedule *schedule, void 
                    const epi_launch *operands)
 {
     for (int i = 0; i < schedule->sweep_count; i++)
-        TRY(run_chunks(&(chunk){device, queue, operands, .sweep = &schedule->sweep[i]}, 0));
+        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .sweep = &schedule->sweep[i]}, 0));
     return EPI_OK;
 }

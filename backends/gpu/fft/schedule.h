@@ -7,7 +7,7 @@
 #define EPICYCLE_GPU_FFT_SCHEDULE_H
 
 #include "common/axes.h"
-#include "gpu/target.h"
+#include "gpu/steps.h"
 
 #define FFT_MAX_RADIX 32 /* each prime below it has a butterfly of its own */
 #define FFT_MAX_STAGES 12
@@ -110,6 +110,7 @@ typedef struct fft_launch {
     int halvings;                    /* spread over the stages, in half precision */
     double scale;
     fft_tables tables;
+ gpu_steps steps; /* those that ride on it, if either array stands for steps */
 
     /* Set by preparing. */
     gpu_kernel *kernel;
@@ -130,7 +131,8 @@ typedef struct fft_sweep {
     bool conjugated[FFT_SIDES]; /* the inverse DFT of x is conj(DFT(conj(x))) */
     int64_t period, length;     /* of the real signal, and of the sequence */
     int64_t chirped_length;     /* of Bluestein's convolution over several launches; else 0 */
-    double pair_scale;          /* of an FFT_PAIR's forward transform */
+    double pair_scale; /* of an FFT_PAIR's forward transform */
+    bool is_pair;
     int factor_count;
     int64_t factor[FFT_MAX_FACTORS];
     fft_array array[FFT_SIDES], work;
@@ -148,6 +150,7 @@ typedef struct fft_schedule {
     const epi_problem *problem;
     gpu_caps caps;
     int transform[FFT_SIDES]; /* the steps of the first transform and of the last */
+    gpu_box box; /* holds every step's shape */
     int sweep_count;
     fft_sweep sweep[EPI_MAX_RANK];
     int64_t scratch_bytes;
@@ -156,6 +159,10 @@ typedef struct fft_schedule {
 
 /* The problem has a transform. Free schedule->memory afterwards, even on failure. */
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule);
+
+/* Each declines a pipeline's stage that it cannot fuse. */
+epi_status fft_find_transforms(fft_schedule *schedule);
+epi_status fft_attach_steps(fft_schedule *schedule, fft_launch *launch);
 
 /* Fills a sweep's launches, once its factors, arrays and chunks are settled. */
 epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep);
@@ -195,6 +202,12 @@ static inline epi_type fft_outer_precision(const fft_sweep *sweep)
 static inline int64_t fft_table_bytes(const fft_sweep *sweep, const fft_launch *launch)
 {
     return launch->tables.size * 2 * epi_type_size(fft_outer_precision(sweep));
+}
+
+static inline bool fft_has_steps(const fft_launch *launch)
+{
+    return launch->array[FFT_SOURCE]->slot == STEPS_SLOT ||
+           launch->array[FFT_TARGET]->slot == STEPS_SLOT;
 }
 
 /* A paired tile's mirrors are not counted among its launch's lines. */

@@ -101,6 +101,16 @@ static ir_value spectrum_address(const fft_kernel *kernel, ir_value in_tile, ir_
     return address(kernel, in_tile, at, 0);
 }
 
+ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index)
+{
+    return load_point(kernel, spectrum_address(kernel, in_tile, index));
+}
+
+void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index, ir_complex value)
+{
+    store_point(kernel, spectrum_address(kernel, in_tile, index), value);
+}
+
 /* Rader's algorithm orders both of its ends by the index's logarithm. */
 static ir_value element_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
 {
@@ -260,8 +270,8 @@ static void apply_filter(const fft_kernel *kernel, butterfly *b)
     for (int q = 0; q < b->radix; q++) {
         ir_value at = index_of_point(b, q).value;
         if (method == FFT_FILTER) at = ir_add(at, b->item.line.index[FFT_SOURCE]);
-        ir_complex product =
-            ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
+        ir_complex product = method == FFT_PAIR ? fft_apply_steps(kernel, &b->item.line, at, b->point[q]) :
+ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
         if (method == FFT_RADER && q == 0)
             product = add_rader_origin(kernel, b, b->point[0], product);
         b->point[q] = method == FFT_RADER ? product : ir_conj(product);
@@ -278,7 +288,7 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
                   : work & WRITE ? tile->across[FFT_TARGET]
                                  : tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
     butterfly b = begin_butterflies(kernel, stage, across);
-    bool filters_by_line = is_last && tile->method >= FFT_FILTER;
+    bool filters_by_line = work & DESCEND && work & ASCEND && tile->method >= FFT_FILTER;
     if (work & (READ | WRITE) || filters_by_line) fft_keep_live_lines(kernel, &b.item);
 
     if (work & READ) read_points(kernel, &b);
@@ -309,11 +319,20 @@ static void emit_stages(fft_kernel *kernel)
     bool returns = tile->method != FFT_DIRECT;
     unsigned read = tile->staged[FFT_SOURCE] ? 0 : READ,
              write = tile->staged[FFT_TARGET] ? 0 : WRITE;
-    for (int t = 0; t < last; t++) emit_stage(kernel, t, DESCEND | (t ? 0 : read));
-    emit_stage(kernel, last,
-               DESCEND | (returns ? ASCEND : 0) | (last ? 0 : read) |
-                   (last && returns ? 0 : write));
-    for (int t = last - 1; returns && t >= 0; t--) emit_stage(kernel, t, ASCEND | (t ? 0 : write));
+    /* The last stage turns round in its registers, unless a real spectrum must be untangled. */
+    bool untangles = tile->method == FFT_PAIR && kernel->sweep->form[FFT_SOURCE] == FFT_FROM_REAL;
+    bool turns = returns && !untangles;
+    for (int t = 0; t <= last; t++) {
+        unsigned work = DESCEND | (t == 0 ? read : 0);
+        if (t == last && turns) work |= ASCEND;
+        if (t == last && (!returns || (turns && last == 0))) work |= write;
+        emit_stage(kernel, t, work);
+    }
+    if (untangles) {
+        fft_emit_real_steps(kernel);
+        emit_barrier(kernel);
+    }
+    for (int t = last - turns; returns && t >= 0; t--) emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
 }
 
 void fft_emit_tile(fft_kernel *kernel)

@@ -296,19 +296,44 @@ static epi_status plan_sweep(fft_schedule *schedule, fft_sweep *sweep, int64_t s
     return fft_plan_launches(schedule, sweep);
 }
 
+/* The inverse transform becomes the second half of the forward one's only launch. */
+static epi_status join_inverse(fft_schedule *schedule)
+{
+    fft_sweep *sweep = schedule->sweep;
+    const epi_transform *inverse =
+        schedule->problem->steps[schedule->transform[FFT_TARGET]]->transform;
+    bool real = inverse->kind == EPI_C2R;
+    if (schedule->sweep_count > 1 || (real && sweep->period % 2) ||
+        largest_prime_factor(sweep->length) > FFT_MAX_RADIX ||
+        !line_fits(&schedule->caps, sweep->pass.precision, sweep->length, 1))
+        return FAIL(EPI_ERROR_UNSUPPORTED, "a transform is fused with its inverse only along one "
+                                           "axis, of a smooth length that fits in shared memory");
+    sweep->is_pair = sweep->conjugated[FFT_TARGET] = true;
+    sweep->kind[FFT_TARGET] = inverse->kind;
+    sweep->form[FFT_TARGET] = real ? FFT_TO_REAL : FFT_COMPLEX;
+    sweep->pair_scale = sweep->pass.scale;
+    sweep->pass.scale = inverse->scale;
+    sweep->pass.target = sweep->pass.source;
+    return EPI_OK;
+}
+
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule)
 {
-    *schedule = (fft_schedule){.problem = problem, .caps = *caps, .transform = {1, 1}};
-    if (!problem->is_plain) return FAIL(EPI_ERROR_UNSUPPORTED, "only plain transforms are planned");
+    *schedule = (fft_schedule){.problem = problem, .caps = *caps};
+    TRY(fft_find_transforms(schedule));
 
     axis_passes passes;
     split_axes(problem, schedule->transform[FFT_SOURCE], &passes);
+    if (!problem->is_plain)
+        passes.pass[0].source.slot = passes.pass[passes.count - 1].target.slot = STEPS_SLOT;
     schedule->sweep_count = passes.count;
     schedule->scratch_bytes = passes.scratch_bytes;
     for (int i = 0; i < passes.count; i++) {
         schedule->sweep[i].pass = passes.pass[i];
         reduce_kind(&schedule->sweep[i]);
     }
+    if (schedule->transform[FFT_SOURCE] != schedule->transform[FFT_TARGET])
+        TRY(join_inverse(schedule));
     for (int i = 0; i < passes.count; i++)
         TRY(plan_sweep(schedule, &schedule->sweep[i], passes.scratch_bytes));
     return EPI_OK;

@@ -124,7 +124,8 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
 if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
             value = paired_line(kernel, value, in_tile);
 
-        line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));
+        line.at[digit->dimension] = value;
+ line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));
         for (int side = 0; side < FFT_SIDES; side++) {
             ir_value wide = ir_convert(value, ir_type_of(line.offset[side]));
             line.offset[side] = ir_add(line.offset[side], ir_mul_k(wide, digit->stride[side]));

@@ -212,6 +212,6 @@ void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile)
 
     choose_lines(caps, tile);
     tile->group_size = choose_group_size(caps, tile);
-    if (tile->stage_count == 1 && !tile->staged[FFT_SOURCE] && !tile->staged[FFT_TARGET])
+    if (tile->stage_count == 1 && tile->method != FFT_PAIR && !tile->staged[FFT_SOURCE] && !tile->staged[FFT_TARGET])
         tile->shared_elements = 0;
 }
