@@ -48,12 +48,9 @@ static fft_index index_in_array(const fft_kernel *kernel, fft_side side, const f
                        index.high * step + step - 1};
 }
 
-static ir_complex twiddle(const fft_kernel *kernel, fft_side side, const fft_line *line,
-                          fft_index index, ir_complex value)
+ir_complex fft_line_twiddle(const fft_kernel *kernel, const fft_line *line, ir_value index)
 {
-    if (!kernel->launch->twiddled[side]) return value;
-    const fft_roots *roots = &kernel->launch->tables.between;
-    return ir_cmul(value, fft_root(kernel, roots, ir_mul(line->twiddle, index.value)));
+    return fft_root(kernel, &kernel->launch->tables.between, ir_mul(line->twiddle, index));
 }
 
 ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_index index)
@@ -67,7 +64,7 @@ ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_ind
     }
     fft_index at = index_in_array(kernel, FFT_SOURCE, line, index);
     if (!launch->outer[FFT_SOURCE])
-        return twiddle(kernel, FFT_SOURCE, line, index, fft_load(kernel, line, at.value));
+        return fft_load(kernel, line, at.value);
     return kernel->sweep->chirped_length ? fft_read_chirped(kernel, line, at, fft_read_sequence)
                                          : fft_read_sequence(kernel, line, at);
 }
@@ -87,7 +84,7 @@ void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index in
 
     bool guarded = fft_begin_below(bounded, end);
     if (!outer)
-        fft_store(kernel, line, at.value, twiddle(kernel, FFT_TARGET, line, index, value));
+        fft_store(kernel, line, at.value, value);
     else if (kernel->sweep->chirped_length)
         fft_write_sequence(kernel, line, at.value, fft_unchirp(kernel, at.value, value));
     else

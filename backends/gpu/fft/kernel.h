@@ -3,7 +3,7 @@
  * Its layers each read or write one element in terms of the layer below:
  *
  *     stages.c   the points of a tile's DFT, in registers and shared memory
- *     kernel.c   an element of a line: twiddles between launches, and Bluestein's chirps
+ *     kernel.c   an element of a line: its place in the sequence, and Bluestein's chirps
  *     real.c     an element of the sequence, made of real values or of half a spectrum
  *     cosine.c   those real values, or that spectrum, for a cosine or sine transform
  *     memory.c   an element of an array, in its layout and stored type */
@@ -116,6 +116,9 @@ typedef ir_complex fft_reader(const fft_kernel *kernel, const fft_line *line, ff
 ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_index index);
 void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index index,
                     ir_complex value);
+
+/* What multiplies this element between its launch and the next, or the one before. */
+ir_complex fft_line_twiddle(const fft_kernel *kernel, const fft_line *line, ir_value index);
 
 /* Bluestein's two ends: the input times the chirp and padded with zeros, and the convolution's
  * conjugate times the chirp. */

@@ -149,13 +149,21 @@ static ir_complex finish_point(const fft_kernel *kernel, ir_value index, ir_comp
     return kernel->tile->method == FFT_BLUESTEIN ? fft_unchirp(kernel, index, value) : value;
 }
 
+/* A direct DFT's stages have applied the twiddles for the next launch already. */
+static void write_result(const fft_kernel *kernel, const fft_line *line, fft_index index, ir_complex value)
+{
+    if (kernel->launch->twiddled[FFT_TARGET] && kernel->tile->method != FFT_DIRECT)
+        value = ir_cmul(value, fft_line_twiddle(kernel, line, index.value));
+    fft_write_line(kernel, line, index, value);
+}
+
 static void write_point(const fft_kernel *kernel, const fft_line *line, fft_index index,
                         ir_complex value)
 {
     if (index.low >= kernel->tile->length) return;
     bool guarded = fft_begin_below(index, kernel->tile->length);
     index.high = min_i64(index.high, kernel->tile->length - 1);
-    fft_write_line(kernel, line, index, finish_point(kernel, index.value, value));
+    write_result(kernel, line, index, finish_point(kernel, index.value, value));
     if (guarded) ir_end(kernel->ir);
 }
 
@@ -177,7 +185,7 @@ static void emit_copy(const fft_kernel *kernel, fft_side side)
         store_point(kernel, at, read_point(kernel, &item.line, item.index));
     } else {
         ir_complex value = fft_result(kernel, item.line.in_tile, item.index.value);
-        fft_write_line(kernel, &item.line, item.index, value);
+        write_result(kernel, &item.line, item.index, value);
     }
     fft_end_items(kernel, &item);
 }
@@ -246,6 +254,23 @@ static void apply_twiddles(const fft_kernel *kernel, butterfly *b)
     }
 }
 
+/* Threads look these up in scattered places, so three in four are products, with a factor that the
+ * whole line shares. */
+static void apply_line_twiddles(const fft_kernel *kernel, butterfly *b)
+{
+    const fft_line *line = &b->item.line;
+    ir_complex shared[4], own = {0};
+    for (int q = 0; q < b->radix; q++) {
+        fft_index index = index_of_point(b, q);
+        if (q % 4 == 0)
+            own = fft_line_twiddle(kernel, line, index.value);
+        else if (q < 4)
+            shared[q] = fft_line_twiddle(kernel, line, fft_unsigned(kernel, index.low));
+        ir_complex twiddle = q % 4 ? ir_cmul(own, shared[q % 4]) : own;
+        b->point[q] = ir_cmul(b->point[q], ir_cconvert(twiddle, stage_type(kernel)));
+    }
+}
+
 /* X[0] is x[0] plus the others' sum, and x[0] in the product's constant term reaches the rest. */
 static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b, ir_complex sum,
                                    ir_complex product)
@@ -289,7 +314,9 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
                                  : tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
     butterfly b = begin_butterflies(kernel, stage, across);
     bool filters_by_line = work & DESCEND && work & ASCEND && tile->method >= FFT_FILTER;
-    if (work & (READ | WRITE) || filters_by_line) fft_keep_live_lines(kernel, &b.item);
+    bool twiddles_first = stage == 0 && kernel->launch->twiddled[FFT_SOURCE];
+    bool twiddles_last = is_last && kernel->launch->twiddled[FFT_TARGET] && tile->method == FFT_DIRECT;
+    if (work & (READ | WRITE) || filters_by_line || twiddles_first || twiddles_last) fft_keep_live_lines(kernel, &b.item);
 
     if (work & READ) read_points(kernel, &b);
     for (int q = 0; q < b.radix && !(work & READ); q++) {
@@ -298,7 +325,9 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
         b.point[q] = ir_cscale(load_point(kernel, b.address[q]), scale);
     }
 
-    if (work & DESCEND) fft_butterfly(b.point, b.radix);
+    if (twiddles_first) apply_line_twiddles(kernel, &b);
+if (work & DESCEND) fft_butterfly(b.point, b.radix);
+if (twiddles_last) apply_line_twiddles(kernel, &b);
     if (!is_last) apply_twiddles(kernel, &b);
     if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
     if (work & ASCEND) fft_butterfly(b.point, b.radix);

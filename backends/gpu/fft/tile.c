@@ -167,16 +167,25 @@ static void choose_lines(const gpu_caps *caps, fft_tile *tile)
 
 /* ---- Threads ---- */
 
-/* A thread for each butterfly of the stage that has most, in as few equal rounds as there is room
- * for. 512 threads leave each 128 registers, which hold only a small single-precision butterfly. */
+/* About a thread for each butterfly of the first stage, so that a whole tile's loads are in flight
+ * at once, with as few idle as can be. 512 threads leave each 128 registers, which hold only a
+ * small single-precision butterfly. */
 static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
 {
+    int64_t points = tile->lines * tile->points;
     bool light = tile->arithmetic != EPI_F64 && tile->radix[0] <= GPU_RADIX;
-    int butterflies = tile->lines * tile->points / tile->radix[tile->stage_count - 1];
-    int64_t most = light && tile->lines * tile->points > 2 * TILE_POINTS ? 512 : 256;
-    most = min_i64(most, caps->max_group_size);
-    int64_t threads = divide_up(butterflies, divide_up(butterflies, most));
-    return (int)min_i64(round_up(threads, caps->subgroup_size), most);
+    int64_t most = min_i64(light ? 512 : 256, caps->max_group_size);
+    int64_t step = min_i64(caps->subgroup_size, most), best = step, least_work = INT64_MAX;
+    int64_t fewest = round_up(min_i64(points / tile->radix[0], most) / 2 + 1, step);
+    for (int64_t threads = fewest; threads <= most; threads += step) {
+        int64_t work = 0;
+        for (int t = 0; t < tile->stage_count; t++)
+            work += round_up(points / tile->radix[t], threads) * tile->radix[t];
+        if (work > least_work) continue;
+        least_work = work;
+        best = threads;
+    }
+    return (int)best;
 }
 
 /* Every stage is then a loop over whole vectors in local memory, whatever the data's layout. */
