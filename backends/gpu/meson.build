@@ -15,6 +15,7 @@ gpu_lib = static_library(
   'fft/real.c',
   'fft/run.c',
   'fft/stages.c',
+  'fft/step_access.c',
   'fft/sweep.c',
   'fft/tables.c',
   'fft/threads.c',

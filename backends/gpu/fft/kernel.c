@@ -63,8 +63,7 @@ ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_ind
         return fft_conj_where(ir_gt(own, mirror), fft_load(kernel, line, at));
     }
     fft_index at = index_in_array(kernel, FFT_SOURCE, line, index);
-    if (!launch->outer[FFT_SOURCE])
-        return fft_load(kernel, line, at.value);
+    if (!launch->outer[FFT_SOURCE]) return fft_load(kernel, line, at.value);
     return kernel->sweep->chirped_length ? fft_read_chirped(kernel, line, at, fft_read_sequence)
                                          : fft_read_sequence(kernel, line, at);
 }
@@ -112,6 +111,19 @@ void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64
     put_real(words + FFT_WORD_PAIR_SCALE, fft_outer_precision(sweep), sweep->pair_scale);
 }
 
+static void emit_turns(fft_kernel *kernel)
+{
+    const fft_partials *partials = &kernel->schedule->partials;
+    kernel->turn_end = partials->dimension == 0
+                           ? ir_parameter(kernel->ir, IR_U32, FFT_WORD_ROWS)
+                           : fft_unsigned(kernel, kernel->sweep->pass.lines[partials->dimension]);
+    kernel->turn = ir_loop(fft_unsigned(kernel, 0), kernel->turn_end,
+                           fft_unsigned(kernel, partials->shape[partials->dimension]));
+    fft_emit_tile(kernel);
+    fft_emit_barrier(kernel);
+    ir_end(kernel->ir);
+}
+
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                         const fft_launch *launch, gpu_source *source, ir_traffic *traffic)
 {
@@ -120,7 +132,10 @@ epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                          ir_create(), .type = ir_loaded_type(fft_outer_precision(sweep))};
     if (!kernel.ir) return EPI_ERROR_MEMORY;
     fft_declare_buffers(&kernel);
-    fft_emit_tile(&kernel);
+    if (launch->accumulates)
+        emit_turns(&kernel);
+    else
+        fft_emit_tile(&kernel);
     if (traffic) {
         uint32_t words[GPU_MAX_PARAMETERS] = {[FFT_WORD_ALIGNED] = UINT32_MAX};
         fft_fill_parameters(sweep, launch, sweep->chunk, words);

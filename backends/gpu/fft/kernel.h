@@ -6,7 +6,7 @@
  *     kernel.c   an element of a line: its place in the sequence, and Bluestein's chirps
  *     real.c     an element of the sequence, made of real values or of half a spectrum
  *     cosine.c   those real values, or that spectrum, for a cosine or sine transform
- *     memory.c   an element of an array, in its layout and stored type */
+ *     memory.c   an element of an array, in its layout and stored type, or a pipeline's steps */
 #ifndef EPICYCLE_GPU_FFT_KERNEL_H
 #define EPICYCLE_GPU_FFT_KERNEL_H
 
@@ -20,7 +20,7 @@ enum {
     FFT_WORD_FIRST_GROUP, /* a grid that is too small is launched again for the rest */
     FFT_WORD_GRID_WIDTH,
     FFT_WORD_ALIGNED, /* bit `side`: that array's origin is a multiple of a complex element */
-    FFT_WORD_SCALE, /* two words, as is the next */
+    FFT_WORD_SCALE,   /* two words, as is the next */
     FFT_WORD_PAIR_SCALE = FFT_WORD_SCALE + 2,
     FFT_WORD_STEPS = FFT_WORD_PAIR_SCALE + 2 /* and all after it */
 };
@@ -29,8 +29,9 @@ enum {
 void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64_t rows,
                          uint32_t *words);
 
-/* The caller frees source->text. Buffers are the source's, the target's, the tables, the steps'.
- * `traffic`, which may be NULL, is that of a whole chunk of aligned data. */
+/* The caller frees source->text. Buffers are the source's, the target's, the tables, the partial
+ * results and the steps'. `traffic`, which may be NULL, is that of a whole chunk of aligned data.
+ */
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                         const fft_launch *launch, gpu_source *source, ir_traffic *traffic);
 
@@ -44,7 +45,9 @@ typedef struct fft_kernel {
     ir_buffer buffer[FFT_SIDES][2]; /* of real and imaginary parts */
     ir_buffer tables;
     ir_shared shared;
- gpu_step_writer steps;
+    gpu_step_writer steps;
+    ir_buffer partials;
+    ir_value turn, turn_end; /* of a launch that accumulates: the turn's first index, and the end */
     bool aligned[FFT_SIDES]; /* in the branch that is being emitted */
 } fft_kernel;
 
@@ -52,7 +55,7 @@ typedef struct fft_kernel {
 typedef struct fft_line {
     ir_value in_tile;
     ir_value offset[FFT_SIDES], index[FFT_SIDES], twiddle;
- ir_value at[EPI_MAX_DIMS]; /* its index in each dimension of the batch; NULL is 0 */
+    ir_value at[EPI_MAX_DIMS]; /* its index in each dimension of the batch; NULL is 0 */
 } fft_line;
 
 /* An index, and bounds on it that spare guards. */
@@ -101,13 +104,15 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile);
 /* ---- stages.c ---- */
 
 void fft_emit_tile(fft_kernel *kernel);
+void fft_emit_barrier(const fft_kernel *kernel);
 
 /* Element `index` of a line's DFT, once all its stages are in shared memory. */
 ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index);
 
 /* The same in an FFT_PAIR, between its transforms. */
 ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index);
-void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index, ir_complex value);
+void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index,
+                        ir_complex value);
 
 /* ---- kernel.c ---- */
 
@@ -157,15 +162,22 @@ void fft_declare_buffers(fft_kernel *kernel);
 ir_complex fft_load(const fft_kernel *kernel, const fft_line *line, ir_value index);
 void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, ir_complex value);
 
-/* What the steps between an FFT_PAIR's transforms make of an element of the spectrum. */
-ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
-                           ir_complex value);
-
 /* Drives `for (int i = 0; fft_each_alignment(kernel, side, i); i++)`, whose body is emitted for
  * aligned data and for the rest, in the two arms of a branch that all threads take alike. */
 bool fft_each_alignment(fft_kernel *kernel, fft_side side, int turn);
 
 ir_complex fft_table_entry(const fft_kernel *kernel, int64_t table, ir_value index);
 ir_complex fft_root(const fft_kernel *kernel, const fft_roots *roots, ir_value index);
+
+/* ---- step_access.c ---- */
+
+bool fft_steps_move_pairs(const fft_kernel *kernel, fft_side side);
+ir_complex fft_load_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index);
+void fft_store_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
+                             ir_complex value);
+
+/* What the steps between an FFT_PAIR's transforms make of an element of the spectrum. */
+ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
+                           ir_complex value);
 
 #endif

@@ -103,8 +103,8 @@ static void merge_digits(const fft_sweep *sweep, fft_launch *launch)
         for (int j = i + 1; j < launch->digit_count; j++) {
             fft_digit *fast = &launch->digit[i], *slow = &launch->digit[j];
             bool of_axis = fast->dimension == sweep->pass.axis;
-            if (of_axis != (slow->dimension == sweep->pass.axis) || (fft_has_steps(launch) && !of_axis) ||
-                !continues(fast, slow))
+            if (of_axis != (slow->dimension == sweep->pass.axis) ||
+                (fft_has_steps(launch) && !of_axis) || !continues(fast, slow))
                 continue;
             fast->per_row = slow->per_row * fast->count;
             fast->count *= slow->count;
@@ -139,8 +139,20 @@ static void share_scale(const fft_sweep *sweep, fft_launch *launch, double *left
     launch->scale = ldexp(launch->scale, launch->halvings);
 }
 
-static void plan_launch(const gpu_caps *caps, const fft_sweep *sweep, int number)
+/* The launch's groups take turns at the rest of this dimension. */
+static void shorten_digit(const fft_partials *partials, fft_launch *launch)
 {
+    for (fft_digit *digit = launch->digit; digit < launch->digit + launch->digit_count; digit++) {
+        if (digit->dimension != partials->dimension) continue;
+        digit->count = partials->shape[partials->dimension];
+        digit->per_row = 0;
+    }
+    launch->accumulates = true;
+}
+
+static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, int number)
+{
+    const gpu_caps *caps = &schedule->caps;
     fft_launch *launch = &sweep->launch[number];
     fft_tile *tile = &launch->tile;
     int last_factor = sweep->factor_count - 1;
@@ -165,6 +177,8 @@ static void plan_launch(const gpu_caps *caps, const fft_sweep *sweep, int number
     list_digits(sweep, launch, factor);
     sort_digits(sweep, launch);
     merge_digits(sweep, launch);
+    if (schedule->partials.count && launch->array[FFT_TARGET]->slot == STEPS_SLOT)
+        shorten_digit(&schedule->partials, launch);
     if (launch->outer[FFT_TARGET] && fft_is_packed(sweep, FFT_TARGET, FFT_FROM_REAL)) {
         tile->staged[FFT_TARGET] = true;
         if (last_factor > 0) pair_lines(sweep, launch);
@@ -184,10 +198,10 @@ epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep)
 
     double scale = sweep->pass.scale;
     for (int i = 0; i < count; i++) {
-        plan_launch(caps, sweep, i);
+        plan_launch(schedule, sweep, i);
         share_scale(sweep, &sweep->launch[i], &scale);
         if (fft_has_steps(&sweep->launch[i])) TRY(fft_attach_steps(schedule, &sweep->launch[i]));
- int64_t bytes = fft_table_bytes(sweep, &sweep->launch[i]);
+        int64_t bytes = fft_table_bytes(sweep, &sweep->launch[i]);
         int64_t limit = caps->has_addresses ? caps->max_buffer_bytes : caps->binding_bytes;
         if (bytes > limit)
             return FAIL(EPI_ERROR_LIMIT,

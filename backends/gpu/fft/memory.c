@@ -1,8 +1,6 @@
 /* Emits a kernel's accesses to its arrays and tables. */
 #include "gpu/fft/kernel.h"
 
-#include <string.h>
-
 static unsigned address_flag(const fft_kernel *kernel, int64_t bytes)
 {
     return bytes > kernel->schedule->caps.binding_bytes ? IR_BY_ADDRESS : 0;
@@ -24,81 +22,12 @@ void fft_declare_buffers(fft_kernel *kernel)
     int64_t bytes = fft_table_bytes(sweep, kernel->launch);
     if (bytes)
         kernel->tables = ir_new_buffer(kernel->ir, IR_UNCHANGING | address_flag(kernel, bytes));
+    if (kernel->launch->accumulates) kernel->partials = ir_new_buffer(kernel->ir, 0);
     if (fft_has_steps(kernel->launch))
         kernel->steps = gpu_steps_open(&kernel->launch->steps, kernel->ir, FFT_WORD_STEPS);
 }
 
-/* ---- A pipeline's steps, in place of an array ---- */
-
-/* The steps at one element of a line. */
-typedef struct step_point {
-    gpu_step_writer writer;
-    gpu_point point;
-} step_point;
-
-static gpu_point *place_point(const fft_kernel *kernel, const fft_line *line, ir_value index,
-                              gpu_alignment alignment, step_point *at)
-{
-    *at = (step_point){kernel->steps, {.writer = &at->writer}};
-    at->writer.alignment = alignment;
-    memcpy(at->point.index, line->at, sizeof line->at);
-    at->point.index[kernel->sweep->pass.axis] = index;
-    return &at->point;
-}
-
-static gpu_alignment alignment_of(const fft_kernel *kernel, fft_side side)
-{
-    return kernel->aligned[side] ? GPU_ALIGNED : GPU_UNALIGNED;
-}
-
-static ir_complex operand_of(const fft_kernel *kernel, gpu_point *point, fft_side side)
-{
-    const fft_schedule *schedule = kernel->schedule;
-    ir_complex value =
-        gpu_point_value(point, schedule->problem->steps[schedule->transform[side]]->operand[0]);
-    return value.im ? value : fft_real_value(value.re);
-}
-
-ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
-                           ir_complex value)
-{
-    step_point at;
-    gpu_alignment alignment = kernel->tile->vector_width == 2 ? GPU_ALIGNED_IF_POSSIBLE : GPU_UNALIGNED;
-    gpu_point *point = place_point(kernel, line, index, alignment, &at);
-    if (kernel->sweep->pair_scale != 1)
-        value = ir_cscale(value, ir_parameter(kernel->ir, kernel->type, FFT_WORD_PAIR_SCALE));
-    gpu_point_give(point, kernel->schedule->transform[FFT_SOURCE], value);
-    return operand_of(kernel, point, FFT_TARGET);
-}
-
-static ir_complex load_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index)
-{
-    step_point at;
-    return operand_of(kernel, place_point(kernel, line, index, alignment_of(kernel, FFT_SOURCE), &at), FFT_SOURCE);
-}
-
-static void store_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index, ir_complex value)
-{
-    step_point at;
-    gpu_point *point = place_point(kernel, line, index, alignment_of(kernel, FFT_TARGET), &at);
-    gpu_point_give(point, kernel->schedule->transform[FFT_TARGET], value);
-    gpu_point_store(point);
-}
-
 /* ---- Arrays ---- */
-
-static bool has_complex_access(const fft_kernel *kernel, fft_side side)
-{
-    const fft_schedule *schedule = kernel->schedule;
-    int first = side == FFT_SOURCE ? 0 : schedule->transform[FFT_TARGET];
-    int end = side == FFT_SOURCE ? schedule->transform[FFT_SOURCE] : schedule->problem->step_count;
-    for (int i = first; i < end; i++) {
-        const epi_step *step = schedule->problem->steps[i];
-        bool accesses = step->kind == EPI_STEP_LOAD || step->kind == EPI_STEP_STORE;
-        if (accesses && epi_type_is_complex(step->access->stored)) return true;
-    }
-    return false;
-}
 
 /* Whether every element is aligned as a pair if the origin is. */
 static bool moves_in_pairs(const fft_kernel *kernel, fft_side side)
@@ -106,7 +35,7 @@ static bool moves_in_pairs(const fft_kernel *kernel, fft_side side)
     const fft_launch *launch = kernel->launch;
     const fft_array *array = launch->array[side];
     if (kernel->tile->vector_width == 1) return false;
-    if (array->slot == STEPS_SLOT) return has_complex_access(kernel, side);
+    if (array->slot == STEPS_SLOT) return fft_steps_move_pairs(kernel, side);
     int64_t strides = array->stride[kernel->sweep->pass.axis];
     for (int i = 0; i < launch->digit_count; i++) strides |= launch->digit[i].stride[side];
     return array->imag_offset == 1 && strides % 2 == 0;
@@ -153,8 +82,8 @@ static place place_of(const fft_kernel *kernel, fft_side side, const fft_line *l
 ir_complex fft_load(const fft_kernel *kernel, const fft_line *line, ir_value index)
 {
     const fft_array *array = kernel->launch->array[FFT_SOURCE];
-    if (array->slot == STEPS_SLOT) return load_through_steps(kernel, line, index);
-const ir_buffer *parts = kernel->buffer[FFT_SOURCE];
+    if (array->slot == STEPS_SLOT) return fft_load_through_steps(kernel, line, index);
+    const ir_buffer *parts = kernel->buffer[FFT_SOURCE];
     place at = place_of(kernel, FFT_SOURCE, line, index);
     ir_complex value = ir_cconstant(kernel->ir, kernel->type, 0, 0);
     if (kernel->aligned[FFT_SOURCE]) {
@@ -175,10 +104,10 @@ void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, i
     if (kernel->launch->scale != 1)
         value = ir_cscale(value, ir_parameter(kernel->ir, kernel->type, FFT_WORD_SCALE));
     if (array->slot == STEPS_SLOT) {
-store_through_steps(kernel, line, index, value);
-return;
-}
-place at = place_of(kernel, FFT_TARGET, line, index);
+        fft_store_through_steps(kernel, line, index, value);
+        return;
+    }
+    place at = place_of(kernel, FFT_TARGET, line, index);
     if (kernel->aligned[FFT_TARGET]) {
         ir_cstore(parts[0], array->stored, at.offset, at.stored, true, value);
     } else {

@@ -120,13 +120,15 @@ void fft_write_sequence(const fft_kernel *kernel, const fft_line *line, ir_value
 void fft_emit_real_steps(const fft_kernel *kernel)
 {
     const fft_tile *tile = kernel->tile;
-    fft_item item = fft_begin_items(kernel, tile->lines, tile->length / 2 + 1, tile->across[FFT_SOURCE]);
+    fft_item item =
+        fft_begin_items(kernel, tile->lines, tile->length / 2 + 1, tile->across[FFT_SOURCE]);
     fft_keep_live_lines(kernel, &item);
     ir_value line = item.line.in_tile, k = item.index.value;
     ir_value mirror = fft_subtract_from(tile->length, k);
     ir_value stored_mirror = ir_select(ir_eq_k(k, 0), k, mirror);
 
-    mirror_pair pair = {fft_load_spectrum(kernel, line, k), fft_load_spectrum(kernel, line, stored_mirror)};
+    mirror_pair pair = {fft_load_spectrum(kernel, line, k),
+                        fft_load_spectrum(kernel, line, stored_mirror)};
     pair = untangle(kernel, k, pair);
     pair.low = fft_apply_steps(kernel, &item.line, k, pair.low);
     pair.high = fft_apply_steps(kernel, &item.line, mirror, pair.high);

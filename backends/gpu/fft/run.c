@@ -8,7 +8,7 @@ typedef struct chunk {
     void *queue;
     const epi_launch *operands;
     const fft_schedule *schedule;
- const fft_sweep *sweep;
+    const fft_sweep *sweep;
     int64_t first[EPI_MAX_DIMS], rows;
 } chunk;
 
@@ -21,6 +21,19 @@ static gpu_binding bind_array(const chunk *part, const fft_array *array, int slo
     origin.offset += offset * bytes;
     fft_span span = fft_array_span(part->sweep, array, part->rows);
     return (gpu_binding){origin, span.low * bytes, span.high * bytes};
+}
+
+static void bind_steps(const chunk *part, const fft_launch *launch, gpu_binding *buffers,
+                       uint32_t *words)
+{
+    gpu_box box = part->schedule->box, results = {0}; /* a later launch stores reductions */
+    box.count[0] = part->rows;
+    for (int d = 0; d < EPI_MAX_DIMS; d++) results.count[d] = 1;
+    if (!gpu_steps_bind(&launch->steps, part->operands, &box, &results, 1, buffers,
+                        words + FFT_WORD_STEPS))
+        return;
+    for (int side = 0; side < FFT_SIDES; side++)
+        if (launch->array[side]->slot == STEPS_SLOT) words[FFT_WORD_ALIGNED] |= 1u << side;
 }
 
 static epi_status run_launch(const chunk *part, const fft_launch *launch)
@@ -41,13 +54,12 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
             (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->sweep, launch)};
 
     int64_t lines = fft_launch_lines(launch, part->rows);
-    if (fft_has_steps(launch)) {
-        gpu_box box = part->schedule->box;
-        box.count[0] = part->rows;
-        if (gpu_steps_bind(&launch->steps, part->operands, &box, NULL, 1, buffers + count, words + FFT_WORD_STEPS))
-            for (int side = 0; side < FFT_SIDES; side++)
-                words[FFT_WORD_ALIGNED] |= (uint32_t)(launch->array[side]->slot == STEPS_SLOT) << side;
+    if (launch->accumulates) {
+        const fft_partials *partials = &part->schedule->partials;
+        buffers[count] = (gpu_binding){part->operands->scratch, 0, partials->bytes};
+        buffers[count++].origin.offset += partials->offset;
     }
+    if (fft_has_steps(launch)) bind_steps(part, launch, buffers + count, words);
     fft_fill_parameters(part->sweep, launch, part->rows, words);
     const int64_t *most = part->device->caps.max_groups;
     int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
@@ -83,6 +95,7 @@ epi_status fft_run(const gpu_device *device, const fft_schedule *schedule, void 
                    const epi_launch *operands)
 {
     for (int i = 0; i < schedule->sweep_count; i++)
-        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .sweep = &schedule->sweep[i]}, 0));
+        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .sweep = &schedule->sweep[i]},
+                       0));
     return EPI_OK;
 }

@@ -110,7 +110,8 @@ typedef struct fft_launch {
     int halvings;                    /* spread over the stages, in half precision */
     double scale;
     fft_tables tables;
- gpu_steps steps; /* those that ride on it, if either array stands for steps */
+    gpu_steps steps;  /* those that ride on it, if either array stands for steps */
+    bool accumulates; /* the schedule's partial results */
 
     /* Set by preparing. */
     gpu_kernel *kernel;
@@ -131,7 +132,7 @@ typedef struct fft_sweep {
     bool conjugated[FFT_SIDES]; /* the inverse DFT of x is conj(DFT(conj(x))) */
     int64_t period, length;     /* of the real signal, and of the sequence */
     int64_t chirped_length;     /* of Bluestein's convolution over several launches; else 0 */
-    double pair_scale; /* of an FFT_PAIR's forward transform */
+    double pair_scale;          /* of an FFT_PAIR's forward transform */
     bool is_pair;
     int factor_count;
     int64_t factor[FFT_MAX_FACTORS];
@@ -146,13 +147,27 @@ typedef struct fft_sweep {
     fft_launch *launch;
 } fft_sweep;
 
+#define FFT_MAX_REDUCTIONS (EPI_MAX_SLOTS / 2)
+
+/* The last launch starts a stage's reductions. Its lines cover only shape[dimension] indices of one
+ * reduced dimension, and each group takes turns at the rest, accumulating into scratch that stays
+ * in cache. The problem `rest` then reduces slot 2i, the partial results, into slot 2i + 1. */
+typedef struct fft_partials {
+    int count, step[FFT_MAX_REDUCTIONS];
+    int dimension;
+    int64_t shape[EPI_MAX_DIMS], stride[EPI_MAX_DIMS];
+    int64_t offset, start[FFT_MAX_REDUCTIONS], bytes; /* in scratch; each one's from there */
+    epi_problem rest;
+} fft_partials;
+
 typedef struct fft_schedule {
     const epi_problem *problem;
     gpu_caps caps;
     int transform[FFT_SIDES]; /* the steps of the first transform and of the last */
-    gpu_box box; /* holds every step's shape */
+    gpu_box box;              /* holds every step's shape */
     int sweep_count;
     fft_sweep sweep[EPI_MAX_RANK];
+    fft_partials partials;
     int64_t scratch_bytes;
     arena memory;
 } fft_schedule;
@@ -162,6 +177,7 @@ epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedu
 
 /* Each declines a pipeline's stage that it cannot fuse. */
 epi_status fft_find_transforms(fft_schedule *schedule);
+epi_status fft_plan_partials(fft_schedule *schedule);
 epi_status fft_attach_steps(fft_schedule *schedule, fft_launch *launch);
 
 /* Fills a sweep's launches, once its factors, arrays and chunks are settled. */

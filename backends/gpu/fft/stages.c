@@ -14,7 +14,7 @@ static ir_type stage_type(const fft_kernel *kernel)
     return kernel->tile->arithmetic == EPI_F16 ? IR_F16 : kernel->type;
 }
 
-static void emit_barrier(const fft_kernel *kernel)
+void fft_emit_barrier(const fft_kernel *kernel)
 {
     if (kernel->tile->group_size == 1) return;
     /* In place, a thread overwrites what another has read. Only OpenCL wants a fence for that. */
@@ -106,7 +106,8 @@ ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_valu
     return load_point(kernel, spectrum_address(kernel, in_tile, index));
 }
 
-void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index, ir_complex value)
+void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index,
+                        ir_complex value)
 {
     store_point(kernel, spectrum_address(kernel, in_tile, index), value);
 }
@@ -150,7 +151,8 @@ static ir_complex finish_point(const fft_kernel *kernel, ir_value index, ir_comp
 }
 
 /* A direct DFT's stages have applied the twiddles for the next launch already. */
-static void write_result(const fft_kernel *kernel, const fft_line *line, fft_index index, ir_complex value)
+static void write_result(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                         ir_complex value)
 {
     if (kernel->launch->twiddled[FFT_TARGET] && kernel->tile->method != FFT_DIRECT)
         value = ir_cmul(value, fft_line_twiddle(kernel, line, index.value));
@@ -295,8 +297,10 @@ static void apply_filter(const fft_kernel *kernel, butterfly *b)
     for (int q = 0; q < b->radix; q++) {
         ir_value at = index_of_point(b, q).value;
         if (method == FFT_FILTER) at = ir_add(at, b->item.line.index[FFT_SOURCE]);
-        ir_complex product = method == FFT_PAIR ? fft_apply_steps(kernel, &b->item.line, at, b->point[q]) :
-ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
+        ir_complex product =
+            method == FFT_PAIR
+                ? fft_apply_steps(kernel, &b->item.line, at, b->point[q])
+                : ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
         if (method == FFT_RADER && q == 0)
             product = add_rader_origin(kernel, b, b->point[0], product);
         b->point[q] = method == FFT_RADER ? product : ir_conj(product);
@@ -315,8 +319,10 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     butterfly b = begin_butterflies(kernel, stage, across);
     bool filters_by_line = work & DESCEND && work & ASCEND && tile->method >= FFT_FILTER;
     bool twiddles_first = stage == 0 && kernel->launch->twiddled[FFT_SOURCE];
-    bool twiddles_last = is_last && kernel->launch->twiddled[FFT_TARGET] && tile->method == FFT_DIRECT;
-    if (work & (READ | WRITE) || filters_by_line || twiddles_first || twiddles_last) fft_keep_live_lines(kernel, &b.item);
+    bool twiddles_last =
+        is_last && kernel->launch->twiddled[FFT_TARGET] && tile->method == FFT_DIRECT;
+    if (work & (READ | WRITE) || filters_by_line || twiddles_first || twiddles_last)
+        fft_keep_live_lines(kernel, &b.item);
 
     if (work & READ) read_points(kernel, &b);
     for (int q = 0; q < b.radix && !(work & READ); q++) {
@@ -326,8 +332,8 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     }
 
     if (twiddles_first) apply_line_twiddles(kernel, &b);
-if (work & DESCEND) fft_butterfly(b.point, b.radix);
-if (twiddles_last) apply_line_twiddles(kernel, &b);
+    if (work & DESCEND) fft_butterfly(b.point, b.radix);
+    if (twiddles_last) apply_line_twiddles(kernel, &b);
     if (!is_last) apply_twiddles(kernel, &b);
     if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
     if (work & ASCEND) fft_butterfly(b.point, b.radix);
@@ -338,7 +344,7 @@ if (twiddles_last) apply_line_twiddles(kernel, &b);
     for (int q = 0; q < b.radix && !(work & WRITE); q++)
         store_point(kernel, b.address[q], b.point[q]);
     fft_end_items(kernel, &b.item);
-    if (!(work & WRITE)) emit_barrier(kernel);
+    if (!(work & WRITE)) fft_emit_barrier(kernel);
 }
 
 static void emit_stages(fft_kernel *kernel)
@@ -359,9 +365,10 @@ static void emit_stages(fft_kernel *kernel)
     }
     if (untangles) {
         fft_emit_real_steps(kernel);
-        emit_barrier(kernel);
+        fft_emit_barrier(kernel);
     }
-    for (int t = last - turns; returns && t >= 0; t--) emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
+    for (int t = last - turns; returns && t >= 0; t--)
+        emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
 }
 
 void fft_emit_tile(fft_kernel *kernel)
@@ -374,7 +381,7 @@ void fft_emit_tile(fft_kernel *kernel)
     if (tile->staged[FFT_SOURCE]) {
         for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
             emit_copy(kernel, FFT_SOURCE);
-        emit_barrier(kernel);
+        fft_emit_barrier(kernel);
     }
     emit_stages(kernel);
     if (!tile->staged[FFT_TARGET]) return;

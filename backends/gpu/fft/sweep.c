@@ -334,7 +334,12 @@ epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedu
     }
     if (schedule->transform[FFT_SOURCE] != schedule->transform[FFT_TARGET])
         TRY(join_inverse(schedule));
+    TRY(fft_plan_partials(schedule));
     for (int i = 0; i < passes.count; i++)
         TRY(plan_sweep(schedule, &schedule->sweep[i], passes.scratch_bytes));
+    if (schedule->partials.count) {
+        schedule->partials.offset = round_up(schedule->scratch_bytes, 256);
+        schedule->scratch_bytes = schedule->partials.offset + schedule->partials.bytes;
+    }
     return EPI_OK;
 }

@@ -23,7 +23,7 @@ fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool ac
 {
     fft_item item = {0};
     int threads = kernel->tile->group_size;
- across |= kernel->tile->in_lanes;
+    across |= kernel->tile->in_lanes;
     int minor_count = across ? lines : count, major_count = across ? count : lines;
     ir_value zero = fft_unsigned(kernel, 0), minor, major;
     ir_value thread = threads > 1 ? ir_thread_id(kernel->ir) : zero;
@@ -68,13 +68,23 @@ static bool all_tiles_are_full(const fft_kernel *kernel)
     return fft_launch_lines(kernel->launch, 1) % fft_numbered_lines(kernel->tile) == 0;
 }
 
-/* Spare lanes repeat the last line instead: one thread may write the same result twice. */
+/* One thread may write the same result twice, so spare lanes repeat the last line unguarded. */
+static bool repeats_last_line(const fft_kernel *kernel)
+{
+    return kernel->tile->in_lanes && !kernel->launch->accumulates && !all_tiles_are_full(kernel);
+}
+
 void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)
 {
-    if (all_tiles_are_full(kernel) || kernel->tile->in_lanes) return;
-    ir_value number = ir_add(first_line(kernel), past_first_line(kernel, item->line.in_tile));
-    ir_if(ir_lt(number, ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES)));
-    item->open_blocks++;
+    if (!all_tiles_are_full(kernel) && !repeats_last_line(kernel)) {
+        ir_value number = ir_add(first_line(kernel), past_first_line(kernel, item->line.in_tile));
+        ir_if(ir_lt(number, ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES)));
+        item->open_blocks++;
+    }
+    if (kernel->launch->accumulates) {
+        ir_if(ir_lt(item->line.at[kernel->schedule->partials.dimension], kernel->turn_end));
+        item->open_blocks++;
+    }
 }
 
 /* The line of a paired launch that `pair` stands for in this half of the tile. */
@@ -104,7 +114,7 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
         rest = ir_add(rest, late);
         late = zero;
     }
-    if (kernel->tile->in_lanes && !all_tiles_are_full(kernel))
+    if (repeats_last_line(kernel))
         rest = ir_min(rest, ir_sub_k(ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES), 1));
     fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero};
     for (int side = 0; side < FFT_SIDES; side++)
@@ -121,11 +131,13 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
             rest = ir_div(rest, count);
         }
         if (i == 0) value = ir_add(value, late);
-if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
+        if (kernel->tile->paired && digit->dimension == kernel->sweep->pass.axis)
             value = paired_line(kernel, value, in_tile);
 
+        if (launch->accumulates && digit->dimension == kernel->schedule->partials.dimension)
+            value = ir_add(value, kernel->turn);
         line.at[digit->dimension] = value;
- line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));
+        line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));
         for (int side = 0; side < FFT_SIDES; side++) {
             ir_value wide = ir_convert(value, ir_type_of(line.offset[side]));
             line.offset[side] = ir_add(line.offset[side], ir_mul_k(wide, digit->stride[side]));

@@ -49,8 +49,7 @@ static void search_radices(int points, int largest, int composite, radices chose
     }
     if (chosen.count == best->count) return;
     for (int radix = largest; radix > 1; radix--) {
-        if (points % radix || (radix > composite && largest_prime_factor(radix) != radix))
-            continue;
+        if (points % radix || (radix > composite && largest_prime_factor(radix) != radix)) continue;
         radices longer = chosen;
         longer.radix[longer.count++] = radix;
         longer.sum += radix;
@@ -90,7 +89,7 @@ bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines)
     /* A convolution's inner values have no bound that half precision could hold. */
     if (prime > FFT_MAX_RADIX && tile->arithmetic == EPI_F16) tile->arithmetic = EPI_F32;
     if (works_in_lanes(caps)) lines = (int)max_i64(lines, lane_count(tile) / 2);
- int64_t capacity = caps->shared_bytes / element_bytes(tile) / lines;
+    int64_t capacity = caps->shared_bytes / element_bytes(tile) / lines;
     if (tile->length > capacity) return false;
 
     if (prime <= FFT_MAX_RADIX) {
@@ -221,6 +220,7 @@ void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile)
 
     choose_lines(caps, tile);
     tile->group_size = choose_group_size(caps, tile);
-    if (tile->stage_count == 1 && tile->method != FFT_PAIR && !tile->staged[FFT_SOURCE] && !tile->staged[FFT_TARGET])
+    if (tile->stage_count == 1 && tile->method != FFT_PAIR && !tile->staged[FFT_SOURCE] &&
+        !tile->staged[FFT_TARGET])
         tile->shared_elements = 0;
 }
