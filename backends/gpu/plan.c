@@ -10,8 +10,8 @@
 
 typedef struct device_plan {
     gpu_device *device;
-    fft_schedule schedule; /* one of the two is empty */
-    gpu_stage stage;
+    fft_schedule schedule; /* empty if there is no transform */
+    gpu_stage stage; /* what the schedule leaves: all, the end of its reductions, or nothing */
 } device_plan;
 
 static bool has_transform(const epi_problem *problem)
@@ -21,14 +21,21 @@ static bool has_transform(const epi_problem *problem)
     return false;
 }
 
+static epi_status plan_parts(device_plan *plan, const epi_problem *problem)
+{
+    if (!has_transform(problem)) return gpu_stage_plan(plan->device, problem, false, &plan->stage);
+    TRY(fft_plan(&plan->device->caps, problem, &plan->schedule));
+    const fft_partials *partials = &plan->schedule.partials;
+    return partials->count ? gpu_stage_plan(plan->device, &partials->rest, false, &plan->stage)
+                           : EPI_OK;
+}
+
 epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64_t *scratch_bytes)
 {
     device_plan *made = calloc(1, sizeof *made);
     if (!made) return FAIL(EPI_ERROR_MEMORY, "no host memory for a plan");
     made->device = device;
-    epi_status status = has_transform(problem)
-                            ? fft_plan(&made->device->caps, problem, &made->schedule)
-                            : gpu_stage_plan(device, problem, false, &made->stage);
+    epi_status status = plan_parts(made, problem);
     if (status != EPI_OK) {
         gpu_plan_destroy(made);
         return status;
@@ -82,18 +89,38 @@ epi_status gpu_prepare(void *plan)
     return EPI_OK;
 }
 
+static epi_status finish_reductions(const device_plan *plan, void *queue, const epi_launch *launch)
+{
+    const fft_partials *partials = &plan->schedule.partials;
+    epi_ref slot[FFT_MAX_REDUCTIONS * 2];
+    for (int i = 0; i < partials->count; i++) {
+        const epi_step *store = plan->schedule.problem->steps[partials->step[i] + 1];
+        slot[2 * i] = launch->scratch;
+        slot[2 * i].offset += partials->offset + partials->start[i];
+        slot[2 * i + 1] = launch->slot[store->access->slot];
+    }
+    epi_launch rest = {min_i64(launch->rows, partials->shape[0]), slot, .scratch = launch->scratch};
+    rest.scratch.offset += plan->schedule.scratch_bytes;
+    return gpu_stage_run(&plan->stage, queue, &rest);
+}
+
 epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch)
 {
     const device_plan *self = plan;
-    if (self->stage.level_count) return gpu_stage_run(&self->stage, queue, launch);
-    return fft_run(self->device, &self->schedule, queue, launch);
+    if (!self->schedule.sweep_count) return gpu_stage_run(&self->stage, queue, launch);
+    TRY(fft_run(self->device, &self->schedule, queue, launch));
+    return self->schedule.partials.count ? finish_reductions(self, queue, launch) : EPI_OK;
 }
 
 epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user)
 {
     const device_plan *self = plan;
-    if (self->stage.level_count) return gpu_stage_explain(&self->stage, flags, write, user);
-    return fft_explain(&self->schedule, flags, write, user);
+    int launches = 0;
+    for (int i = 0; i < self->schedule.sweep_count; i++)
+        launches += self->schedule.sweep[i].launch_count;
+    write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
+    TRY(fft_explain(&self->schedule, flags, write, user));
+    return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
 }
 
 void gpu_plan_destroy(void *plan)

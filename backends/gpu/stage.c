@@ -163,12 +163,11 @@ static void explain_level(const stage_level *level, int number, epi_text_writer 
     write(user, "\n");
 }
 
-epi_status gpu_stage_explain(const gpu_stage *stage, uint32_t flags, epi_text_writer *write,
-                             void *user)
+epi_status gpu_stage_explain(const gpu_stage *stage, int first_launch, uint32_t flags,
+                             epi_text_writer *write, void *user)
 {
-    write(user, "passes over memory: 1\n");
     for (int i = 0; i < stage->level_count; i++) {
-        explain_level(&stage->level[i], i + 1, write, user);
+        explain_level(&stage->level[i], first_launch + i, write, user);
         if (!(flags & EPI_EXPLAIN_SOURCE)) continue;
         gpu_source source;
         TRY(stage_generate(&stage->level[i], &stage->device->caps, &source));

@@ -53,8 +53,8 @@ epi_status gpu_stage_plan(gpu_device *device, const epi_problem *problem, bool a
                           gpu_stage *stage);
 epi_status gpu_stage_prepare(gpu_stage *stage);
 epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *launch);
-epi_status gpu_stage_explain(const gpu_stage *stage, uint32_t flags, epi_text_writer *write,
-                             void *user);
+epi_status gpu_stage_explain(const gpu_stage *stage, int first_launch, uint32_t flags,
+                             epi_text_writer *write, void *user);
 void gpu_stage_release(gpu_stage *stage);
 
 static inline int64_t gpu_box_bytes(const gpu_caps *caps)

@@ -65,6 +65,14 @@ static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *l
           fft_table_bytes(sweep, launch));
 }
 
+static void explain_turns(page out, const fft_schedule *schedule, const fft_sweep *sweep)
+{
+    const fft_partials *partials = &schedule->partials;
+    PRINT(out, "  each group takes %" PRId64 " turns, and accumulates %d partial reductions\n",
+          divide_up(sweep->pass.lines[partials->dimension], partials->shape[partials->dimension]),
+          partials->count);
+}
+
 static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_sweep *sweep,
                                  const fft_launch *launch, uint32_t flags)
 {
@@ -85,15 +93,13 @@ epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_wr
                        void *user)
 {
     page out = {write, user};
-    int passes = 0, number = 0;
-    for (int i = 0; i < schedule->sweep_count; i++) passes += schedule->sweep[i].launch_count;
-    PRINT(out, "passes over memory: %d\n", passes);
-
+    int number = 0;
     for (int i = 0; i < schedule->sweep_count; i++) {
         const fft_sweep *sweep = &schedule->sweep[i];
         explain_sweep(out, sweep);
         for (int j = 0; j < sweep->launch_count; j++) {
             explain_launch(out, sweep, &sweep->launch[j], ++number);
+            if (sweep->launch[j].accumulates) explain_turns(out, schedule, sweep);
             TRY(explain_kernel(out, schedule, sweep, &sweep->launch[j], flags));
         }
     }
