@@ -20,12 +20,13 @@ void set_error(const char *format, ...)
     memcpy(message, text, strlen(text) + 1);
 }
 
-static void set_driver_error(const char *text)
+void epi_set_last_error(const char *text)
 {
-    set_error("%s", text);
+    set_error("%s", text ? text : "");
 }
 
-const epi_services driver_services = {.size = sizeof(epi_services), .set_error = set_driver_error};
+const epi_services driver_services = {.size = sizeof(epi_services),
+                                      .set_error = epi_set_last_error};
 
 const char *epi_last_error(void)
 {

@@ -35,6 +35,10 @@ typedef enum epi_status {
  * until that thread's next call. */
 EPI_API const char *epi_last_error(void);
 
+/* Replaces the calling thread's message with a copy of up to 1023 bytes of `message`, or with ""
+ * for NULL, so that a library built on this one can report its failures in the same place. */
+EPI_API void epi_set_last_error(const char *message);
+
 /* The status's name as spelled above. The string is static. */
 EPI_API const char *epi_status_name(epi_status status);
 
