@@ -1,5 +1,6 @@
 /* Planning transforms: from a description to the plain problem of each direction and placement. */
 #include "fft_plan.h"
+#include "tuning/parameters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -125,9 +126,10 @@ static epi_status make_variant(const epi_plan *plan, epi_direction direction,
     made->base.context = plan->context;
     made->spec = spec;
     made->transform = transform;
-    made->problem = (epi_problem){sizeof(epi_problem), COUNT_OF(made->step_list), made->step_list,
-                                  .in_place = placement == EPI_IN_PLACE && lines_coincide(spec),
-                                  .is_plain = true};
+    made->problem = (epi_problem){
+        sizeof(epi_problem), COUNT_OF(made->step_list),
+        made->step_list,     .in_place = placement == EPI_IN_PLACE && lines_coincide(spec),
+        .is_plain = true,    .schedule = spec->has_schedule ? &spec->pinned : NULL};
     describe_side(made, false, placement);
     describe_side(made, true, placement);
     made->transform_step = (epi_step){EPI_STEP_TRANSFORM, spec->out.value, made->store_step.rank,
@@ -137,8 +139,8 @@ static epi_status make_variant(const epi_plan *plan, epi_direction direction,
     made->step_list[1] = &made->transform_step;
     made->step_list[2] = &made->store_step;
 
-    epi_status status = plan->context->driver.plan(plan->context->device, &made->problem,
-                                                   &made->driver_plan, &made->base.scratch_bytes);
+    epi_status status = plan_as_pinned(plan->context, &made->problem, &made->driver_plan,
+                                       &made->base.scratch_bytes);
     if (status == EPI_OK)
         *result = &made->base;
     else
@@ -150,6 +152,8 @@ static void destroy_plan(epi_plan *plan)
 {
     free(plan);
 }
+
+static const plan_class fft_class = {make_variant, destroy_plan, .has_placement = true};
 
 /* Refuses, before a driver sets out to plan it, an axis of which not even one line fits. */
 static epi_status check_lines_fit(const epi_context *context, const fft_spec *spec)
@@ -163,7 +167,6 @@ static epi_status check_lines_fit(const epi_context *context, const fft_spec *sp
 
 epi_status epi_plan_fft(epi_context *context, const epi_fft_desc *desc, epi_plan **plan)
 {
-    static const plan_class class = {make_variant, destroy_plan, .has_placement = true};
     REQUIRE(plan);
     *plan = NULL;
     REQUIRE(context);
@@ -174,7 +177,7 @@ epi_status epi_plan_fft(epi_context *context, const epi_fft_desc *desc, epi_plan
     fft_plan *made = malloc(sizeof *made);
     if (!made) return OUT_OF_MEMORY();
     made->spec = spec;
-    plan_init(&made->base, &class, context, spec.in.shape[0]);
+    plan_init(&made->base, &fft_class, context, spec.in.shape[0]);
 
     /* One variant is made now, so that what the device cannot do is refused here. */
     variant *first;
@@ -185,4 +188,18 @@ epi_status epi_plan_fft(epi_context *context, const epi_fft_desc *desc, epi_plan
     else
         epi_plan_destroy(&made->base);
     return status;
+}
+
+epi_status epi_plan_schedule(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                             epi_schedule *schedule)
+{
+    REQUIRE(plan);
+    REQUIRE(schedule);
+    if (plan->class != &fft_class)
+        return FAIL(EPI_ERROR_ARGUMENT, "plan is a pipeline's, which has no one schedule; "
+                                        "epi_plan_explain describes it");
+    variant *found;
+    TRY(plan_variant(plan, direction, placement, &found));
+    epi_schedule chosen = chosen_schedule(plan->context, ((fft_variant *)found)->driver_plan);
+    return write_struct("schedule", schedule, &chosen, sizeof chosen);
 }

@@ -1,5 +1,6 @@
 /* Checking a transform's description, and filling in its defaults. */
 #include "fft_spec.h"
+#include "tuning/parameters.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -219,7 +220,13 @@ epi_status read_fft_spec(const epi_device_info *device, const epi_fft_desc *thei
         return FAIL(EPI_ERROR_TYPE, "precision is %s; use EPI_F32, EPI_F64 or EPI_F16",
                     epi_type_name(desc.precision));
     TRY(check_device_has(device, desc.precision));
-    *spec = (fft_spec){.scaling = desc.scaling};
+    if (!(desc.tune_seconds >= 0))
+        return FAIL(EPI_ERROR_ARGUMENT, "tune_seconds is %g; use a time limit, or 0 not to measure",
+                    desc.tune_seconds);
+    *spec = (fft_spec){.scaling = desc.scaling,
+                       .has_schedule = desc.schedule != NULL,
+                       .tune_seconds = desc.tune_seconds};
+    TRY(read_schedule(desc.schedule, &spec->pinned));
     TRY(make_transform(desc.kind, desc.scaling, desc.factor, desc.rank, desc.n, desc.axis_count,
                        desc.axes, &spec->transform));
     bool from_complex = desc.kind == EPI_C2C || desc.kind == EPI_C2R;

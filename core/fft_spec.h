@@ -22,6 +22,9 @@ typedef struct fft_spec {
     epi_transform transform; /* the forward one, with the caller's factor as its scale */
     epi_scaling scaling;
     fft_side in, out;
+    bool has_schedule;
+    epi_schedule pinned;
+    double tune_seconds;
 } fft_spec;
 
 epi_status read_fft_spec(const epi_device_info *device, const epi_fft_desc *theirs, fft_spec *spec);

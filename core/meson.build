@@ -47,6 +47,7 @@ core_lib = static_library(
   'signal_table.c',
   'signal_vectors.c',
   'staging.c',
+  'tuning/parameters.c',
   'validate.c',
   c_args: '-DEPICYCLE_VERSION="@0@"'.format(meson.project_version()),
   include_directories: public_inc,

@@ -30,6 +30,8 @@ const char *epi_status_name(epi_status status)
         NAME(EPI_ERROR_DRIVER),
         NAME(EPI_ERROR_DEVICE_LOST),
         NAME(EPI_ERROR_VALIDATION),
+        NAME(EPI_ERROR_FILE),
+        NAME(EPI_ERROR_WISDOM),
     };
 #undef NAME
     return (unsigned)status < COUNT_OF(names) ? names[status] : "unknown";

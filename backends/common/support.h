@@ -54,4 +54,12 @@ static inline int64_t round_up(int64_t a, int64_t multiple)
     return divide_up(a, multiple) * multiple;
 }
 
+/* For the `schedule` slot: merges one pass's `value` into what the plan reports. */
+static inline void report_parameter(int32_t *reported, int32_t pinned, int64_t value)
+{
+    if (pinned && *reported == pinned) return;
+    if ((pinned && value == pinned) || value > *reported)
+        *reported = (int32_t)min_i64(value, INT32_MAX);
+}
+
 #endif

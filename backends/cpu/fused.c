@@ -3,8 +3,9 @@
 
 #include <inttypes.h>
 
-#define BLOCK_BYTES (8 << 10) /* with the transform's tiles and twiddles, it fits the first cache  \
-                               */
+#define BLOCK_BYTES                                                                                \
+    (8 << 10) /* with the transform's tiles and twiddles, it fits the first cache                  \
+               */
 #define MAX_CACHED_BYTES (4 << 20)
 #define FEW_UNITS 8
 
@@ -60,7 +61,7 @@ static epi_status init_block_transform(cpu_transform *made, arena *owner, const 
     const epi_step *const steps[] = {&load, &middle, &store};
     return transform_init(
         made, owner, device,
-        &(epi_problem){sizeof(epi_problem), COUNT_OF(steps), steps, in_place, true});
+        &(epi_problem){sizeof(epi_problem), COUNT_OF(steps), steps, in_place, .is_plain = true});
 }
 
 static epi_status init_transforms(fused_stage *self, arena *owner, const cpu_device *device,

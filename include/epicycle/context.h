@@ -62,8 +62,8 @@ typedef struct epi_context_options {
     int32_t grid_limit;    /* work-groups along one axis of a launch */
     int32_t subgroup_size; /* threads that run in step: a warp or wavefront */
 
-    /* EPICYCLE_CACHE_DIR: an absolute folder in which compiled kernels are kept, or "off". With
-     * neither: epicycle in XDG_CACHE_HOME, else in ~/.cache. */
+    /* EPICYCLE_CACHE_DIR: an absolute folder in which compiled kernels and wisdom are kept, or
+     * "off". With neither: epicycle in XDG_CACHE_HOME, else in ~/.cache. */
     const char *cache_dir;
 } epi_context_options;
 #define EPI_CONTEXT_OPTIONS(...)                                                                   \

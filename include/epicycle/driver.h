@@ -121,6 +121,10 @@ typedef struct epi_problem {
      * no other line uses. Zero in a stage, and where no stored element is also loaded. */
     int32_t in_place;
     int32_t is_plain; /* non-zero for a plain transform */
+    /* What is pinned, or NULL. No value is negative, but any may be absurd. A driver gives each
+     * pass the pins that it can have, and ignores the others: the library compares `schedule`'s
+     * answer, and refuses the plan. */
+    const epi_schedule *schedule;
 } epi_problem;
 
 /* One run of a plan. */
@@ -184,6 +188,16 @@ typedef struct epi_allocation {
     void *memory; /* the driver's handle */
 } epi_allocation;
 
+/* The fields of epi_schedule. */
+typedef enum epi_parameter {
+    EPI_PARAMETER_GROUP_SIZE = 0,
+    EPI_PARAMETER_RADIX = 1,
+    EPI_PARAMETER_VECTOR_WIDTH = 2,
+    EPI_PARAMETER_BANKED = 3,
+    EPI_PARAMETER_LINES = 4,
+    EPI_PARAMETER_FIRST_FACTOR = 5
+} epi_parameter;
+
 typedef struct epi_driver {
     uint32_t abi;  /* EPI_DRIVER_ABI */
     uint32_t size; /* sizeof(epi_driver) */
@@ -207,6 +221,17 @@ typedef struct epi_driver {
     /* `signal_scratch` may be NULL if no operation needs any, and `signal` if there are none. */
     int64_t (*signal_scratch)(void *device, const epi_signal_call *call);
     epi_status (*signal)(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+
+    /* Tuning. Each may be NULL. `schedule` fills in a zeroed struct, up to its size, as
+     * epi_plan_schedule describes it; the library asks before and after `prepare`. `choices` lists
+     * the values of a parameter that are worth measuring, in a static array that ends with 0, or
+     * gives NULL. The library skips those that a transform cannot have, and lists first factors
+     * itself, from the lengths: for them, the array holds just the least and the most.
+     * `planning_key` is text, which lasts as long as the device, for whatever besides its name and
+     * version decides which schedule is fastest, such as limits that options have lowered. */
+    void (*schedule)(const void *plan, epi_schedule *chosen);
+    const int32_t *(*choices)(void *device, epi_parameter parameter);
+    const char *(*planning_key)(void *device);
 
     /* A driver that works in host memory, on the calling thread, leaves all the rest NULL. */
 

@@ -21,6 +21,7 @@
 #include <epicycle/signal.h>
 #include <epicycle/status.h>
 #include <epicycle/stream.h>
+#include <epicycle/tuning.h>
 #include <epicycle/types.h>
 #include <epicycle/window.h>
 

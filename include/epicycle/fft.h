@@ -3,6 +3,7 @@
 #define EPICYCLE_FFT_H
 
 #include <epicycle/plan.h>
+#include <epicycle/tuning.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -68,6 +69,12 @@ typedef struct epi_fft_desc {
     double factor;        /* multiplies the result as well, in either direction. Default: 1 */
     const epi_layout *in; /* NULL: packed */
     const epi_layout *out;
+    /* NULL: the context's wisdom, else the planner's choice. With a schedule, even one that pins
+     * nothing, wisdom is neither used nor changed. */
+    const epi_schedule *schedule;
+    /* Positive: unless wisdom has the answer, time schedules for at most about this long, on
+     * memory of the planner's own, and take the fastest. What is pinned stays pinned. */
+    double tune_seconds;
 } epi_fft_desc;
 #define EPI_FFT(...) ((epi_fft_desc){.size = sizeof(epi_fft_desc), __VA_ARGS__})
 

@@ -28,7 +28,9 @@ typedef enum epi_status {
     EPI_ERROR_MEMORY = 16,         /* host or device memory ran out */
     EPI_ERROR_DRIVER = 17,         /* CUDA, OpenCL or Vulkan reported a failure */
     EPI_ERROR_DEVICE_LOST = 18,    /* the device is gone; only a new context can go on */
-    EPI_ERROR_VALIDATION = 19      /* in validation mode, a result differs from the reference's */
+    EPI_ERROR_VALIDATION = 19,     /* in validation mode, a result differs from the reference's */
+    EPI_ERROR_FILE = 20,           /* a file cannot be read or written */
+    EPI_ERROR_WISDOM = 21          /* wisdom is damaged, too large, or of an unknown version */
 } epi_status;
 
 /* The message of the calling thread's latest failure, or "". It belongs to the library, and lasts
