@@ -4,12 +4,15 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+
+#define UNNAMED "host processor"
 
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
@@ -32,10 +35,27 @@ static cpu_isa best_isa(void)
 #endif
     return CPU_AVX512;
 }
+
+static void name_processor(char *name, size_t size)
+{
+    uint32_t brand[13] = {0};
+    for (unsigned i = 0; i < 3; i++)
+        __get_cpuid(0x80000002 + i, &brand[4 * i], &brand[4 * i + 1], &brand[4 * i + 2],
+                    &brand[4 * i + 3]);
+    const char *text = (const char *)brand + strspn((const char *)brand, " ");
+    int length = (int)strlen(text);
+    while (length > 0 && text[length - 1] == ' ') length--;
+    snprintf(name, size, "%.*s", length ? length : (int)sizeof UNNAMED, length ? text : UNNAMED);
+}
 #else
 static cpu_isa best_isa(void)
 {
     return CPU_BASELINE;
+}
+
+static void name_processor(char *name, size_t size)
+{
+    snprintf(name, size, UNNAMED);
 }
 #endif
 
@@ -63,12 +83,10 @@ epi_status cpu_device_count(int32_t *count)
 epi_status cpu_device_info(int32_t index, epi_device_info *info)
 {
     (void)index;
-    int cores = usable_cores();
     info->kind = EPI_DEVICE_HOST;
     info->features = EPI_FEATURE_F64;
     info->memory_bytes = (uint64_t)(max_i64(0, sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
-    snprintf(info->name, sizeof info->name, "host processor, %d core%s", cores,
-             cores == 1 ? "" : "s");
+    name_processor(info->name, sizeof info->name);
     snprintf(info->version, sizeof info->version, "%s", isa_names[best_isa()]);
     return EPI_OK;
 }

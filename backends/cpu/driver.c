@@ -1,6 +1,7 @@
 /* The cpu backend's driver table, and its plans. */
 #include "cpu/fused.h"
 #include "cpu/operations.h"
+#include "cpu/tuning.h"
 
 #include <stdlib.h>
 
@@ -93,6 +94,13 @@ static epi_status explain(const void *handle, uint32_t flags, epi_text_writer *w
     return EPI_OK;
 }
 
+static void schedule(const void *handle, epi_schedule *chosen)
+{
+    const cpu_plan *self = handle;
+    for (int i = 0; self->kind == PLAIN_TRANSFORM && i < self->transform.axes.count; i++)
+        line_pass_report(&self->transform.pass[i], chosen);
+}
+
 const epi_driver *epi_cpu_driver(const epi_services *services)
 {
     static const epi_driver table = {
@@ -108,6 +116,9 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .explain = explain,
         .plan_destroy = plan_destroy,
         .signal = cpu_signal,
+        .schedule = schedule,
+        .choices = cpu_choices,
+        .planning_key = cpu_planning_key,
     };
     support_init(services);
     return &table;

@@ -1,5 +1,6 @@
 /* Plans one axis of a transform: how its lines meet the vector lanes and the threads. */
 #include "cpu/line_pass.h"
+#include "cpu/tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -105,13 +106,15 @@ static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
 }
 
 void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *pass,
-                    int64_t spare_bytes)
+                    const epi_schedule *pinned, int64_t spare_bytes)
 {
+    static const epi_schedule no_pins;
     line_pass blank = {device, .cost = INFINITY};
     describe_lines(pass, device->isa, &blank.space, blank.side);
     int64_t lines = line_count(&blank.space, pass->lines[0]);
-    line_transform transform = {pass->kind, pass->direction == EPI_INVERSE, pass->orthogonal,
-                                pass->n, pass->scale};
+    line_transform transform = {pass->kind,       pass->direction == EPI_INVERSE,
+                                pass->orthogonal, pass->n,
+                                pass->scale,      pinned ? pinned : &no_pins};
     *self = blank;
     for (int isa = device->isa; isa >= CPU_BASELINE; isa--) {
         const cpu_kernels *kernels = cpu_kernels_for(isa, pass->precision);
@@ -126,10 +129,12 @@ void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *
                 plan_tiles(&candidate, pass, lines, spare_bytes);
             else
                 plan_rows(&candidate, pass, lines);
-            if (candidate.cost < self->cost) *self = candidate;
+            if (line_pass_is_better(&candidate, self)) *self = candidate;
         }
         /* Narrower vectors can win only where these are not filled. */
-        if (pass->n > 8 * kernels->lanes * kernels->lanes && !isinf(self->cost)) break;
+        bool may_be_narrow = transform.pinned->vector_width || transform.pinned->lines > 1;
+        if (pass->n > 8 * kernels->lanes * kernels->lanes && !isinf(self->cost) && !may_be_narrow)
+            break;
     }
     plan_workers(self, lines, spare_bytes);
 }

@@ -31,9 +31,10 @@ typedef struct line_pass {
 } line_pass;
 
 /* The method, and so the result, does not depend on the device's threads. Workers take at most
- * `spare_bytes` of scratch beyond 1 MiB each, unless a single line needs more. */
+ * `spare_bytes` of scratch beyond 1 MiB each, unless a single line needs more. `pinned` may
+ * be NULL. */
 void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *pass,
-                    int64_t spare_bytes);
+                    const epi_schedule *pinned, int64_t spare_bytes);
 epi_status line_pass_prepare(line_pass *self, arena *owner);
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user);
 

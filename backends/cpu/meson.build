@@ -22,6 +22,7 @@ cpu_sources = files(
   'signal_rows.c',
   'tile.c',
   'transform.c',
+  'tuning.c',
 )
 # Compiled once for each instruction set; see variant.h.
 cpu_isa_sources = files('move.c', 'shuffled_blocks.c', 'storage.c')

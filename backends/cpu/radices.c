@@ -14,6 +14,12 @@ static double radix_cost(int radix)
     return radix <= MAX_FIXED_RADIX ? costs[radix] : 4 + 0.7 * radix;
 }
 
+static void add_radix(radices *partial, int radix)
+{
+    partial->radix[partial->count++] = radix;
+    partial->cost += radix_cost(radix);
+}
+
 /* Tries each way to finish `partial` with radices in falling order. The first pass has no
  * twiddles, so it is the best place for the largest. */
 static void search(radices *partial, int64_t rest, int largest, radices *best)
@@ -35,26 +41,29 @@ static void search(radices *partial, int64_t rest, int largest, radices *best)
     partial->cost = cost;
 }
 
-radices choose_radices(int64_t n)
+radices choose_radices(int64_t n, int pinned)
 {
     radices partial = {n, .radix = {1}}, best = {n, .count = 1, .cost = INFINITY};
     /* Longer tiles would not fit in any cache, and their positions not in 32 bits. */
     if (n > INT32_MAX) return best;
 
     int64_t smooth = 1, rest = n;
+    int largest = MAX_FIXED_RADIX;
+    for (; pinned > 1 && pinned <= MAX_FIXED_RADIX && rest % pinned == 0; rest /= pinned) {
+        largest = pinned;
+        add_radix(&partial, pinned);
+    }
     for (int prime = 2; prime <= MAX_PRIME_RADIX && rest > 1; prime += prime == 2 ? 1 : 2) {
         for (; rest % prime == 0; rest /= prime) {
-            if (prime <= MAX_FIXED_RADIX) {
+            if (prime <= largest)
                 smooth *= prime;
-            } else {
-                partial.radix[partial.count++] = prime;
-                partial.cost += radix_cost(prime);
-            }
+            else
+                add_radix(&partial, prime);
         }
     }
     if (rest > 1) return best;
     if (n == 1) partial = (radices){n, 1, {1}, radix_cost(1)};
-    search(&partial, smooth, MAX_FIXED_RADIX, &best);
+    search(&partial, smooth, largest, &best);
     best.cost = (best.cost - TWIDDLE_COST) * (double)n + CALL_COST * best.count;
     return best;
 }

@@ -16,7 +16,8 @@ typedef struct radices {
     double cost; /* for one tile; infinite where n has a prime factor past MAX_PRIME_RADIX */
 } radices;
 
-radices choose_radices(int64_t n);
+/* `pinned` is taken as often as it divides n, if there is such a radix; 0 for none. */
+radices choose_radices(int64_t n, int pinned);
 
 /* Writes "8 x 4 x 3". */
 void explain_radices(const radices *chosen, epi_text_writer *write, void *user);

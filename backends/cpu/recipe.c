@@ -58,7 +58,7 @@ void recipe_init(recipe *self, const cpu_kernels *kernels, bool in_tiles,
                  const line_transform *transform)
 {
     int64_t n = transform->n;
-    *self = (recipe){kernels, in_tiles, .in_values = n};
+    *self = (recipe){kernels, in_tiles, transform->pinned, .in_values = n};
     if (transform->kind == EPI_C2R) self->in_values = 2 * (n / 2 + 1);
     if (transform->kind == EPI_C2C) {
         self->in_values = 2 * n;

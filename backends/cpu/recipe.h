@@ -39,6 +39,7 @@ typedef struct recipe_step {
 typedef struct recipe {
     const cpu_kernels *kernels;
     bool in_tiles;
+    const epi_schedule *pinned;
     int64_t in_values; /* real values that it reads */
     int count;
     recipe_step step[MAX_RECIPE_STEPS];
@@ -62,6 +63,7 @@ typedef struct line_transform {
     bool inverse, orthogonal;
     int64_t n;
     double scale;
+    const epi_schedule *pinned; /* never NULL; it outlives the recipe */
 } line_transform;
 
 /* Chooses the algorithm. It makes no tables, so it is cheap enough to compare recipes by. */

@@ -11,10 +11,10 @@ static double smooth_cost(recipe *self, int64_t n)
 {
     self->smooth_n = n;
     if (self->in_tiles) {
-        self->radices = choose_radices(n);
+        self->radices = choose_radices(n, self->pinned->radix);
         return self->radices.cost;
     }
-    self->split = choose_row_split(self->kernels, n);
+    self->split = choose_row_split(self->kernels, n, self->pinned);
     return self->split.cost;
 }
 

@@ -23,10 +23,11 @@ static double open_cost(int64_t radix, int64_t leg_bytes)
 }
 
 static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool stays_in_tiles,
-                     row_split *best)
+                     int radix, row_split *best)
 {
     if (n1 < kernels->lanes || n2 < kernels->lanes / (stays_in_tiles ? 2 : 1)) return;
-    row_split split = {stays_in_tiles, .first = choose_radices(n1), .second = choose_radices(n2)};
+    row_split split = {stays_in_tiles, .first = choose_radices(n1, radix),
+                       .second = choose_radices(n2, radix)};
     split.cost = (double)divide_up(n1, kernels->lanes) * split.second.cost;
     if (stays_in_tiles) {
         int64_t elements = n1 / kernels->lanes * round_up(n2, kernels->lanes / 2);
@@ -44,18 +45,19 @@ static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool st
 
 /* Tries the divisors of n that are multiples of `divisor` by factors[0..count). */
 static void try_divisors(const cpu_kernels *kernels, int64_t n, int64_t divisor,
-                         const int64_t *factors, int count, double reach, row_split *best)
+                         const int64_t *factors, int count, double reach, int radix,
+                         row_split *best)
 {
     double ratio = (double)divisor * (double)divisor / (double)n;
     if (ratio > reach) return;
-    if (ratio * reach >= 1) consider(kernels, divisor, n / divisor, false, best);
+    if (ratio * reach >= 1) consider(kernels, divisor, n / divisor, false, radix, best);
     for (int i = 0; i < count; i++)
         if (i == 0 || factors[i] != factors[i - 1])
             try_divisors(kernels, n, divisor * factors[i], factors + i + 1, count - i - 1, reach,
-                         best);
+                         radix, best);
 }
 
-row_split choose_row_split(const cpu_kernels *kernels, int64_t n)
+row_split choose_row_split(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned)
 {
     row_split best = {.cost = INFINITY};
     int64_t factors[MAX_PRIME_FACTORS];
@@ -63,12 +65,19 @@ row_split choose_row_split(const cpu_kernels *kernels, int64_t n)
     if (count == 0 || factors[count - 1] > MAX_PRIME_RADIX) return best;
 
     bool is_short = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
+    int n1 = pinned->first_factor;
+    if (n1 && n % n1 == 0) {
+        if (is_short && n1 <= MAX_FIXED_RADIX && n1 % kernels->lanes == 0 && kernels->open[n1])
+            consider(kernels, n1, n / n1, true, pinned->radix, &best);
+        consider(kernels, n1, n / n1, false, pinned->radix, &best);
+        if (!isinf(best.cost)) return best;
+    }
     for (int radix = kernels->lanes; is_short && radix <= MAX_FIXED_RADIX; radix += kernels->lanes)
         if (kernels->open[radix] && n % radix == 0)
-            consider(kernels, radix, n / radix, true, &best);
+            consider(kernels, radix, n / radix, true, pinned->radix, &best);
     /* A grid that is nearly square has the smallest tiles. `reach` bounds n1 / n2 both ways. */
     for (int reach = is_short ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
-        try_divisors(kernels, n, 1, factors, count, reach, &best);
+        try_divisors(kernels, n, 1, factors, count, reach, pinned->radix, &best);
     return best;
 }
 

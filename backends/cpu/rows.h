@@ -37,7 +37,7 @@ typedef struct row_fft {
     int64_t fine_tiles;
 } row_fft;
 
-row_split choose_row_split(const cpu_kernels *kernels, int64_t n);
+row_split choose_row_split(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned);
 void explain_row_split(const row_split *split, epi_text_writer *write, void *user);
 
 epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,

@@ -20,7 +20,7 @@ epi_status transform_init(cpu_transform *self, arena *owner, const cpu_device *d
     int64_t data_bytes = value_size(problem->steps[1], self->axes.pass[0].precision), most = 0;
     for (int i = 0; i < self->axes.count; i++) {
         line_pass *pass = &self->pass[i];
-        line_pass_init(pass, device, &self->axes.pass[i],
+        line_pass_init(pass, device, &self->axes.pass[i], problem->schedule,
                        max_i64(0, data_bytes - self->axes.scratch_bytes));
         if (isinf(pass->cost))
             return FAIL(EPI_ERROR_LIMIT, "cpu cannot transform an axis as long as %" PRId64,

@@ -10,7 +10,7 @@ typedef struct cpu_transform {
     int64_t scratch_bytes;
 } cpu_transform;
 
-/* Plans the transform of a plain problem, which it does not keep. */
+/* Plans the transform of a plain problem, of which it keeps only the schedule. */
 epi_status transform_init(cpu_transform *self, arena *owner, const cpu_device *device,
                           const epi_problem *problem);
 double transform_nanoseconds(const cpu_transform *self); /* on one thread, roughly */
