@@ -55,11 +55,11 @@ static epi_status transform_kernel(maker *self, double (*values)[2])
 {
     int64_t n = self->recipe->smooth_n;
     const cpu_kernels *kernels = cpu_kernels_for(self->isa, EPI_F64);
-    row_split split = choose_row_split(kernels, n);
+    row_split split = choose_row_split(kernels, n, EPI_SCHEDULE());
     if (isinf(split.cost)) {
         /* Two lanes suit every length that is not prime. */
         kernels = cpu_kernels_for(CPU_BASELINE, EPI_F64);
-        split = choose_row_split(kernels, n);
+        split = choose_row_split(kernels, n, EPI_SCHEDULE());
     }
     row_fft fft;
     TRY(row_fft_init(&fft, &self->temporary, kernels, &split, false, 1));
