@@ -94,8 +94,9 @@ static epi_status checked_transfer(const epi_queue *queue, place to, place from,
                     bytes, distance);
     lane *used;
     TRY(queue_lane(queue, &used));
+    epi_context *context = queue->context;
     return lane_end_call(queue, used, false,
-                         transfer(queue->context, used->queue, &to, &from, bytes));
+                         ON_DEVICE(context, transfer(context, used->queue, &to, &from, bytes)));
 }
 
 epi_status epi_upload(epi_queue *queue, epi_buffer *to, int64_t offset, const void *host,

@@ -71,6 +71,14 @@ epi_status epi_context_device(const epi_context *context, epi_device_info *info)
     return write_struct("info", info, &context->info, sizeof context->info);
 }
 
+epi_status context_report_loss(const epi_context *context)
+{
+    return FAIL(EPI_ERROR_DEVICE_LOST,
+                "the device %s:%d was lost in an earlier call; destroy this context and its "
+                "objects, and create another",
+                context->info.backend, context->info.index);
+}
+
 epi_status context_check_fits(const epi_context *context, const char *what, int64_t bytes)
 {
     const epi_device_info *info = &context->info;
@@ -86,7 +94,7 @@ epi_status context_allocate(epi_context *context, epi_allocation *allocation)
 {
     if (allocation->kind != EPI_ALLOCATE_WRAP)
         TRY(context_check_fits(context, "the buffer", allocation->bytes));
-    return context->driver.memory_create(context->device, allocation);
+    return ON_DEVICE(context, context->driver.memory_create(context->device, allocation));
 }
 
 epi_status context_check_owner(const epi_context *expected, const epi_context *owner,

@@ -17,6 +17,7 @@ struct epi_context {
     epi_driver driver;     /* with every memory and queue slot filled */
     void *device;
     bool in_host_memory;
+    atomic_bool is_lost;
     epi_device_info info;
     epi_log_level log;
     epi_context *judge; /* a context on the reference backend, in validation mode */
@@ -33,6 +34,19 @@ struct epi_buffer {
 };
 
 epi_context *context_retain(epi_context *context);
+
+/* The status of a call that reaches the driver. Once one has lost the device, no more are made:
+ * Vulkan and OpenCL may let later calls succeed, with results that mean nothing. */
+#define ON_DEVICE(context, call)                                                                   \
+    ((context)->is_lost ? context_report_loss(context) : context_note_status(context, call))
+
+epi_status context_report_loss(const epi_context *context);
+
+static inline epi_status context_note_status(epi_context *context, epi_status status)
+{
+    if (status == EPI_ERROR_DEVICE_LOST) context->is_lost = true;
+    return status;
+}
 
 /* Allocates through the driver, after checking the device's limit on one buffer. */
 epi_status context_allocate(epi_context *context, epi_allocation *allocation);

@@ -103,7 +103,8 @@ epi_status job_submit(const epi_queue *queue, const job *work)
     if (!work->launch) return EPI_OK;
     lane *used;
     TRY(queue_lane(queue, &used));
-    epi_status status = (context->judge ? launch_and_judge : launch)(context, used, work);
+    epi_status status =
+        ON_DEVICE(context, (context->judge ? launch_and_judge : launch)(context, used, work));
     if (!context->in_host_memory)
         status = lane_end_call(queue, used, has_plain_pointer(work), status);
     if (status != EPI_OK) log_line(context->log, EPI_LOG_ERROR, "%s", epi_last_error());
@@ -112,6 +113,7 @@ epi_status job_submit(const epi_queue *queue, const job *work)
 
 epi_status job_reserve(const epi_queue *queue, const job *work)
 {
+    if (queue->context->is_lost) return context_report_loss(queue->context);
     lane *used;
     TRY(queue_lane(queue, &used));
     TRY(reserve_on_device(queue->context, &used->scratch, work->scratch_bytes));

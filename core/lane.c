@@ -1,6 +1,7 @@
 /* Lanes, their workspaces, and which thread has which. */
 #include "lane.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Stands for a thread in the lanes that it owns. It outlives the thread, so that neither a thread's
@@ -49,7 +50,8 @@ epi_status lane_create(epi_context *context, lane **made)
 {
     lane *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return OUT_OF_MEMORY();
-    epi_status status = context->driver.queue_create(context->device, &fresh->queue);
+    epi_status status =
+        ON_DEVICE(context, context->driver.queue_create(context->device, &fresh->queue));
     if (status == EPI_OK)
         *made = fresh;
     else
@@ -116,13 +118,23 @@ epi_status queue_lane(const epi_queue *queue, lane **found)
     return status;
 }
 
+/* Leaves no part of the call's work to run later, on memory that the caller may now free. */
+static epi_status end_failed_call(epi_context *context, const lane *used, epi_status status)
+{
+    char cause[ERROR_BYTES];
+    snprintf(cause, sizeof cause, "%s", epi_last_error());
+    context_note_status(context, context->driver.queue_finish(used->queue));
+    return FAIL(status, "%s", cause);
+}
+
 epi_status lane_end_call(const epi_queue *queue, const lane *used, bool must_wait,
                          epi_status status)
 {
-    if (queue->lane && !must_wait) return status;
-    /* Also after a failure, so that nothing still runs on memory that the caller may now free. */
-    epi_status finished = queue->context->driver.queue_finish(used->queue);
-    return status == EPI_OK ? finished : status;
+    epi_context *context = queue->context;
+    if (status != EPI_OK) return end_failed_call(context, used, status);
+    if (queue->lane && !must_wait) return EPI_OK;
+    status = ON_DEVICE(context, context->driver.queue_finish(used->queue));
+    return status == EPI_OK ? EPI_OK : end_failed_call(context, used, status);
 }
 
 epi_status reserve_on_device(epi_context *context, workspace *space, int64_t bytes)

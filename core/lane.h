@@ -27,7 +27,8 @@ void destroy_thread_lanes(epi_context *context);
  */
 epi_status queue_lane(const epi_queue *queue, lane **found);
 
-/* Ends a call that queued work with this status: on the blocking queue, by waiting for it. */
+/* Ends a call that queued work with this status: by waiting for it, if it failed or is on the
+ * blocking queue. */
 epi_status lane_end_call(const epi_queue *queue, const lane *used, bool must_wait,
                          epi_status status);
 

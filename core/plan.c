@@ -24,8 +24,8 @@ static epi_status check_capacity(const variant *made)
 static epi_status add_variant(epi_plan *plan, epi_direction direction, epi_placement placement)
 {
     if (plan->variants[direction][placement]) return EPI_OK;
-    variant *made;
-    TRY(plan->class->make_variant(plan, direction, placement, &made));
+    variant *made = NULL;
+    TRY(ON_DEVICE(plan->context, plan->class->make_variant(plan, direction, placement, &made)));
     epi_status status = check_capacity(made);
     if (status == EPI_OK)
         plan->variants[direction][placement] = made;

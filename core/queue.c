@@ -42,7 +42,9 @@ epi_queue *epi_context_queue(epi_context *context)
 epi_status epi_queue_finish(epi_queue *queue)
 {
     REQUIRE(queue);
-    return queue->lane ? queue->context->driver.queue_finish(queue->lane->queue) : EPI_OK;
+    epi_context *context = queue->context;
+    return ON_DEVICE(context,
+                     queue->lane ? context->driver.queue_finish(queue->lane->queue) : EPI_OK);
 }
 
 epi_status epi_event_create(epi_context *context, epi_event **event)
@@ -52,7 +54,8 @@ epi_status epi_event_create(epi_context *context, epi_event **event)
     REQUIRE(context);
     epi_event *made = calloc(1, sizeof *made);
     if (!made) return OUT_OF_MEMORY();
-    epi_status status = context->driver.event_create(context->device, &made->handle);
+    epi_status status =
+        ON_DEVICE(context, context->driver.event_create(context->device, &made->handle));
     if (status != EPI_OK) {
         free(made);
         return status;
@@ -75,7 +78,10 @@ epi_status epi_event_record(epi_event *event, epi_queue *queue)
     REQUIRE(event);
     REQUIRE(queue);
     TRY(context_check_owner(queue->context, event->context, "event"));
-    if (queue->lane) TRY(queue->context->driver.event_record(event->handle, queue->lane->queue));
+    epi_context *context = queue->context;
+    TRY(ON_DEVICE(context, queue->lane
+                               ? context->driver.event_record(event->handle, queue->lane->queue)
+                               : EPI_OK));
     event->is_recorded = queue->lane != NULL;
     return EPI_OK;
 }
@@ -86,20 +92,24 @@ epi_status epi_queue_wait(epi_queue *queue, epi_event *event)
     REQUIRE(event);
     TRY(context_check_owner(queue->context, event->context, "event"));
     if (!queue->lane || !event->is_recorded) return epi_event_wait(event);
-    return queue->context->driver.queue_wait(queue->lane->queue, event->handle);
+    epi_context *context = queue->context;
+    return ON_DEVICE(context, context->driver.queue_wait(queue->lane->queue, event->handle));
 }
 
 epi_status epi_event_wait(epi_event *event)
 {
     REQUIRE(event);
-    return event->is_recorded ? event->context->driver.event_wait(event->handle) : EPI_OK;
+    epi_context *context = event->context;
+    return ON_DEVICE(context,
+                     event->is_recorded ? context->driver.event_wait(event->handle) : EPI_OK);
 }
 
 epi_status epi_event_poll(epi_event *event, int *complete)
 {
     REQUIRE(event);
     REQUIRE(complete);
-    if (event->is_recorded) return event->context->driver.event_poll(event->handle, complete);
-    *complete = 1;
-    return EPI_OK;
+    epi_context *context = event->context;
+    *complete = !event->is_recorded;
+    return ON_DEVICE(
+        context, event->is_recorded ? context->driver.event_poll(event->handle, complete) : EPI_OK);
 }

@@ -34,7 +34,8 @@ static epi_status prepare_variant(const epi_plan *plan, variant *chosen)
     if (chosen->is_prepared) return EPI_OK;
     pthread_mutex_t *lock = &((epi_plan *)plan)->lock;
     pthread_mutex_lock(lock);
-    epi_status status = chosen->is_prepared ? EPI_OK : chosen->class->prepare(chosen);
+    epi_status status =
+        chosen->is_prepared ? EPI_OK : ON_DEVICE(plan->context, chosen->class->prepare(chosen));
     chosen->is_prepared = status == EPI_OK;
     pthread_mutex_unlock(lock);
     return status;
