@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
+#ifdef CPU_DISPATCH
 #include <cpuid.h>
 #endif
 
@@ -21,7 +21,7 @@ const char *cpu_isa_name(cpu_isa isa)
     return isa_names[isa];
 }
 
-#if defined(__x86_64__)
+#ifdef CPU_DISPATCH
 static cpu_isa best_isa(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;

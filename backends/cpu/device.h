@@ -7,7 +7,8 @@
 typedef enum cpu_isa { CPU_BASELINE, CPU_AVX2, CPU_AVX512 } cpu_isa;
 
 /* Applies X to the name of each instruction set that was built, in the order of cpu_isa. */
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
+#define CPU_DISPATCH
 #define FOR_EACH_ISA(X) X(baseline) X(avx2) X(avx512)
 #else
 #define FOR_EACH_ISA(X) X(baseline)

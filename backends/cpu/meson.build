@@ -30,7 +30,8 @@ cpu_isa_sources = files('move.c', 'shuffled_blocks.c', 'storage.c')
 cpu_precision_sources = files('fold.c', 'open_kernels.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
 
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
-if host_machine.cpu_family() == 'x86_64'
+cpu_flags = get_option('cpu_dispatch') ? [] : ['-DCPU_BASELINE_ONLY']
+if host_machine.cpu_family() == 'x86_64' and get_option('cpu_dispatch')
   avx2_flags = ['-mavx2', '-mfma', '-mf16c']
   avx512_flags = avx2_flags + ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl']
   cpu_isas += {
@@ -54,7 +55,8 @@ generate_blocks = executable(
 block_sources = [custom_target(output: 'blocks.c', command: [generate_blocks, '@OUTPUT@'])]
 # Selections between floats vectorise only if no comparison can trap.
 block_flags = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-strict-aliasing']
-block_flags += ['-O2', '-ftree-vectorize', '-g0']
+block_flags += get_option('optimization') in ['0', 'g'] ? [] : ['-O2', '-ftree-vectorize']
+block_flags += ['-g0']
 if cc.get_id() == 'gcc'
   block_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
   # These passes would turn selections back into branches.
@@ -81,6 +83,7 @@ foreach isa_name, isa : cpu_isas
       c_args: [
         '-DISA=' + isa_name,
         '-DVECTOR_BYTES=@0@'.format(isa['bytes']),
+        cpu_flags,
         isa['flags'],
         variant['flags'],
       ],
@@ -93,6 +96,7 @@ endforeach
 cpu_lib = static_library(
   'cpu',
   cpu_sources,
+  c_args: cpu_flags,
   link_whole: cpu_variant_libs,
   include_directories: backends_inc,
   gnu_symbol_visibility: 'hidden',

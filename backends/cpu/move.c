@@ -7,7 +7,6 @@
 #include <emmintrin.h>
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
 #define CACHE_LINE 64
 
 INLINE void copy_loop(char *restrict to, int64_t to_stride, const char *restrict from,

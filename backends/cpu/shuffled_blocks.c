@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
-#define IN_ORDER _MM_SHUFFLE(3, 1, 2, 0) /* undoes what working in 16-byte halves did to quarters  \
-                                          */
+#define IN_ORDER                                                                                   \
+    _MM_SHUFFLE(3, 1, 2, 0) /* undoes what working in 16-byte halves did to quarters               \
+                             */
 #define EXCHANGED _MM_SHUFFLE(2, 3, 0, 1)
 
 /* What a kernel works out from its options before its loop. An integer v is scaled to

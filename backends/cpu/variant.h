@@ -6,6 +6,13 @@
 #define JOIN_EXPANDED(a, b) a##b
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 
+/* Without constant folding, forced inlining only multiplies the time to compile. */
+#ifdef __NO_INLINE__
+#define INLINE static inline
+#else
+#define INLINE static inline __attribute__((always_inline))
+#endif
+
 /* name_avx2 */
 #define ISA_VARIANT(name) JOIN(name##_, ISA)
 

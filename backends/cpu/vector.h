@@ -5,7 +5,6 @@
 #include "cpu/kernels.h"
 #include "cpu/variant.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
