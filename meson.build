@@ -67,6 +67,7 @@ endforeach
 
 subdir('frontends/cli')
 subdir('frontends/fftw')
+subdir('frontends/mpi')
 
 # `ninja product` builds what is installed, and no test.
 driver_modules = []
@@ -74,6 +75,7 @@ foreach name, module : modules
   driver_modules += module
 endforeach
 product = [libepicycle, driver_modules, get_variable('epicycle_cli', []), fftw_drop_in]
+product += mpi_product
 alias_target('product', product)
 
 subdir('tests')

@@ -28,5 +28,6 @@ if check_dep.found()
     )
   endif
   subdir('drivers')
+  subdir('mpi')
 endif
 subdir('bench')
