@@ -33,8 +33,11 @@ static epi_status check_desc(epi_spectral_desc *desc)
     if (desc->type == EPI_TYPE_DEFAULT) desc->type = EPI_F32;
     TRY(check_samples(desc->type, desc->zero, &desc->gain));
     if (desc->kind == EPI_ISTFT) TRY(check_arithmetic_type("an inverse STFT's type", &desc->type));
-    if (desc->kind == EPI_ISTFT && (desc->zero != 0 || desc->gain != 1))
-        return FAIL(EPI_ERROR_ARGUMENT, "an inverse STFT takes no zero or gain");
+    if (desc->kind == EPI_ISTFT && (desc->zero != 0 || desc->gain != 1 || desc->detrend))
+        return FAIL(EPI_ERROR_ARGUMENT, "an inverse STFT takes no zero, gain or detrend");
+    if ((uint64_t)desc->detrend > EPI_DETREND_LINEAR)
+        return FAIL(EPI_ERROR_ARGUMENT, "detrend is %" PRId64 ", which is no epi_detrend",
+                    desc->detrend);
 
     TRY(check_length("segment", desc->segment));
     if (desc->hop == 0) desc->hop = desc->segment - desc->segment / 2;
@@ -92,6 +95,31 @@ static epi_value apply_window(const spectral *s, epi_value x, double factor)
 }
 
 /* ---- From samples to frames ---- */
+
+/* factor * t^degree over the segment, with t counted from its middle. */
+static epi_value add_trend(const spectral *s, int degree, double factor)
+{
+    const double middle = (double)(s->desc.segment - 1) / 2;
+    for (int64_t i = 0; i < s->desc.fft_length; i++)
+        set_real(s->precision, s->table, i,
+                 i < s->desc.segment ? factor * (degree ? (double)i - middle : 1) : 0);
+    return add_table(s, s->desc.fft_length);
+}
+
+/* 1 and t are orthogonal over the segment, so each is fitted and taken away by itself. */
+static epi_value remove_trend(const spectral *s, epi_value x)
+{
+    epi_pipeline *p = s->pipeline;
+    const double n = (double)s->desc.segment, squares[] = {n, n * (n * n - 1) / 12};
+    for (int degree = 0; degree < s->desc.detrend && degree < s->desc.segment; degree++) {
+        const epi_value terms =
+            epi_pipe_binary(p, EPI_OP_MUL, x, add_trend(s, degree, 1 / squares[degree]));
+        epi_value fit = epi_pipe_reduce(p, EPI_OP_SUM, terms, 0);
+        if (degree) fit = epi_pipe_binary(p, EPI_OP_MUL, fit, add_trend(s, degree, 1));
+        x = epi_pipe_binary(p, EPI_OP_SUB, x, fit);
+    }
+    return x;
+}
 
 static int64_t stft_length(const epi_stream *stream, int64_t in_count)
 {
@@ -196,7 +224,7 @@ static epi_status plan_forward(spectral *s, epi_context *context)
                               EPI_PIPE_ARRAY(.rank = 1, .n = {desc->fft_length},
                                              .extent = {desc->segment}, .distance = desc->hop),
                               s->is_real ? s->precision : epi_type_complex(s->precision));
-    x = apply_window(s, x, s->scale * desc->gain);
+    x = apply_window(s, remove_trend(s, x), s->scale * desc->gain);
     x = epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = s->is_real ? EPI_R2C : EPI_C2C));
     if (desc->kind != EPI_STFT) x = epi_pipe_unary(p, EPI_OP_POWER, x);
     if (desc->kind == EPI_SPECTROGRAM) x = fold_power(s, x);

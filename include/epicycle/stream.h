@@ -34,9 +34,9 @@ typedef struct epi_fir_desc {
 EPI_API epi_status epi_stream_create_fir(epi_context *context, const epi_fir_desc *desc,
                                          epi_stream **stream);
 
-/* Each is the scipy.signal function of its name, with detrend=False. Frames follow one another in
- * memory, so SciPy's array is their transpose. A frame has fft_length values for complex samples,
- * and fft_length/2 + 1 for real ones. */
+/* Each is the scipy.signal function of its name. Frames follow one another in memory, so SciPy's
+ * array is their transpose. A frame has fft_length values for complex samples, and
+ * fft_length/2 + 1 for real ones. */
 typedef enum epi_spectral_kind {
     EPI_STFT = 0,        /* half a segment of zeros stands before and after the signal */
     EPI_ISTFT = 1,       /* from such frames to samples */
@@ -49,6 +49,13 @@ typedef enum epi_spectral_scaling {
     EPI_SPECTRAL_SPECTRUM = 1, /* a complex tone of amplitude 1 reads 1 */
     EPI_SPECTRAL_DENSITY = 2   /* power is for each unit of frequency */
 } epi_spectral_scaling;
+
+/* What is taken from each segment before it is windowed. */
+typedef enum epi_detrend {
+    EPI_DETREND_NONE = 0,
+    EPI_DETREND_CONSTANT = 1, /* its mean, as SciPy's welch and spectrogram do by default */
+    EPI_DETREND_LINEAR = 2    /* the line that fits it best */
+} epi_detrend;
 
 /* segment has no default. */
 typedef struct epi_spectral_desc {
@@ -64,6 +71,7 @@ typedef struct epi_spectral_desc {
     const double *window; /* `segment` values in host memory. Default: periodic Hann */
     double rate;          /* samples in a unit of time. Default: 1 */
     double zero, gain;    /* as for a filter; not for EPI_ISTFT */
+    int64_t detrend;      /* an epi_detrend; not for EPI_ISTFT */
 } epi_spectral_desc;
 #define EPI_SPECTRAL(...) (&(epi_spectral_desc){.size = sizeof(epi_spectral_desc), __VA_ARGS__})
 

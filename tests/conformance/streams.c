@@ -191,11 +191,44 @@ static const struct spectral_case {
       .scaling = EPI_SPECTRAL_DENSITY,
       .rate = 8},
      203},
+    {{.kind = EPI_WELCH,
+      .type = EPI_U8,
+      .segment = 20,
+      .hop = 10,
+      .fft_length = 24,
+      .zero = 100,
+      .detrend = EPI_DETREND_CONSTANT},
+     300},
+    {{.kind = EPI_STFT,
+      .type = EPI_CF32,
+      .segment = 16,
+      .hop = 8,
+      .fft_length = 16,
+      .detrend = EPI_DETREND_LINEAR},
+     100},
     {{.kind = EPI_WELCH, .type = EPI_F64, .segment = 16, .hop = 5, .fft_length = 16}, 16},
     {{.kind = EPI_SPECTROGRAM, .type = EPI_CF64, .segment = 8, .hop = 1, .fft_length = 8}, 40},
     {{.kind = EPI_STFT, .type = EPI_F32, .segment = 16, .hop = 16, .fft_length = 16}, 3},
     {{.kind = EPI_WELCH, .type = EPI_F32, .segment = 4, .hop = 1, .fft_length = 4}, 150000},
 };
+
+/* By the normal equations of the line a + b j. */
+static void detrend(const epi_spectral_desc *desc, double complex *frame)
+{
+    if (desc->detrend == EPI_DETREND_NONE) return;
+    double n = 0, j_sum = 0, j_squares = 0;
+    double complex sum = 0, moment = 0, b = 0;
+    for (int j = 0; j < desc->segment; j++) {
+        n++;
+        j_sum += j;
+        j_squares += j * j;
+        sum += frame[j];
+        moment += j * frame[j];
+    }
+    if (desc->detrend == EPI_DETREND_LINEAR)
+        b = (n * moment - j_sum * sum) / (n * j_squares - j_sum * j_sum);
+    for (int j = 0; j < desc->segment; j++) frame[j] -= (sum - b * j_sum) / n + b * j;
+}
 
 /* Frames, scaled as amplitudes, by scipy.signal's definition. Gives how many there are. */
 static int64_t define_frames(const epi_spectral_desc *desc, const void *signal, int64_t count,
@@ -217,8 +250,10 @@ static int64_t define_frames(const epi_spectral_desc *desc, const void *signal, 
     *frames = test_alloc(frame_count * bins * (int64_t)sizeof **frames);
     for (int64_t f = 0; f < frame_count; f++) {
         for (int64_t j = 0; j < desc->segment; j++)
-            frame[j] = desc->window[j] * sample_at(desc->type, desc->zero, desc->gain, signal,
-                                                   count, f * desc->hop + j - lead);
+            frame[j] = sample_at(desc->type, desc->zero, desc->gain, signal, count,
+                                 f * desc->hop + j - lead);
+        detrend(desc, frame);
+        for (int64_t j = 0; j < desc->segment; j++) frame[j] *= desc->window[j];
         for (int64_t k = 0; k < bins; k++) (*frames)[f * bins + k] = scale * dft_bin(frame, n, k);
     }
     return frame_count;
