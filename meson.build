@@ -51,18 +51,20 @@ import('pkgconfig').generate(
 # Declared here so that they lie beside the library in the build tree, as they do when installed.
 modules = {}
 module_map = meson.current_source_dir() / 'backends/module.map'
-foreach name, module : gpu_modules
-  modules += {
-    name: shared_module(
-      'epicycle-' + name,
-      link_whole: module['library'],
-      link_with: [gpu_lib, common_lib],
-      dependencies: [runtime_deps, module['dependencies']],
-      link_args: ['-Wl,--no-undefined', '-Wl,--version-script=' + module_map],
-      link_depends: module_map,
-      install: true,
-    ),
-  }
+driver_modules = []
+foreach name, module : gpu_modules + {'h100': h100_module}
+  driver_modules += shared_module(
+    'epicycle-' + name,
+    link_whole: module['library'],
+    link_with: [gpu_lib, common_lib],
+    dependencies: [runtime_deps, module['dependencies']],
+    link_args: ['-Wl,--no-undefined', '-Wl,--version-script=' + module_map],
+    link_depends: module_map,
+    install: true,
+  )
+  if name in gpu_modules
+    modules += {name: driver_modules[-1]}
+  endif
 endforeach
 
 subdir('frontends/cli')
@@ -70,10 +72,6 @@ subdir('frontends/fftw')
 subdir('frontends/mpi')
 
 # `ninja product` builds what is installed, and no test.
-driver_modules = []
-foreach name, module : modules
-  driver_modules += module
-endforeach
 product = [libepicycle, driver_modules, get_variable('epicycle_cli', []), fftw_drop_in]
 product += mpi_product
 alias_target('product', product)

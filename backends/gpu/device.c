@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Tables go up on a queue of their own, so that planning never waits for a caller's work. */
@@ -55,6 +56,12 @@ epi_status gpu_device_init(gpu_device *device, const epi_context_options *option
     caps->max_group_size = (int)min_i64(caps->max_group_size, GPU_MAX_GROUP_SIZE);
     caps->max_buffers = (int)min_i64(caps->max_buffers, GPU_MAX_BUFFERS);
     TRY(lower_caps(caps, options));
+    if (options->shared_bytes || options->binding_bytes || options->grid_limit ||
+        options->subgroup_size)
+        snprintf(device->planning_key, sizeof device->planning_key,
+                 "shared %" PRId64 ", binding %" PRId64 ", grid %d, subgroup %d",
+                 options->shared_bytes, options->binding_bytes, options->grid_limit,
+                 options->subgroup_size);
     if (device->target->compile)
         device->disk = disk_cache_open(options->cache_dir, device->identity, DISK_CACHE_BYTES);
 
@@ -73,6 +80,11 @@ void gpu_device_release(gpu_device *device)
     if (uploader->queue) device->target->driver->queue_destroy(uploader->queue);
     pthread_mutex_destroy(&uploader->lock);
     free(uploader);
+}
+
+const char *gpu_planning_key(void *device)
+{
+    return ((const gpu_device *)device)->planning_key;
 }
 
 static epi_status fill_table(gpu_device *device, void *memory, const void *data, int64_t bytes)

@@ -3,6 +3,7 @@
 #include "gpu/fft/kernel.h"
 #include "gpu/fft/run.h"
 #include "gpu/fft/tables.h"
+#include "gpu/fft/tuning.h"
 #include "gpu/stage.h"
 
 #include <inttypes.h>
@@ -54,6 +55,8 @@ static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep
         TRY(fft_generate(&plan->schedule, sweep, &attempt, &source, NULL));
         epi_status status = gpu_kernel_get(plan->device, &source, &launch->kernel);
         free(source.text);
+        if (status == EPI_OK && attempt.tile.group_size != launch->tile.group_size)
+            launch->tile.group_size = attempt.tile.group_size;
         if (status != EPI_ERROR_LIMIT ||
             attempt.tile.group_size <= plan->schedule.caps.subgroup_size)
             return status;
@@ -121,6 +124,11 @@ epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write,
     write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
     TRY(fft_explain(&self->schedule, flags, write, user));
     return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
+}
+
+void gpu_schedule(const void *plan, epi_schedule *chosen)
+{
+    fft_report(&((const device_plan *)plan)->schedule, chosen);
 }
 
 void gpu_plan_destroy(void *plan)

@@ -84,6 +84,7 @@ struct gpu_device {
     /* With `compile`: its version and options, the device and its driver. It keys the disk cache.
      */
     char identity[512];
+    char planning_key[96]; /* the limits that options have lowered */
     struct disk_cache *disk;
     struct gpu_kernel_cache *kernels;
     struct gpu_uploader *uploader;
@@ -134,5 +135,8 @@ epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write,
 void gpu_plan_destroy(void *plan);
 int64_t gpu_signal_scratch(void *device, const epi_signal_call *call);
 epi_status gpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+void gpu_schedule(const void *plan, epi_schedule *chosen);
+const int32_t *gpu_choices(void *device, epi_parameter parameter);
+const char *gpu_planning_key(void *device);
 
 #endif

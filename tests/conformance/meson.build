@@ -3,6 +3,7 @@ conformance = executable(
   'axes.c',
   'chains.c',
   'convolutions.c',
+  'gpu_schedules.c',
   'large.c',
   'layouts.c',
   'lengths.c',
@@ -38,7 +39,7 @@ conformance_parts = {
   'signal operations': [['signal_'], 40],
   'lengths': [['smooth/', 'lengths/', 'large/'], 60],
   'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/', 'reports/'], 60],
-  'random transforms': [['property/'], 60],
+  'random transforms': [['property/', 'gpu_schedules/'], 60],
   'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'convolutions/', 'streams/'], 30],
   'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
 }

@@ -206,6 +206,7 @@ static void compute_expected(const transform_case *spec, const side *in, side *o
     desc.precision = EPI_F64;
     desc.batch = in->shape[0];
     desc.in = desc.out = NULL;
+    desc.schedule = NULL;
     epi_plan *plan;
     EXPECT_OK(epi_plan_fft(reference_context(), &desc, &plan));
     EXPECT_OK(epi_exec_host(plan, spec->direction, in->values, out->values));

@@ -1,31 +1,13 @@
 /* The GPU planner, given the caps of devices that need not be present. */
 #include "common/numbers.h"
 #include "gpu/fft/kernel.h"
+#include "h100/caps.h"
 #include "harness.h"
 
 #include <stdlib.h>
 
 #define KIB ((int64_t)1024)
 #define POWER(exponent) ((int64_t)1 << (exponent))
-
-static gpu_caps h100(void)
-{
-    return (gpu_caps){GPU_CUDA,
-                      .has_f64 = true,
-                      .has_f16 = true,
-                      .has_i64 = true,
-                      .has_8bit_storage = true,
-                      .has_16bit_storage = true,
-                      .has_addresses = true,
-                      .compute_units = 132,
-                      .subgroup_size = 32,
-                      .max_group_size = 1024,
-                      .max_buffers = GPU_MAX_BUFFERS,
-                      .shared_bytes = 227 * KIB,
-                      .max_groups = {INT32_MAX, 65535, 65535},
-                      .binding_bytes = POWER(36),
-                      .max_buffer_bytes = POWER(36)};
-}
 
 /* What Vulkan promises of every device. */
 static gpu_caps least_vulkan(void)
@@ -140,7 +122,7 @@ static int64_t random_length(random_source *source, int most_bits)
 TEST(an_h100_takes_one_pass_up_to_16384_and_two_up_to_2_to_the_22)
 {
     for (int64_t n = 1; n <= POWER(22); n = next_smooth_length(n + 1, 13)) {
-        int launches = plan(h100(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+        int launches = plan(h100_caps(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
         EXPECT(launches <= (n <= 16384 ? 1 : 2), "%ld takes %d passes", n, launches);
     }
 }
@@ -148,7 +130,7 @@ TEST(an_h100_takes_one_pass_up_to_16384_and_two_up_to_2_to_the_22)
 TEST(an_h100_takes_any_length_in_one_pass_up_to_8192_and_three_up_to_2_to_the_20)
 {
     for (int64_t n = POWER(20); n > 0; n -= n > 8400 ? 199 : 1) {
-        int launches = plan(h100(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+        int launches = plan(h100_caps(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
         EXPECT(launches <= (n <= 8192 ? 1 : 3), "%ld takes %d passes", n, launches);
     }
 }
@@ -165,7 +147,7 @@ TEST(the_least_shared_memory_takes_three_launches_up_to_2_to_the_24)
 TEST(each_strided_axis_is_one_pass)
 {
     const planned *cube =
-        plan(h100(), (request){EPI_C2C, EPI_F32, 4, 3, .shape = {1, 512, 1080, 1920}});
+        plan(h100_caps(), (request){EPI_C2C, EPI_F32, 4, 3, .shape = {1, 512, 1080, 1920}});
     ck_assert_int_eq(cube->launches, 3);
     ck_assert_int_eq(cube->schedule.scratch_bytes, 0);
 }
@@ -185,7 +167,7 @@ static int64_t scratch_bound(const request *want, const planned *out)
 
 TEST_EACH(scratch_is_within_the_size_of_the_data, 3)
 {
-    gpu_caps caps = h100();
+    gpu_caps caps = h100_caps();
     caps.shared_bytes = (const int64_t[]){16, 48, 227}[_i] * KIB;
     random_source source = {(uint64_t)_i};
     for (int trial = 0; trial < 3000; trial++) {
@@ -204,7 +186,8 @@ TEST_EACH(scratch_is_within_the_size_of_the_data, 3)
 
 TEST(tables_of_a_long_smooth_length_are_small)
 {
-    const fft_sweep *sweep = plan(h100(), rows(EPI_R2C, EPI_F64, POWER(24), 1))->schedule.sweep;
+    const fft_sweep *sweep =
+        plan(h100_caps(), rows(EPI_R2C, EPI_F64, POWER(24), 1))->schedule.sweep;
     for (int i = 0; i < sweep->launch_count; i++)
         ck_assert_int_le(fft_table_bytes(sweep, &sweep->launch[i]), 256 * KIB);
 }
@@ -235,8 +218,8 @@ static char *generate(const planned *out, int sweep, int launch, ir_traffic *tra
 TEST(offsets_are_64_bit_only_past_2_to_the_31_values)
 {
     for (int64_t n = 1000; n <= 1292; n += 292) {
-        char *text = generate(plan(h100(), (request){EPI_R2C, EPI_F32, 4, 3, {1, n, n, n}, true}),
-                              2, 0, NULL);
+        char *text = generate(
+            plan(h100_caps(), (request){EPI_R2C, EPI_F32, 4, 3, {1, n, n, n}, true}), 2, 0, NULL);
         ck_assert_int_eq(strstr(text, "(i64)") != NULL, n == 1292);
         free(text);
     }
@@ -244,8 +227,8 @@ TEST(offsets_are_64_bit_only_past_2_to_the_31_values)
 
 TEST(batches_of_any_size_share_a_kernel)
 {
-    char *one = generate(plan(h100(), rows(EPI_C2C, EPI_F32, 1000, 1)), 0, 0, NULL);
-    char *many = generate(plan(h100(), rows(EPI_C2C, EPI_F32, 1000, 777)), 0, 0, NULL);
+    char *one = generate(plan(h100_caps(), rows(EPI_C2C, EPI_F32, 1000, 1)), 0, 0, NULL);
+    char *many = generate(plan(h100_caps(), rows(EPI_C2C, EPI_F32, 1000, 777)), 0, 0, NULL);
     ck_assert(strcmp(one, many) == 0);
     free(one);
     free(many);
@@ -268,7 +251,7 @@ static void expect_good_traffic(const planned *out, long n)
 
 TEST_EACH(powers_of_two_use_whole_sectors_and_spread_over_the_banks, 4)
 {
-    gpu_caps caps = h100();
+    gpu_caps caps = h100_caps();
     if (_i >= 2) caps.shared_bytes = 32 * KIB;
     epi_type precision = _i % 2 ? EPI_F64 : EPI_F32;
     for (int64_t n = 2; n <= POWER(24); n *= 2) {

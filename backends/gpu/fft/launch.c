@@ -169,6 +169,7 @@ static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, in
         /* These take several accesses an element, which a loop holds in less code. */
         tile->staged[side] = outer && fft_is_cosine_or_sine(sweep->kind[side]);
     }
+    tile->pinned = schedule->pinned;
     tile->length = (int)sweep->factor[factor];
     tile->arithmetic = sweep->chirped_length ? fft_outer_precision(sweep) : sweep->pass.precision;
     if (sweep->chirped_length && number == last_factor) tile->method = FFT_FILTER;

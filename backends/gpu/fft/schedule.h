@@ -10,7 +10,7 @@
 #include "gpu/steps.h"
 
 #define FFT_MAX_RADIX 32 /* each prime below it has a butterfly of its own */
-#define FFT_MAX_STAGES 12
+#define FFT_MAX_STAGES 18
 #define FFT_MAX_FACTORS 8
 #define FFT_MAX_DIGITS (EPI_MAX_DIMS + FFT_MAX_FACTORS)
 #define STEPS_SLOT (-2) /* in place of a slot: the steps around a transform */
@@ -30,6 +30,7 @@ typedef enum fft_method {
 
 typedef struct fft_tile {
     /* What is asked for. */
+    const epi_schedule *pinned;
     fft_method method;
     epi_type arithmetic;
     int length;
@@ -43,6 +44,7 @@ typedef struct fft_tile {
     int lines, group_size;
     bool in_lanes; /* one thread does all, with the lines innermost for its compiler to vectorise */
     int vector_width;      /* scalars that an aligned access to a buffer moves: 1 or 2 */
+    bool banked;           /* shared memory is padded or swizzled */
     bool twiddle_products; /* most twiddles are products of two loaded ones */
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element
@@ -162,6 +164,7 @@ typedef struct fft_partials {
 
 typedef struct fft_schedule {
     const epi_problem *problem;
+    const epi_schedule *pinned; /* never NULL */
     gpu_caps caps;
     int transform[FFT_SIDES]; /* the steps of the first transform and of the last */
     gpu_box box;              /* holds every step's shape */

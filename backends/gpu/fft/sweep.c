@@ -64,11 +64,11 @@ static fft_array array_in_scalars(const fft_sweep *sweep, fft_side side)
 
 /* ---- Factors ---- */
 
-static bool line_fits(const gpu_caps *caps, epi_type arithmetic, int64_t length, int lines)
+static bool line_fits(const fft_schedule *schedule, epi_type arithmetic, int64_t length, int lines)
 {
-    if (length > caps->shared_bytes) return false;
-    fft_tile tile = {.arithmetic = arithmetic, .length = (int)length};
-    return fft_choose_method(caps, &tile, lines);
+    if (length > schedule->caps.shared_bytes) return false;
+    fft_tile tile = {.pinned = schedule->pinned, .arithmetic = arithmetic, .length = (int)length};
+    return fft_choose_method(&schedule->caps, &tile, lines);
 }
 
 static int compare_i64(const void *a, const void *b)
@@ -77,36 +77,52 @@ static int compare_i64(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* Deals the primes out into `count` even factors, and says whether `lines` of each fit a tile. */
-static bool try_factors(const gpu_caps *caps, fft_sweep *sweep, int count, int lines)
+/* Deals the primes of `product` out into `count` even factors, if it has that many. */
+static bool deal_primes(int64_t product, int count, int64_t *factor)
 {
     int64_t primes[MAX_PRIME_FACTORS];
-    int left = prime_factors(sweep->chirped_length ? sweep->chirped_length : sweep->length, primes);
+    int left = prime_factors(product, primes);
     if (left < count) return false;
-    sweep->factor_count = count;
-    for (int t = 0; t < count; t++) sweep->factor[t] = 1;
+    for (int t = 0; t < count; t++) factor[t] = 1;
     while (left > 0) {
-        sweep->factor[0] *= primes[--left];
-        qsort(sweep->factor, (size_t)count, sizeof sweep->factor[0], compare_i64);
+        factor[0] *= primes[--left];
+        qsort(factor, (size_t)count, sizeof *factor, compare_i64);
     }
+    return true;
+}
+
+/* Cuts the length into `count` factors, of which the first is `first` unless that is 1, and says
+ * whether `lines` of each fit a tile. */
+static bool try_factors(const fft_schedule *schedule, fft_sweep *sweep, int64_t first, int count,
+                        int lines)
+{
+    int64_t length = sweep->chirped_length ? sweep->chirped_length : sweep->length;
+    int given = first > 1;
+    sweep->factor_count = count;
+    sweep->factor[0] = first;
+    if (length % first || !deal_primes(length / first, count - given, sweep->factor + given))
+        return false;
     epi_type arithmetic =
         sweep->chirped_length ? fft_outer_precision(sweep) : sweep->pass.precision;
     for (int t = 0; t < count; t++)
-        if (!line_fits(caps, arithmetic, sweep->factor[t], lines)) return false;
+        if (!line_fits(schedule, arithmetic, sweep->factor[t], lines)) return false;
     return true;
 }
 
 /* The lines of these launches are columns, of which a tile should hold a sector's width. It makes
  * do with a pair where that saves a fourth launch. */
-static bool split_length(const gpu_caps *caps, fft_sweep *sweep, int most_factors)
+static bool split_length(const fft_schedule *schedule, fft_sweep *sweep, int most_factors)
 {
     int sector = IR_SECTOR_BYTES / (2 * epi_type_size(fft_outer_precision(sweep)));
+    int64_t pinned = schedule->pinned->first_factor;
+    for (int count = 2; pinned > 1 && count <= most_factors; count++)
+        if (try_factors(schedule, sweep, pinned, count, 2)) return true;
     for (int count = 2; count <= most_factors; count++)
-        if (try_factors(caps, sweep, count, count == 2 ? sector : 2)) return true;
+        if (try_factors(schedule, sweep, 1, count, count == 2 ? sector : 2)) return true;
     return false;
 }
 
-static epi_status choose_factors(const gpu_caps *caps, fft_sweep *sweep)
+static epi_status choose_factors(const fft_schedule *schedule, fft_sweep *sweep)
 {
     const axis_pass *pass = &sweep->pass;
     bool smooth = largest_prime_factor(sweep->length) <= FFT_MAX_RADIX;
@@ -119,15 +135,15 @@ static epi_status choose_factors(const gpu_caps *caps, fft_sweep *sweep)
 
     sweep->factor_count = 1;
     sweep->factor[0] = sweep->length;
-    if (line_fits(caps, pass->precision, sweep->length, 1)) return EPI_OK;
+    if (line_fits(schedule, pass->precision, sweep->length, 1)) return EPI_OK;
     /* One long convolution takes three launches or more, so up to three factors are better. */
-    if (split_length(caps, sweep, smooth ? FFT_MAX_FACTORS : 3)) return EPI_OK;
+    if (split_length(schedule, sweep, smooth ? FFT_MAX_FACTORS : 3)) return EPI_OK;
     sweep->chirped_length = 16 * next_smooth_length(divide_up(2 * sweep->length - 1, 16), 5);
-    if (split_length(caps, sweep, FFT_MAX_FACTORS)) return EPI_OK;
+    if (split_length(schedule, sweep, FFT_MAX_FACTORS)) return EPI_OK;
     return FAIL(EPI_ERROR_LIMIT,
                 "a length of %" PRId64 " needs more shared memory than the limit of %" PRId64
                 " bytes (shared_bytes)",
-                pass->n, caps->shared_bytes);
+                pass->n, schedule->caps.shared_bytes);
 }
 
 /* ---- The work array, which holds the values between launches ---- */
@@ -291,7 +307,7 @@ static epi_status place_values(fft_schedule *schedule, fft_sweep *sweep, int64_t
 static epi_status plan_sweep(fft_schedule *schedule, fft_sweep *sweep, int64_t scratch_offset)
 {
     for (int side = 0; side < FFT_SIDES; side++) sweep->array[side] = array_in_scalars(sweep, side);
-    TRY(choose_factors(&schedule->caps, sweep));
+    TRY(choose_factors(schedule, sweep));
     TRY(place_values(schedule, sweep, scratch_offset));
     return fft_plan_launches(schedule, sweep);
 }
@@ -305,7 +321,7 @@ static epi_status join_inverse(fft_schedule *schedule)
     bool real = inverse->kind == EPI_C2R;
     if (schedule->sweep_count > 1 || (real && sweep->period % 2) ||
         largest_prime_factor(sweep->length) > FFT_MAX_RADIX ||
-        !line_fits(&schedule->caps, sweep->pass.precision, sweep->length, 1))
+        !line_fits(schedule, sweep->pass.precision, sweep->length, 1))
         return FAIL(EPI_ERROR_UNSUPPORTED, "a transform is fused with its inverse only along one "
                                            "axis, of a smooth length that fits in shared memory");
     sweep->is_pair = sweep->conjugated[FFT_TARGET] = true;
@@ -319,7 +335,9 @@ static epi_status join_inverse(fft_schedule *schedule)
 
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule)
 {
-    *schedule = (fft_schedule){.problem = problem, .caps = *caps};
+    static const epi_schedule no_pins;
+    *schedule =
+        (fft_schedule){problem, problem->schedule ? problem->schedule : &no_pins, .caps = *caps};
     TRY(fft_find_transforms(schedule));
 
     axis_passes passes;

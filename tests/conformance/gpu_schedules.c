@@ -1,0 +1,93 @@
+/* On the GPU backends, each combination of pinned parameters is kept, and gives right results. */
+#include "transform_case.h"
+
+#define ONLY_ON_GPUS()                                                                             \
+    if (!compiles_kernels()) SKIP("%s has no work-groups", test_device()->backend)
+
+/* Small enough that the long lengths below take several launches. */
+static epi_context *open_small_gpu(void)
+{
+    epi_context *context;
+    EXPECT_OK(epi_context_create(&EPI_CONTEXT_OPTIONS(.shared_bytes = 16 << 10), &context));
+    return context;
+}
+
+/* Each radix divides the lengths that its launches transform. */
+static const struct {
+    epi_kind kind;
+    epi_type precision;
+    int64_t n[2];
+    int32_t radix[2], first_factor;
+} shapes[] = {
+    {EPI_C2C, EPI_F32, {240}, .radix = {2, 15}},
+    {EPI_R2C, EPI_F32, {8640}, {3, 4}, .first_factor = 120},
+    {EPI_C2C, EPI_F32, {97}, .radix = {4, 6}},
+    {EPI_C2R, EPI_F64, {12, 40}, .radix = {2, 5}},
+    {EPI_C2C, EPI_F32, {1031}, {2, 3}, .first_factor = 24},
+    {EPI_C2R, EPI_F32, {3375}, {3, 5}, .first_factor = 125},
+    {EPI_DCT2, EPI_F32, {128}, .radix = {4, 32}},
+    {EPI_R2C, EPI_F32, {3375}, {5, 9}, .first_factor = 75},
+};
+
+/* Each bit of `choice` picks one of two values of a parameter. */
+static void check_pins(int shape, unsigned choice)
+{
+    const epi_schedule *pinned =
+        EPI_SCHEDULE(.group_size = choice & 1 ? 24 : 128,
+                     .radix = shapes[shape].radix[choice >> 1 & 1],
+                     .vector_width = choice & 4 ? 1 : 2, .banked = choice & 8 ? EPI_OFF : EPI_ON,
+                     .lines = choice & 16 ? 6 : 2, .first_factor = shapes[shape].first_factor);
+    transform_case spec =
+        line_case(shapes[shape].kind, shapes[shape].precision, shapes[shape].n[0]);
+    spec.desc.n[1] = shapes[shape].n[1];
+    spec.desc.rank = spec.desc.n[1] ? 2 : 1;
+    spec.desc.schedule = pinned;
+    spec.placement = (epi_placement)(__builtin_popcount(choice) % 2);
+    spec.context = open_small_gpu();
+    check_transform(spec);
+    epi_context_destroy(spec.context);
+}
+
+TEST_EACH(some_combinations_of_pins, 4)
+{
+    ONLY_ON_GPUS();
+    check_pins(_i, (const unsigned[]){0x1f, 0x14, 0x0a, 0x01}[_i]);
+}
+
+FULL_TEST_EACH(every_combination_of_pins, 32)
+{
+    ONLY_ON_GPUS();
+    check_pins(0, (unsigned)_i);
+    check_pins(1 + _i % (COUNT_OF(shapes) - 1), (unsigned)_i);
+}
+
+/* On PoCL this is the schedule in lanes. */
+TEST(one_thread_takes_an_odd_number_of_lines)
+{
+    ONLY_ON_GPUS();
+    transform_case spec = line_case(EPI_R2C, EPI_F32, 96);
+    spec.desc.schedule = EPI_SCHEDULE(.group_size = 1, .radix = 4, .lines = 5);
+    check_transform(spec);
+}
+
+TEST(an_impossible_pin_is_refused_by_name)
+{
+    ONLY_ON_GPUS();
+    const struct {
+        const epi_schedule *pinned;
+        const char *words;
+    } cases[] = {
+        {EPI_SCHEDULE(.group_size = 1 << 20), "group_size is 1048576"},
+        {EPI_SCHEDULE(.radix = 3), "radix is 3"},
+        {EPI_SCHEDULE(.radix = 64), "radix is 64"},
+        {EPI_SCHEDULE(.vector_width = 3), "vector_width is 3"},
+        {EPI_SCHEDULE(.lines = INT32_MAX), "lines is 2147483647"},
+        {EPI_SCHEDULE(.first_factor = 7), "first_factor is 7"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        epi_plan *plan = NULL;
+        epi_fft_desc desc = EPI_FFT(.rank = 1, .n = {256}, .batch = 8, .schedule = cases[i].pinned);
+        EXPECT_ERROR(epi_plan_fft(test_context(), &desc, &plan), EPI_ERROR_UNSUPPORTED,
+                     cases[i].words);
+    }
+}
