@@ -1,6 +1,6 @@
 # cpu takes every test, and each GPU backend those that depend on the device.
 foreach backend, environment : test_backends
-  if backend != 'cpu'
+  if backend == 'reference'
     continue
   endif
   test(

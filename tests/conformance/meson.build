@@ -3,6 +3,7 @@ conformance = executable(
   'axes.c',
   'chains.c',
   'convolutions.c',
+  'fusion.c',
   'gpu_schedules.c',
   'large.c',
   'layouts.c',
@@ -40,7 +41,7 @@ conformance_parts = {
   'lengths': [['smooth/', 'lengths/', 'large/'], 60],
   'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/', 'reports/'], 60],
   'random transforms': [['property/', 'gpu_schedules/'], 60],
-  'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'convolutions/', 'streams/'], 30],
+  'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'fusion/', 'convolutions/', 'streams/'], 30],
   'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
 }
 

@@ -78,8 +78,8 @@ static void check_stream(epi_stream *stream, const void *signal, int64_t count,
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
         guarded cut = stream_once(stream, signal, count, (memory_kind)kind,
                                   &(random_source){(uint64_t)(count + kind)});
-        ck_assert_msg(!memcmp(cut.data, whole.data, whole.bytes),
-                      "cutting the input changed the output");
+        EXPECT(!memcmp(cut.data, whole.data, whole.bytes),
+               "cutting a signal of %lld changed the output", (long long)count);
         guarded_destroy(&cut);
     }
     guarded_destroy(&whole);
