@@ -130,8 +130,8 @@ void program_execute(const program *code, const epi_launch *launch, void *scratc
     program_state state = {
         code, launch, scratch, launch->rows * code->row_length, code->unit_length, task, user};
     if (code->widest_result)
-        state.chunk_length *=
-            divide_up(divide_up(state.total, code->unit_length), chunk_limit(code, state.total));
+        state.chunk_length = round_up(divide_up(state.total, chunk_limit(code, state.total)),
+                                      max_i64(code->unit_length, code->group_length));
 
     for (const segment *part = code->segments; part < code->segments + code->segment_count;
          part++) {
@@ -161,9 +161,8 @@ static void run_plain_units(void *user, program_worker *worker, int64_t begin, i
 {
     (void)user;
     (void)index;
-    const int64_t first = begin * PLAIN_UNIT;
-    program_run(worker, 0, first, min_i64(worker->state->total, end * PLAIN_UNIT) - first, NULL,
-                NULL);
+    const int64_t unit = worker->state->code->unit_length, first = begin * unit;
+    program_run(worker, 0, first, min_i64(worker->state->total, end * unit) - first, NULL, NULL);
 }
 
 void program_plan_exec(const program_plan *plan, const epi_launch *launch)

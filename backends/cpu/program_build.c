@@ -204,17 +204,39 @@ static void place_accumulators(program *code, int64_t total)
     }
 }
 
+/* A row's results must not depend on where it lies among those that are run. So no chunk cuts a
+ * group, and tiles, which are folded whole, cut every group alike. */
+static void align_to_groups(program *code)
+{
+    segment *last = &code->segments[code->segment_count - 1];
+    bool folds_tiles = false;
+    for (const node *step = code->nodes + last->begin; step < code->nodes + last->end; step++) {
+        if (step->kind != NODE_REDUCE || !step->totals.span) continue;
+        code->group_length = max_i64(code->group_length, step->totals.span);
+        folds_tiles |= step->totals.width == 1;
+    }
+    if (code->segment_count == 1)
+        code->unit_length = round_up(code->unit_length, code->group_length);
+    if (!folds_tiles) return;
+    if (code->group_length <= last->capacity)
+        last->capacity -= last->capacity % code->group_length;
+    else
+        last->line = code->group_length;
+}
+
 epi_status program_create(arena *owner, const cpu_device *device, const epi_problem *problem,
                           int64_t unit_length, program **created)
 {
     program *code = arena_alloc(owner, sizeof *code);
     node *nodes = arena_alloc(owner, 2 * (size_t)problem->step_count * sizeof *nodes);
     if (!code || !nodes) return EPI_ERROR_MEMORY;
-    *code = (program){.device = device, .nodes = nodes, .unit_length = unit_length};
+    *code =
+        (program){.device = device, .nodes = nodes, .unit_length = unit_length, .group_length = 1};
 
     builder b = {.code = code, .problem = problem};
     for (int next = 0; next < problem->step_count; next++) next = add_segment(&b, next);
     for (int i = 0; i < code->segment_count; i++) assign_tiles(code, &code->segments[i]);
+    if (problem->steps[0]->shape[0] > 1) align_to_groups(code);
     place_accumulators(code, problem->steps[0]->shape[0] * code->row_length);
     *created = code;
     return EPI_OK;

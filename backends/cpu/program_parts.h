@@ -69,6 +69,7 @@ struct program {
     int worker_tiles;
     int64_t shared_bytes; /* constants, then accumulators; the workers' tiles follow */
     int64_t row_length, unit_length;
+    int64_t group_length;  /* chunks hold whole ones. It divides the unit, or the unit divides it */
     int64_t widest_result; /* of any reduction's group; 0 where there is no reduction */
     bool streams;
     double nanoseconds;

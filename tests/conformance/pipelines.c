@@ -259,8 +259,10 @@ TEST(a_chain_may_be_longer_than_any_stage)
         for (int i = 0; i < N; i++) ck_assert_int_eq(out[i], in[i] + LINKS * (LINKS + 1) / 2);
         int64_t scratch;
         EXPECT_OK(epi_plan_scratch(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, &scratch));
-        ck_assert_msg(scratch <= 1024, "temporaries are not reused: %lld bytes",
-                      (long long)scratch);
+        /* A fused stage on cpu has tiles besides, within a thread's allowance. */
+        const bool has_tiles = !flags && !strcmp(test_device()->backend, "cpu");
+        ck_assert_msg(scratch <= (has_tiles ? 1 << 20 : 1024),
+                      "temporaries are not reused: %lld bytes", (long long)scratch);
         epi_plan_destroy(plan);
     }
 }

@@ -94,10 +94,10 @@ static double complex sample_at(epi_type type, double zero, double gain, const v
            (gain ? gain : 1);
 }
 
-/* Where kernels are compiled, only the first few cases of a table run. */
+/* In the quick suite, where kernels are compiled, only the first few cases of a table run. */
 static int cases_to_run(int quick, int all)
 {
-    return !compiles_kernels() ? all : is_full_run() ? 3 * quick : quick;
+    return compiles_kernels() && !is_full_run() ? quick : all;
 }
 
 static bool device_takes(epi_type type)
@@ -127,6 +127,7 @@ static const struct fir_case {
     {{.type = EPI_F32, .tap_type = EPI_F32, .tap_count = 17000}, 60},
     {{.type = EPI_F32, .tap_type = EPI_F32, .tap_count = 4}, 300000},
     {{.type = EPI_F32, .tap_type = EPI_F32, .tap_count = 40, .block = 16}, 100000},
+    {{.type = EPI_F32, .tap_type = EPI_F32, .tap_count = 23, .block = 1}, 9000},
 };
 
 static void check_fir(struct fir_case spec)
