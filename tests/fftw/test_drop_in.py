@@ -16,7 +16,9 @@ CLIENTS = Path(os.environ["EPICYCLE_TEST_CLIENTS"])
 
 
 def run(command, ours=True, check=True, **variables):
-    environment = {k: v for k, v in os.environ.items() if k != "EPICYCLE_BACKEND"} | variables
+    # Meson puts the folders of all that a test depends on, ours included, in LD_LIBRARY_PATH.
+    unset = "EPICYCLE_BACKEND", "LD_LIBRARY_PATH"
+    environment = {k: v for k, v in os.environ.items() if k not in unset} | variables
     if ours:
         environment["LD_LIBRARY_PATH"] = str(DROP_IN)
     done = subprocess.run(command, env=environment, capture_output=True, check=False)
@@ -82,9 +84,13 @@ def test_imagemagick_transforms_an_image_and_back(tmp_path):
     run([convert, "rose:", "-resize", "70x70!", tmp_path / "rose.miff"], ours=False)
     for who in ["theirs", "ours"]:
         spectrum, back = tmp_path / f"{who}-fft.miff", tmp_path / f"{who}-back.miff"
-        forward = run([convert, tmp_path / "rose.miff", "-fft", spectrum], who == "ours", LD_DEBUG="libs")
+        forward = run(
+            [convert, tmp_path / "rose.miff", "-fft", spectrum], who == "ours", LD_DEBUG="libs"
+        )
         run([convert, spectrum, "-ift", back], who == "ours")
-        assert (f"calling init: {DROP_IN}/libfftw3.so.3".encode() in forward.stderr) == (who == "ours")
+        assert (f"calling init: {DROP_IN}/libfftw3.so.3".encode() in forward.stderr) == (
+            who == "ours"
+        )
     assert np.abs(pixels("ours-fft.miff[0]") - pixels("theirs-fft.miff[0]")).max() <= 1
     assert np.abs(pixels("ours-back.miff") - pixels("theirs-back.miff")).max() <= 1
     assert len(np.unique(pixels("ours-back.miff"))) > 100
