@@ -16,7 +16,7 @@ static epi_status make_buffer(epi_context *context, epi_allocation allocation, e
     TRY(check_bytes(allocation.bytes, 1));
     epi_buffer *made = malloc(sizeof *made);
     if (!made) return OUT_OF_MEMORY();
-    made->allocation = allocation;
+    *made = (epi_buffer){.allocation = allocation};
     epi_status status = context_allocate(context, &made->allocation);
     if (status == EPI_ERROR_UNSUPPORTED && allocation.kind == EPI_ALLOCATE_WRAP) {
         made->allocation = allocation;
@@ -57,7 +57,7 @@ epi_status epi_buffer_wrap(epi_context *context, void *host, int64_t bytes, epi_
 
 void epi_buffer_destroy(epi_buffer *buffer)
 {
-    if (!buffer) return;
+    if (!buffer || buffer == &buffer->context->address_space) return;
     epi_context *context = buffer->context;
     if (buffer->allocation.memory)
         context->driver.memory_destroy(context->device, buffer->allocation.memory);
@@ -86,6 +86,8 @@ static epi_status checked_transfer(const epi_queue *queue, place to, place from,
     TRY(check_bytes(bytes, 0));
     TRY(check_place(queue->context, "the destination", &to, 0, bytes));
     TRY(check_place(queue->context, "the source", &from, 0, bytes));
+    if (!place_has_handle(&to) || !place_has_handle(&from))
+        TRY(queue_check_runs_now(queue, "a transfer to or from plain memory"));
     int64_t distance;
     if (place_distance(&from, &to, &distance) && distance > -bytes && distance < bytes)
         return FAIL(EPI_ERROR_OVERLAP,

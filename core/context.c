@@ -4,6 +4,7 @@
 #include "host_slots.h"
 #include "lane.h"
 #include "options.h"
+#include "region.h"
 
 #include <stdlib.h>
 
@@ -22,21 +23,30 @@ epi_status epi_context_create(const epi_context_options *options, epi_context **
     open_device device;
     TRY(resolve_options(options, &resolved));
     TRY(open_chosen_device(&resolved, &device));
+    return context_from_device(&device, &resolved, context);
+}
+
+epi_status context_from_device(const open_device *device, const epi_context_options *options,
+                               epi_context **context)
+{
     epi_context *made = malloc(sizeof *made);
     if (!made) {
-        device.driver.device_close(device.handle);
+        device->driver.device_close(device->handle);
         return OUT_OF_MEMORY();
     }
     *made = (epi_context){.references = 1,
-                          .driver = device.driver,
-                          .device = device.handle,
-                          .in_host_memory = !device.driver.memory_create,
-                          .info = device.info,
-                          .log = resolved.log,
+                          .driver = device->driver,
+                          .device = device->handle,
+                          .in_host_memory = !device->driver.memory_create,
+                          .info = device->info,
+                          .log = options->log,
                           .blocking = {made, NULL},
                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    made->address_space = (epi_buffer){made,
+                                       {.bytes = MAX_BYTES, .memory = made->driver.address_space},
+                                       {.identity = (uintptr_t)made->driver.address_space}};
     if (made->in_host_memory) fill_host_slots(&made->driver);
-    epi_status status = resolved.validate == EPI_ON ? open_judge(made) : EPI_OK;
+    epi_status status = options->validate == EPI_ON ? open_judge(made) : EPI_OK;
     if (status != EPI_OK) {
         epi_context_destroy(made);
         return status;

@@ -12,6 +12,20 @@ struct epi_queue {
     struct lane *lane; /* NULL in the blocking queue, where each thread has a lane of its own */
 };
 
+struct epi_buffer {
+    epi_context *context;
+    /* `memory` is NULL where the device could not pin wrapped memory; `host` is NULL where the
+     * host cannot reach the buffer. */
+    epi_allocation allocation;
+    epi_adopted adopted; /* zero unless the memory is the caller's own, or an image */
+};
+
+struct epi_event {
+    epi_context *context;
+    void *handle;
+    bool is_recorded; /* on a queue that may not have reached it; otherwise it is complete */
+};
+
 struct epi_context {
     atomic_int references; /* the caller's handle, and each object made from it */
     epi_driver driver;     /* with every memory and queue slot filled */
@@ -22,16 +36,20 @@ struct epi_context {
     epi_log_level log;
     epi_context *judge; /* a context on the reference backend, in validation mode */
     epi_queue blocking;
+    epi_buffer address_space;          /* where the driver has one */
     struct lane *_Atomic thread_lanes; /* grows at its head, under `lock` */
     pthread_mutex_t lock;
 };
 
-struct epi_buffer {
-    epi_context *context;
-    /* `memory` is NULL where the device could not pin wrapped memory; `host` is NULL where the
-     * host cannot reach the buffer. */
-    epi_allocation allocation;
-};
+static inline bool is_image(const epi_buffer *buffer)
+{
+    return buffer->adopted.width != 0;
+}
+
+/* Makes the context of a device, which it closes if that fails. `options` have been resolved. */
+struct open_device;
+epi_status context_from_device(const struct open_device *device, const epi_context_options *options,
+                               epi_context **context);
 
 epi_context *context_retain(epi_context *context);
 

@@ -49,7 +49,8 @@ static void describe_side(fft_variant *made, bool is_output, epi_placement place
     int imag_slot = is_output ? EPI_SLOT_OUT_IMAG : EPI_SLOT_IN_IMAG;
 
     epi_access *access = is_output ? &made->store : &made->load;
-    *access = (epi_access){slot, side->is_split ? imag_slot : -1, .stored = side->stored};
+    *access = (epi_access){slot, side->is_split ? imag_slot : -1, .stored = side->stored,
+                           .image = side->image.type, .image_pitch = side->image.pitch};
     memcpy(access->stride, area->stride, sizeof access->stride);
     memcpy(access->first, side->first, sizeof access->first);
     memcpy(access->extent, area->shape, sizeof access->extent);
@@ -73,7 +74,8 @@ static void describe_side(fft_variant *made, bool is_output, epi_placement place
                         !is_output,
                         is_output,
                         .is_private = !is_output && placement == EPI_IN_PLACE && !in_place,
-                        .may_share = is_output && in_place ? 1u << (i - 1) : 0};
+                        .may_share = is_output && in_place ? 1u << (i - 1) : 0,
+                        .image = side->image};
         if (made->base.slot_count <= i) made->base.slot_count = i + 1;
     }
 }
@@ -119,6 +121,8 @@ static epi_status make_variant(const epi_plan *plan, epi_direction direction,
     const fft_spec *spec = &((const fft_plan *)plan)->spec;
     epi_transform transform = spec->transform;
     TRY(direct_transform(&transform, spec->scaling, full_shape(spec), direction));
+    if (placement == EPI_IN_PLACE && has_image(spec))
+        return FAIL(EPI_ERROR_OVERLAP, "a transform of an image cannot run in place");
     TRY(region_check_distinct("out", &spec->out.area[placement]));
     fft_variant *made = calloc(1, sizeof *made);
     if (!made) return OUT_OF_MEMORY();

@@ -170,13 +170,14 @@ static epi_status lay_out(const char *name, const epi_layout *layout, const fft_
     return EPI_OK;
 }
 
-static epi_status read_side(const char *name, const epi_device_info *device,
-                            const epi_fft_desc *desc, const epi_layout *theirs, bool is_complex,
+static epi_status read_side(bool is_output, const epi_device_info *device, const epi_fft_desc *desc,
+                            const epi_layout *theirs, bool is_complex,
                             const epi_transform *transform, fft_side *side)
 {
+    const char *name = is_output ? "out" : "in";
     epi_layout layout = {0};
     if (theirs) TRY(read_struct(name, theirs, &layout, sizeof layout));
-    epi_type storage = layout.storage ? layout.storage : desc->precision;
+    epi_type storage = layout.image ? EPI_F32 : layout.storage ? layout.storage : desc->precision;
     if (!epi_type_is_float(storage) || epi_type_is_complex(storage))
         return FAIL(EPI_ERROR_TYPE, "%s->storage is %s; use EPI_F16, EPI_BF16, EPI_F32 or EPI_F64",
                     name, epi_type_name(storage));
@@ -198,6 +199,7 @@ static epi_status read_side(const char *name, const epi_device_info *device,
     areas[EPI_OUT_OF_PLACE] =
         (region){.type = side->is_split ? storage : side->stored, .rank = desc->rank + 1};
     TRY(read_window(name, &layout, transform, side, &areas[EPI_OUT_OF_PLACE]));
+    if (layout.image) return image_lay_out(name, device, &layout, is_output, areas, &side->image);
     areas[EPI_IN_PLACE] = areas[EPI_OUT_OF_PLACE];
     TRY(lay_out(name, &layout, side, 0, &areas[EPI_OUT_OF_PLACE]));
     TRY(lay_out(name, &layout, side, is_complex ? 0 : halved, &areas[EPI_IN_PLACE]));
@@ -231,8 +233,14 @@ epi_status read_fft_spec(const epi_device_info *device, const epi_fft_desc *thei
                        desc.axes, &spec->transform));
     bool from_complex = desc.kind == EPI_C2C || desc.kind == EPI_C2R;
     bool to_complex = desc.kind == EPI_C2C || desc.kind == EPI_R2C;
-    TRY(read_side("in", device, &desc, desc.in, from_complex, &spec->transform, &spec->in));
-    return read_side("out", device, &desc, desc.out, to_complex, &spec->transform, &spec->out);
+    TRY(read_side(false, device, &desc, desc.in, from_complex, &spec->transform, &spec->in));
+    TRY(read_side(true, device, &desc, desc.out, to_complex, &spec->transform, &spec->out));
+    if (!has_image(spec)) return EPI_OK;
+    /* Wisdom is measured on the planner's own memory, and says nothing of images. */
+    spec->has_schedule = true;
+    if (desc.tune_seconds == 0) return EPI_OK;
+    return FAIL(EPI_ERROR_UNSUPPORTED,
+                "tune_seconds is set, and a transform of an image cannot be measured; use 0");
 }
 
 epi_status epi_layout_embed(int rank, const int64_t *embed, int64_t stride, int64_t distance,

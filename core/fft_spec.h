@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_FFT_SPEC_H
 #define EPICYCLE_CORE_FFT_SPEC_H
 
-#include "region.h"
+#include "image.h"
 
 /* The longest axis. It bounds the time that factoring a length can take. */
 #define MAX_LENGTH ((int64_t)1 << 40)
@@ -16,6 +16,7 @@ typedef struct fft_side {
     int64_t first[EPI_MAX_DIMS];
     int64_t offset; /* bytes */
     region area[2]; /* by placement; of one slot, so of scalars in a split layout */
+    image_use image;
 } fft_side;
 
 typedef struct fft_spec {
@@ -42,6 +43,11 @@ epi_status direct_transform(epi_transform *transform, epi_scaling scaling, const
 
 /* N of the scaling options: the product of the transform's logical lengths. */
 double logical_points(const epi_transform *transform, const int64_t *shape);
+
+static inline bool has_image(const fft_spec *spec)
+{
+    return spec->in.image.type || spec->out.image.type;
+}
 
 /* The shape of the side that is not halved. */
 static inline const int64_t *full_shape(const fft_spec *spec)

@@ -3,9 +3,8 @@
 #ifndef EPICYCLE_CORE_JOB_H
 #define EPICYCLE_CORE_JOB_H
 
+#include "image.h"
 #include "lane.h"
-#include "place.h"
-#include "region.h"
 
 typedef struct job_operand {
     const char *name;
@@ -14,6 +13,7 @@ typedef struct job_operand {
     bool reads, writes;
     bool is_private;    /* an input that the driver gets a copy of, so that outputs may cover it */
     uint32_t may_share; /* a bit for each operand that it may overlap; one of the two suffices */
+    image_use image;
 } job_operand;
 
 typedef struct job job;

@@ -65,9 +65,16 @@ static void release_on_device(epi_context *context, workspace *space)
     *space = (workspace){0};
 }
 
+static epi_status finish_unless_recording(epi_context *context, const lane *used)
+{
+    bool recording;
+    (void)queue_is_recording(&(epi_queue){context, (lane *)used}, &recording);
+    return recording ? EPI_OK : context->driver.queue_finish(used->queue);
+}
+
 void lane_destroy(epi_context *context, lane *doomed)
 {
-    context->driver.queue_finish(doomed->queue);
+    finish_unless_recording(context, doomed);
     context->driver.queue_destroy(doomed->queue);
     release_on_device(context, &doomed->scratch);
     for (int i = 0; i < COUNT_OF(doomed->staging); i++)
@@ -118,12 +125,34 @@ epi_status queue_lane(const epi_queue *queue, lane **found)
     return status;
 }
 
+epi_status queue_is_recording(const epi_queue *queue, bool *recording)
+{
+    const epi_driver *driver = &queue->context->driver;
+    int answer = 0;
+    epi_status status = queue->lane && driver->queue_is_recording
+                            ? driver->queue_is_recording(queue->lane->queue, &answer)
+                            : EPI_OK;
+    *recording = answer;
+    return status;
+}
+
+epi_status queue_check_runs_now(const epi_queue *queue, const char *what)
+{
+    bool recording;
+    TRY(queue_is_recording(queue, &recording));
+    if (!recording) return EPI_OK;
+    return FAIL(EPI_ERROR_ARGUMENT,
+                "%s cannot be used on a queue whose work is being recorded for later; use "
+                "another queue",
+                what);
+}
+
 /* Leaves no part of the call's work to run later, on memory that the caller may now free. */
 static epi_status end_failed_call(epi_context *context, const lane *used, epi_status status)
 {
     char cause[ERROR_BYTES];
     snprintf(cause, sizeof cause, "%s", epi_last_error());
-    context_note_status(context, context->driver.queue_finish(used->queue));
+    context_note_status(context, finish_unless_recording(context, used));
     return FAIL(status, "%s", cause);
 }
 

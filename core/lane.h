@@ -27,6 +27,13 @@ void destroy_thread_lanes(epi_context *context);
  */
 epi_status queue_lane(const epi_queue *queue, lane **found);
 
+/* Whether the queue keeps its work for later: a CUDA stream being captured, or a Vulkan recording.
+ */
+epi_status queue_is_recording(const epi_queue *queue, bool *recording);
+
+/* Fails if it does, which `what` cannot work with. */
+epi_status queue_check_runs_now(const epi_queue *queue, const char *what);
+
 /* Ends a call that queued work with this status: by waiting for it, if it failed or is on the
  * blocking queue. */
 epi_status lane_end_call(const epi_queue *queue, const lane *used, bool must_wait,

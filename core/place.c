@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define NULL_PAGE_BYTES 4096
+
 epi_status read_view(const char *name, const epi_view *theirs, epi_view *view)
 {
     if (!theirs) return FAIL(EPI_ERROR_NULL, "%s is NULL; pass a view", name);
@@ -26,6 +28,11 @@ epi_status check_place(const epi_context *context, const char *name, const place
                     name, at->offset);
     if (!at->buffer) return EPI_OK;
     TRY(context_check_owner(context, at->buffer->context, name));
+    if (is_image(at->buffer))
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "%s is an image, which only a transform takes whose layout says `image`", name);
+    if (at->buffer == &context->address_space && at->offset + low < NULL_PAGE_BYTES)
+        return FAIL(EPI_ERROR_NULL, "%s is at a NULL device pointer", name);
     if (at->offset + low >= 0 && at->offset + high <= at->buffer->allocation.bytes) return EPI_OK;
     return FAIL(EPI_ERROR_RANGE,
                 "%s takes bytes %" PRId64 " up to %" PRId64 " of a buffer that has %" PRId64

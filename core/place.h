@@ -22,19 +22,33 @@ static inline bool place_has_handle(const place *at)
     return at->buffer && at->buffer->allocation.memory;
 }
 
+/* Bytes from the start of the driver's memory, or from place_host(). */
+static inline int64_t place_position(const place *at)
+{
+    return (int64_t)((uint64_t)at->offset +
+                     (uint64_t)(at->buffer ? at->buffer->adopted.origin : 0));
+}
+
+/* Whether two buffers, or NULLs, lie in one memory or one image. */
+static inline bool share_memory(const epi_buffer *a, const epi_buffer *b)
+{
+    return a == b || (a && b && a->adopted.identity && a->adopted.identity == b->adopted.identity &&
+                      is_image(a) == is_image(b));
+}
+
 /* A driver that works in host memory can use the result for any place; others, given a handle. */
 static inline epi_ref place_ref(const place *at)
 {
     return (epi_ref){place_has_handle(at) ? at->buffer->allocation.memory : place_host(at),
-                     at->offset};
+                     place_position(at)};
 }
 
 /* Whether two places are in the same memory, and if so the bytes from `a` to `b`. */
 static inline bool place_distance(const place *a, const place *b, int64_t *distance)
 {
     uintptr_t from = (uintptr_t)place_host(a), to = (uintptr_t)place_host(b);
-    *distance = (int64_t)(to + (uintptr_t)b->offset - from - (uintptr_t)a->offset);
-    return (from && to) || a->buffer == b->buffer;
+    *distance = (int64_t)(to + (uintptr_t)place_position(b) - from - (uintptr_t)place_position(a));
+    return (from && to) || share_memory(a->buffer, b->buffer);
 }
 
 static inline bool same_place(const place *a, const place *b)

@@ -14,7 +14,7 @@ static epi_status check_capacity(const variant *made)
     /* The host's arrays are the caller's affair: they may be a mapped file larger than memory. */
     for (int i = 0; i < made->slot_count && !context->in_host_memory; i++) {
         const plan_slot *slot = &made->slot[i];
-        if (slot->use == SLOT_ARRAY)
+        if (slot->use == SLOT_ARRAY && !slot->image.type)
             TRY(context_check_fits(context, slot->name, slot->area.high - slot->area.low));
     }
     return context_check_fits(context, "the plan's scratch", made->scratch_bytes);
@@ -94,7 +94,8 @@ epi_status epi_plan_layout(const epi_plan *plan, int slot, epi_placement placeme
         cache->variants[EPI_FORWARD][EPI_OUT_OF_PLACE] ? EPI_FORWARD : EPI_INVERSE;
     variant *found;
     TRY(plan_variant(plan, direction, placement, &found));
-    if (slot < 0 || slot >= found->slot_count || found->slot[slot].use != SLOT_ARRAY)
+    if (slot < 0 || slot >= found->slot_count || found->slot[slot].use != SLOT_ARRAY ||
+        found->slot[slot].image.type)
         return FAIL(EPI_ERROR_ARGUMENT, "slot is %d, in which this plan has no array", slot);
     const plan_slot *asked = &found->slot[slot];
     const region *area = &asked->area;

@@ -14,6 +14,7 @@ typedef struct plan_slot {
     int64_t offset; /* bytes from where a run's view points to the area's first element */
     bool reads, writes, is_private;
     uint32_t may_share; /* a bit for each slot that it may overlap by starting at the same place */
+    image_use image;
 } plan_slot;
 
 typedef struct variant variant;
@@ -62,5 +63,12 @@ void plan_init(epi_plan *plan, const plan_class *class, epi_context *context, in
 /* Makes the variant if the plan lacks it, and refuses one that the device cannot hold. */
 epi_status plan_variant(const epi_plan *plan, epi_direction direction, epi_placement placement,
                         variant **found);
+
+/* Compiles the variant, unless that has been done. */
+epi_status prepare_variant(const epi_plan *plan, variant *chosen);
+
+/* Runs all rows of a plan of one input and one output. `scratch` is NULL for the queue's. */
+epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_direction direction,
+                     place in, place out, const place *scratch);
 
 #endif

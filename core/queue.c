@@ -3,12 +3,6 @@
 
 #include <stdlib.h>
 
-struct epi_event {
-    epi_context *context;
-    void *handle;
-    bool is_recorded; /* on a queue that may not have reached it; otherwise it is complete */
-};
-
 epi_status epi_queue_create(epi_context *context, epi_queue **queue)
 {
     REQUIRE(queue);
@@ -42,6 +36,7 @@ epi_queue *epi_context_queue(epi_context *context)
 epi_status epi_queue_finish(epi_queue *queue)
 {
     REQUIRE(queue);
+    TRY(queue_check_runs_now(queue, "epi_queue_finish"));
     epi_context *context = queue->context;
     return ON_DEVICE(context,
                      queue->lane ? context->driver.queue_finish(queue->lane->queue) : EPI_OK);
@@ -78,6 +73,7 @@ epi_status epi_event_record(epi_event *event, epi_queue *queue)
     REQUIRE(event);
     REQUIRE(queue);
     TRY(context_check_owner(queue->context, event->context, "event"));
+    TRY(queue_check_runs_now(queue, "an event"));
     epi_context *context = queue->context;
     TRY(ON_DEVICE(context, queue->lane
                                ? context->driver.event_record(event->handle, queue->lane->queue)
@@ -91,6 +87,7 @@ epi_status epi_queue_wait(epi_queue *queue, epi_event *event)
     REQUIRE(queue);
     REQUIRE(event);
     TRY(context_check_owner(queue->context, event->context, "event"));
+    TRY(queue_check_runs_now(queue, "an event"));
     if (!queue->lane || !event->is_recorded) return epi_event_wait(event);
     epi_context *context = queue->context;
     return ON_DEVICE(context, context->driver.queue_wait(queue->lane->queue, event->handle));

@@ -125,7 +125,10 @@ static bool has_needed_slots(const epi_driver *d)
     bool memory = d->memory_destroy && d->upload && d->download && d->copy && d->queue_create &&
                   d->queue_destroy && d->queue_finish && d->queue_wait && d->event_create &&
                   d->event_destroy && d->event_record && d->event_wait && d->event_poll;
-    return work && (memory || !d->memory_create);
+    bool native = d->device_adopt && d->adopt && d->expose && d->memory_create &&
+                  (d->native_api != EPI_NATIVE_CUDA || (d->address_space && d->queue_borrow)) &&
+                  (d->native_api != EPI_NATIVE_VULKAN || d->queue_restart);
+    return work && (memory || !d->memory_create) && (native || !d->native_api);
 }
 
 static epi_status adopt_table(const char *origin, const epi_driver *table, epi_driver *driver)

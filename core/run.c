@@ -29,7 +29,7 @@ static epi_status judge_run(const job *self, epi_context *reference, const epi_r
     return chosen->class->judge(chosen, reference, &launch, after, self->operand);
 }
 
-static epi_status prepare_variant(const epi_plan *plan, variant *chosen)
+epi_status prepare_variant(const epi_plan *plan, variant *chosen)
 {
     if (chosen->is_prepared) return EPI_OK;
     pthread_mutex_t *lock = &((epi_plan *)plan)->lock;
@@ -48,7 +48,8 @@ static job_operand operand_of(const plan_slot *slot)
                          .reads = slot->reads,
                          .writes = slot->writes,
                          .is_private = slot->is_private,
-                         .may_share = slot->may_share};
+                         .may_share = slot->may_share,
+                         .image = slot->image};
 }
 
 epi_status epi_prepare(const epi_plan *plan, epi_queue *queue, epi_direction direction,
@@ -111,8 +112,8 @@ static bool has_input_and_output(const variant *chosen)
     return chosen->slot_count == 2 && in->use == SLOT_ARRAY && !in->writes && out->writes;
 }
 
-static epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_direction direction,
-                            place in, place out)
+epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_direction direction,
+                     place in, place out, const place *scratch)
 {
     variant *chosen;
     TRY(choose_variant(plan, direction, &in, &out, &chosen));
@@ -122,7 +123,7 @@ static epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_di
                     "bind them with epi_run");
     run work;
     work.rows = plan->rows;
-    return submit(plan, queue, chosen, &work, (place[]){in, out}, NULL);
+    return submit(plan, queue, chosen, &work, (place[]){in, out}, scratch);
 }
 
 /* A short transform on the host takes less time than a job's checks. This finds the variant where
@@ -159,7 +160,7 @@ epi_status epi_exec_host(const epi_plan *plan, epi_direction direction, const vo
             &(epi_launch){plan->rows, slots, .scratch = {used->scratch.memory, 0}});
     }
     return exec_pair(plan, &plan->context->blocking, direction, (place){.host = in},
-                     (place){.host = out});
+                     (place){.host = out}, NULL);
 }
 
 epi_status epi_exec(const epi_plan *plan, epi_queue *queue, epi_direction direction,
@@ -170,7 +171,7 @@ epi_status epi_exec(const epi_plan *plan, epi_queue *queue, epi_direction direct
     REQUIRE(in);
     REQUIRE(out);
     TRY(context_check_owner(plan->context, queue->context, "queue"));
-    return exec_pair(plan, queue, direction, (place){.buffer = in}, (place){.buffer = out});
+    return exec_pair(plan, queue, direction, (place){.buffer = in}, (place){.buffer = out}, NULL);
 }
 
 static epi_status read_place(const char *name, const epi_view *theirs, epi_type type, place *at)

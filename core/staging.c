@@ -104,11 +104,11 @@ epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_
         int first = stages[i].leader;
         const place *origin = &work->operand[first].at;
         uintptr_t address =
-            (uintptr_t)place_host(origin) + (uintptr_t)(origin->offset + stages[first].low);
+            (uintptr_t)place_host(origin) + (uintptr_t)(place_position(origin) + stages[first].low);
         refs[i] =
             (epi_ref){used->staging[first].memory,
                       (int64_t)(address % ALIGNMENT) - stages[first].low + stages[i].distance};
-        holders[i] = (epi_buffer){context, {.memory = refs[i].memory}};
+        holders[i] = (epi_buffer){context, .allocation = {.memory = refs[i].memory}};
         lowest[i] = (place){&holders[i], NULL, refs[i].offset + operand->area->low};
         place source = operand->at;
         source.offset += operand->area->low;

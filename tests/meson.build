@@ -28,6 +28,7 @@ if check_dep.found()
     )
   endif
   subdir('drivers')
+  subdir('native')
   subdir('mpi')
 endif
 subdir('bench')

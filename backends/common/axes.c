@@ -35,7 +35,7 @@ static epi_access packed(const epi_step *value, int slot)
 
 static bool holds_whole(const epi_access *access, const epi_step *value)
 {
-    return access->stored == value->type &&
+    return !access->image && access->stored == value->type &&
            !memcmp(access->extent, value->shape, (size_t)value->rank * sizeof(int64_t));
 }
 

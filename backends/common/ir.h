@@ -190,6 +190,13 @@ void ir_load(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard, 
 void ir_store(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard, int count,
               const ir_value *values);
 
+/* A 2-D image, which takes a buffer's place among the bindings. With no `written_channels` it is
+ * read, as f32, u32 or i32; otherwise it is written, and its channels are f16 or f32. A texel is
+ * four values, and its IR_I32 coordinates must lie inside the image. CUDA has no images. */
+ir_buffer ir_new_image(ir_builder *builder, epi_type channel, int written_channels);
+void ir_load_texel(ir_buffer image, ir_value x, ir_value y, ir_value *values);
+void ir_store_texel(ir_buffer image, ir_value x, ir_value y, const ir_value *values);
+
 /* What a load would give after a store of this value. */
 ir_value ir_as_stored(epi_type stored, ir_value value);
 

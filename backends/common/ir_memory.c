@@ -159,6 +159,37 @@ void ir_store(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard,
     ir_make(buffer.builder, store);
 }
 
+/* ---- Images ---- */
+
+ir_buffer ir_new_image(ir_builder *builder, epi_type channel, int written_channels)
+{
+    ir_buffer image = ir_new_buffer(builder, 0);
+    builder->image[image.number] = (ir_image){channel, written_channels};
+    return image;
+}
+
+static struct ir_node texel_access(ir_opcode opcode, ir_buffer image, ir_value x, ir_value y)
+{
+    return (struct ir_node){.opcode = opcode,
+                            .type = ir_loaded_type(image.builder->image[image.number].channel),
+                            .operand = {x, y},
+                            .bits = (uint64_t)image.number,
+                            .width = 4};
+}
+
+void ir_load_texel(ir_buffer image, ir_value x, ir_value y, ir_value *values)
+{
+    ir_value load = ir_make(image.builder, texel_access(IR_TEXEL_LOAD, image, x, y));
+    for (int i = 0; i < 4; i++) values[i] = part(load, i);
+}
+
+void ir_store_texel(ir_buffer image, ir_value x, ir_value y, const ir_value *values)
+{
+    struct ir_node store = texel_access(IR_TEXEL_STORE, image, x, y);
+    for (int i = 0; i < 4; i++) store.operand[IR_VALUE_OPERAND + i] = ir_convert(values[i], IR_F32);
+    ir_make(image.builder, store);
+}
+
 /* ---- Shared arrays ---- */
 
 ir_shared ir_new_shared(ir_builder *builder, ir_type type, int width, int length)

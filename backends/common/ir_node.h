@@ -64,6 +64,8 @@ typedef enum ir_opcode {
     IR_STORE,        /* index, guard, values */
     IR_SHARED_LOAD,  /* index */
     IR_SHARED_STORE, /* index, nothing, values */
+    IR_TEXEL_LOAD,   /* x, y */
+    IR_TEXEL_STORE,  /* x, y, values */
     IR_BARRIER,
     IR_BUFFER_BARRIER,
     IR_IF,   /* condition */
@@ -103,6 +105,11 @@ typedef struct ir_shared_array {
     int width, length;
 } ir_shared_array;
 
+typedef struct ir_image {
+    epi_type channel; /* 0 for a buffer */
+    int written_channels;
+} ir_image;
+
 struct ir_builder {
     arena memory;
     struct ir_node *spare;
@@ -112,6 +119,7 @@ struct ir_builder {
     bool precise;
     int parameter_count, buffer_count, shared_count;
     unsigned buffer_flags[IR_MAX_BUFFERS];
+    ir_image image[IR_MAX_BUFFERS];
     ir_shared_array shared[IR_MAX_SHARED];
     epi_status status;
     const char *error;

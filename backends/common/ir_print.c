@@ -284,6 +284,7 @@ static bool has_effect(ir_value node)
     switch (node->opcode) {
     case IR_STORE:
     case IR_SHARED_STORE:
+    case IR_TEXEL_STORE:
     case IR_BARRIER:
     case IR_BUFFER_BARRIER: return true;
     case IR_SET:

@@ -1,4 +1,4 @@
-/* Describes CUDA devices, and opens one on its primary context. */
+/* Describes CUDA devices, and opens one on its primary context or on the caller's. */
 #include "cuda/module.h"
 
 #include <stdio.h>
@@ -112,17 +112,23 @@ static epi_status start_device(cuda_device *device, int32_t index,
              info.name, info.version, target);
     TRY(gpu_device_init(&device->gpu, options));
 
+    if (device->context) return EPI_OK;
     CUcontext context = NULL;
     TRY(CUDA_CALL(cuDevicePrimaryCtxRetain, &context, device->id));
     device->context = context;
+    device->retains_primary = true;
     return EPI_OK;
 }
 
-epi_status cuda_device_open(int32_t index, const epi_context_options *options, void **opened)
+/* `context` is NULL for the primary one. */
+static epi_status open_in(int32_t index, CUcontext context, const epi_context_options *options,
+                          void **opened)
 {
     cuda_device *device = calloc(1, sizeof *device);
     if (!device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening a CUDA device");
     device->gpu.target = &cuda_target;
+    device->context = context;
+    pthread_mutex_init(&device->lock, NULL);
 
     epi_status status = start_device(device, index, options);
     if (status == EPI_OK)
@@ -132,10 +138,43 @@ epi_status cuda_device_open(int32_t index, const epi_context_options *options, v
     return status;
 }
 
+epi_status cuda_device_open(int32_t index, const epi_context_options *options, void **opened)
+{
+    return open_in(index, NULL, options, opened);
+}
+
+static epi_status find_index(CUcontext context, int32_t *index)
+{
+    CUdevice id = 0, listed = 0;
+    int32_t count = 0;
+    TRY(CUDA_CALL_IN(&(cuda_device){.context = context}, cuCtxGetDevice, &id));
+    TRY(cuda_device_count(&count));
+    for (*index = 0; *index < count; ++*index) {
+        TRY(CUDA_CALL(cuDeviceGet, &listed, *index));
+        if (listed == id) return EPI_OK;
+    }
+    return FAIL(EPI_ERROR_NO_DEVICE, "the CUDA context is on a device that CUDA does not list");
+}
+
+epi_status cuda_device_adopt(const void *native, const epi_context_options *options,
+                             epi_device_info *info, void **opened)
+{
+    CUcontext context = *(const CUcontext *)native;
+    TRY(cuda_load());
+    if (!context) TRY(CUDA_CALL(cuCtxGetCurrent, &context));
+    if (!context)
+        return FAIL(EPI_ERROR_NULL, "native is NULL, and this thread has no current CUDA context");
+    TRY(find_index(context, &info->index));
+    TRY(cuda_device_info(info->index, info));
+    return open_in(info->index, context, options, opened);
+}
+
 void cuda_device_close(void *opened)
 {
     cuda_device *device = opened;
     gpu_device_release(&device->gpu);
-    if (device->context) cuda.cuDevicePrimaryCtxRelease(device->id);
+    cuda_free_deferred(device);
+    if (device->retains_primary) cuda.cuDevicePrimaryCtxRelease(device->id);
+    pthread_mutex_destroy(&device->lock);
     free(device);
 }

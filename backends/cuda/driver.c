@@ -25,13 +25,20 @@ static const epi_driver driver = {
     .event_record = cuda_event_record,
     .event_wait = cuda_event_wait,
     .event_poll = cuda_event_poll,
+    .native_api = EPI_NATIVE_CUDA,
+    .device_adopt = cuda_device_adopt,
+    .adopt = cuda_adopt,
+    .expose = cuda_expose,
+    .queue_is_recording = cuda_queue_is_recording,
+    .address_space = &cuda_address_space,
+    .queue_borrow = cuda_queue_borrow,
 };
 
 const gpu_target cuda_target = {
     .driver = &driver,
     .compile = cuda_compile,
     .kernel_create = cuda_kernel_create,
-    .kernel_destroy = cuda_kernel_destroy,
+    .kernel_destroy = gpu_let_go,
     .launch = cuda_launch,
 };
 

@@ -6,6 +6,7 @@
 #define DEFAULT_SHARED_BYTES (48 * 1024) /* a kernel must ask for more */
 
 typedef struct cuda_kernel {
+    gpu_held held;
     CUmodule module;
     CUfunction function;
     int group_size, shared_bytes, buffer_count;
@@ -35,11 +36,24 @@ static epi_status load(const cuda_device *device, const gpu_binary *binary, cuda
                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->shared_bytes);
 }
 
+static void unload(const cuda_device *device, cuda_kernel *kernel)
+{
+    if (kernel->module) CUDA_RESULT_IN(device, cuModuleUnload(kernel->module));
+    free(kernel);
+}
+
+static void destroy(gpu_device *gpu, gpu_held *kernel)
+{
+    cuda_device *device = (cuda_device *)gpu;
+    if (cuda_wait_or_defer(device, kernel)) unload(device, (cuda_kernel *)kernel);
+}
+
 epi_status cuda_kernel_create(gpu_device *gpu, const gpu_source *source, const gpu_binary *binary,
                               void **created)
 {
     cuda_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) return FAIL(EPI_ERROR_MEMORY, "out of host memory building a kernel");
+    kernel->held = (gpu_held){1, destroy};
     kernel->group_size = source->group_size;
     kernel->shared_bytes = source->shared_bytes;
     kernel->buffer_count = source->buffer_count;
@@ -48,25 +62,17 @@ epi_status cuda_kernel_create(gpu_device *gpu, const gpu_source *source, const g
     if (status == EPI_OK)
         *created = kernel;
     else
-        cuda_kernel_destroy(gpu, kernel);
+        unload((cuda_device *)gpu, kernel);
     return status;
 }
 
-void cuda_kernel_destroy(gpu_device *gpu, void *handle)
+epi_status cuda_launch(void *on, void *handle, const int64_t groups[3], const gpu_binding *buffers,
+                       const uint32_t *parameters)
 {
-    const cuda_device *device = (cuda_device *)gpu;
-    cuda_kernel *kernel = handle;
-    if (kernel->module) {
-        CUDA_RESULT_IN(device, cuCtxSynchronize());
-        CUDA_RESULT_IN(device, cuModuleUnload(kernel->module));
-    }
-    free(kernel);
-}
-
-epi_status cuda_launch(void *queue, void *handle, const int64_t groups[3],
-                       const gpu_binding *buffers, const uint32_t *parameters)
-{
+    cuda_queue *queue = on;
     const cuda_kernel *kernel = handle;
+    if (queue->is_capturing && queue->origin != CUDA_BORROWED)
+        TRY(gpu_hold_launch(&queue->captured, handle, buffers, kernel->buffer_count));
     CUdeviceptr addresses[GPU_MAX_BUFFERS];
     void *arguments[GPU_MAX_BUFFERS + 1];
     for (int i = 0; i < kernel->buffer_count; i++) {

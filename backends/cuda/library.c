@@ -33,6 +33,12 @@ static epi_status status_of(CUresult result)
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
+#if CUDA_VERSION >= 12080
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+#endif
     case CUDA_ERROR_DEINITIALIZED: return EPI_ERROR_DEVICE_LOST;
     default: return EPI_ERROR_DRIVER;
     }
@@ -46,6 +52,24 @@ epi_status cuda_check(CUresult result, const char *call)
         cuda.cuGetErrorString(result, &meaning) != CUDA_SUCCESS)
         return FAIL(status_of(result), "%s failed with CUDA error %d", call, (int)result);
     return FAIL(status_of(result), "%s failed with %s: %s", call, name, meaning);
+}
+
+CUresult cuda_enter(const cuda_device *device, CUstreamCaptureMode *earlier)
+{
+    CUcontext popped;
+    *earlier = CU_STREAM_CAPTURE_MODE_RELAXED;
+    CUresult result = cuda.cuCtxPushCurrent(device->context);
+    if (result != CUDA_SUCCESS) return result;
+    result = cuda.cuThreadExchangeStreamCaptureMode(earlier);
+    if (result != CUDA_SUCCESS) cuda.cuCtxPopCurrent(&popped);
+    return result;
+}
+
+void cuda_leave(CUstreamCaptureMode earlier)
+{
+    CUcontext popped;
+    cuda.cuThreadExchangeStreamCaptureMode(&earlier);
+    cuda.cuCtxPopCurrent(&popped);
 }
 
 static epi_status load_driver(void)

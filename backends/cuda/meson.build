@@ -9,12 +9,14 @@ if (
     'cuda': {
       'library': static_library(
         'cuda',
+        'capture.c',
         'compiler.c',
         'device.c',
         'driver.c',
         'kernel.c',
         'library.c',
         'memory.c',
+        'native.c',
         'queue.c',
         include_directories: backends_inc,
         dependencies: cuda_headers,

@@ -3,8 +3,10 @@
 #define EPICYCLE_CUDA_MODULE_H
 
 #include <cuda.h>
+#include <pthread.h>
 
 #include "cuda/compiler.h"
+#include "gpu/holding.h"
 
 #define CUDA_FUNCTIONS(X)                                                                          \
     X(cuInit)                                                                                      \
@@ -20,6 +22,10 @@
     X(cuDevicePrimaryCtxRelease)                                                                   \
     X(cuCtxPushCurrent)                                                                            \
     X(cuCtxPopCurrent)                                                                             \
+    X(cuCtxGetCurrent)                                                                             \
+    X(cuCtxGetDevice)                                                                              \
+    X(cuThreadExchangeStreamCaptureMode)                                                           \
+    X(cuPointerGetAttribute)                                                                       \
     X(cuCtxSynchronize)                                                                            \
     X(cuMemAlloc)                                                                                  \
     X(cuMemFree)                                                                                   \
@@ -31,6 +37,8 @@
     X(cuMemcpyAsync)                                                                               \
     X(cuStreamCreate)                                                                              \
     X(cuStreamDestroy)                                                                             \
+    X(cuStreamGetCtx)                                                                              \
+    X(cuStreamIsCapturing)                                                                         \
     X(cuStreamSynchronize)                                                                         \
     X(cuStreamWaitEvent)                                                                           \
     X(cuEventCreate)                                                                               \
@@ -54,19 +62,37 @@ typedef struct cuda_libraries {
 /* Constant once cuda_load has succeeded. */
 extern cuda_libraries cuda;
 
+typedef struct cuda_queue cuda_queue;
+
 typedef struct cuda_device {
     gpu_device gpu;
     CUdevice id;
-    CUcontext context; /* the primary one */
+    CUcontext context;
+    bool retains_primary; /* otherwise the context is the caller's */
     int architecture;
+    pthread_mutex_t lock; /* of the next two */
+    cuda_queue *queues;
+    gpu_holdings deferred; /* to be freed when no capture is in progress */
 } cuda_device;
 
-typedef struct cuda_queue {
+typedef enum cuda_stream_origin {
+    CUDA_CREATED,
+    CUDA_ADOPTED,
+    CUDA_BORROWED /* for one call, so the queue holds nothing and is in no list */
+} cuda_stream_origin;
+
+struct cuda_queue {
     gpu_queue gpu;
     CUstream stream;
-} cuda_queue;
+    cuda_stream_origin origin;
+    atomic_bool is_shared; /* the caller has the stream, and so may capture it */
+    bool is_capturing;     /* when the library last asked */
+    gpu_holdings captured;
+    cuda_queue *next;
+};
 
 typedef struct cuda_memory {
+    gpu_held held;
     epi_allocation_kind kind;
     CUdeviceptr address;
     void *host;
@@ -78,14 +104,19 @@ epi_status cuda_load(void);
 epi_status cuda_check(CUresult result, const char *call);
 #define CUDA_CALL(function, ...) cuda_check(cuda.function(__VA_ARGS__), #function)
 
-/* The result of a call made with the device's context current, and the caller's then restored. */
+/* Between these, the device's context is current. So is the relaxed capture mode, without which
+ * allocating, or waiting for a stream of our own, would ruin a capture in any thread. */
+CUresult cuda_enter(const cuda_device *device, CUstreamCaptureMode *earlier);
+void cuda_leave(CUstreamCaptureMode earlier);
+
+/* The result of a call made between them. */
 #define CUDA_RESULT_IN(device, call)                                                               \
     __extension__({                                                                                \
-        CUcontext popped;                                                                          \
-        CUresult outcome = cuda.cuCtxPushCurrent((device)->context);                               \
+        CUstreamCaptureMode earlier;                                                               \
+        CUresult outcome = cuda_enter(device, &earlier);                                           \
         if (outcome == CUDA_SUCCESS) {                                                             \
             outcome = cuda.call;                                                                   \
-            cuda.cuCtxPopCurrent(&popped);                                                         \
+            cuda_leave(earlier);                                                                   \
         }                                                                                          \
         outcome;                                                                                   \
     })
@@ -96,24 +127,39 @@ epi_status cuda_check(CUresult result, const char *call);
 epi_status cuda_device_count(int32_t *count);
 epi_status cuda_device_info(int32_t index, epi_device_info *info);
 epi_status cuda_device_open(int32_t index, const epi_context_options *options, void **opened);
+epi_status cuda_device_adopt(const void *native, const epi_context_options *options,
+                             epi_device_info *info, void **opened);
 void cuda_device_close(void *opened);
+
+/* capture.c */
+epi_status cuda_queue_is_recording(void *handle, int *recording);
+/* Waits until no work can be using an object that has lost its last holder. False if that must be
+ * put off: the device then holds the object, and lets go of it later. */
+bool cuda_wait_or_defer(cuda_device *device, gpu_held *doomed);
+void cuda_free_deferred(cuda_device *device);
+
+/* native.c */
+extern cuda_memory cuda_address_space;
+epi_status cuda_adopt(void *opened, epi_native_kind kind, const void *native, epi_adopted *made);
+epi_status cuda_expose(epi_native_kind kind, void *handle, void *native);
+epi_status cuda_queue_borrow(void *opened, const void *native, epi_queue_task *task, void *user);
 
 /* kernel.c */
 epi_status cuda_compile(const gpu_device *gpu, const gpu_source *source, gpu_binary *binary);
 epi_status cuda_kernel_create(gpu_device *gpu, const gpu_source *source, const gpu_binary *binary,
                               void **created);
-void cuda_kernel_destroy(gpu_device *gpu, void *handle);
-epi_status cuda_launch(void *queue, void *handle, const int64_t groups[3],
-                       const gpu_binding *buffers, const uint32_t *parameters);
+epi_status cuda_launch(void *on, void *handle, const int64_t groups[3], const gpu_binding *buffers,
+                       const uint32_t *parameters);
 
 /* memory.c */
 epi_status cuda_memory_create(void *opened, epi_allocation *allocation);
 void cuda_memory_destroy(void *opened, void *handle);
-epi_status cuda_copy(void *queue, epi_ref to, epi_ref from, int64_t bytes);
+epi_status cuda_copy(void *on, epi_ref to, epi_ref from, int64_t bytes);
 
 /* queue.c */
 epi_status cuda_queue_create(void *opened, void **created);
-void cuda_queue_destroy(void *queue);
+epi_status cuda_queue_adopt(cuda_device *device, CUstream stream, void **adopted);
+void cuda_queue_destroy(void *handle);
 epi_status cuda_queue_finish(void *queue);
 epi_status cuda_queue_wait(void *queue, void *handle);
 epi_status cuda_event_create(void *opened, void **created);

@@ -1,4 +1,4 @@
-/* Queues as CUDA streams that ignore the default stream, and events as CUDA's own. */
+/* Queues as CUDA streams, of which ours ignore the default stream, and events as CUDA's own. */
 #include "cuda/module.h"
 #include "gpu/staging.h"
 
@@ -9,25 +9,48 @@ typedef struct cuda_event {
     CUevent handle;
 } cuda_event;
 
+static epi_status add_queue(cuda_device *device, CUstream stream, cuda_stream_origin origin,
+                            void **added)
+{
+    cuda_queue *queue = malloc(sizeof *queue);
+    if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
+    *queue =
+        (cuda_queue){{.device = &device->gpu}, stream, origin, .is_shared = origin == CUDA_ADOPTED};
+    pthread_mutex_lock(&device->lock);
+    queue->next = device->queues;
+    *added = device->queues = queue;
+    pthread_mutex_unlock(&device->lock);
+    return EPI_OK;
+}
+
 epi_status cuda_queue_create(void *opened, void **created)
 {
     cuda_device *device = opened;
-    cuda_queue *queue = calloc(1, sizeof *queue);
-    if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
-    queue->gpu.device = &device->gpu;
-    epi_status status =
-        CUDA_CALL_IN(device, cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING);
-    if (status == EPI_OK)
-        *created = queue;
-    else
-        free(queue);
+    CUstream stream = NULL;
+    TRY(CUDA_CALL_IN(device, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    epi_status status = add_queue(device, stream, CUDA_CREATED, created);
+    if (status != EPI_OK) CUDA_RESULT_IN(device, cuStreamDestroy(stream));
     return status;
 }
 
-void cuda_queue_destroy(void *queue)
+epi_status cuda_queue_adopt(cuda_device *device, CUstream stream, void **adopted)
 {
-    gpu_staging_release(queue);
-    CUDA_RESULT_IN(cuda_device_of(queue), cuStreamDestroy(cuda_stream_of(queue)));
+    return add_queue(device, stream, CUDA_ADOPTED, adopted);
+}
+
+void cuda_queue_destroy(void *handle)
+{
+    cuda_queue *queue = handle;
+    cuda_device *device = (cuda_device *)queue->gpu.device;
+    gpu_staging_release(&queue->gpu);
+    gpu_holdings_clear(&device->gpu, &queue->captured);
+    free(queue->captured.held);
+    pthread_mutex_lock(&device->lock);
+    cuda_queue **link = &device->queues;
+    while (*link != queue) link = &(*link)->next;
+    *link = queue->next;
+    pthread_mutex_unlock(&device->lock);
+    if (queue->origin == CUDA_CREATED) CUDA_RESULT_IN(device, cuStreamDestroy(queue->stream));
     free(queue);
 }
 

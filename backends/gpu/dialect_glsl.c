@@ -21,6 +21,8 @@ static const ir_spelling spellings[] = {
     {IR_EXTEND_16, .pattern = "bitfieldExtract(int($0),0,16)"},
     {IR_LOAD, .pattern = "uint($M)"},
     {IR_STORE, .pattern = "$M=$E($V);"},
+    {IR_TEXEL_LOAD, .pattern = "$T $N=texelFetch(b$#,ivec2($0,$1),0);"},
+    {IR_TEXEL_STORE, .pattern = "imageStore(b$#,ivec2($0,$1),$V);"},
     {IR_BARRIER, .pattern = "barrier();"},
     {IR_BUFFER_BARRIER, .pattern = "groupMemoryBarrier();barrier();"},
     {0},
@@ -40,6 +42,7 @@ static const ir_helper helpers[] = {
     {"uint8_t", .text = EXTENSION("shader_8bit_storage")},
     {"uint16_t", .text = EXTENSION("shader_16bit_storage")},
     {"buffer_reference", .text = EXTENSION("buffer_reference")},
+    {"texture2D", .text = EXTENSION("samplerless_texture_functions")},
     {UNFUSED("add", "float", "+")},
     {UNFUSED("mul", "float", "*")},
     {UNFUSED("add", "double", "+")},
@@ -95,6 +98,23 @@ static void print_buffers(ir_builder *builder, const ir_dialect *dialect, ir_tex
     free(line.characters);
 }
 
+static void print_images(const ir_builder *builder, ir_text *text)
+{
+    for (int i = 0; i < builder->buffer_count; i++) {
+        epi_type type = builder->image[i].channel;
+        int written = builder->image[i].written_channels;
+        if (written)
+            ir_text_add(text, "layout(binding=%d,%.*s%df)uniform writeonly image2D b%d;\n", i,
+                        written, "rgba", 8 * epi_type_size(type), i);
+        else if (type)
+            ir_text_add(text, "layout(binding=%d)uniform %stexture2D b%d;\n", i,
+                        type == EPI_U32   ? "u"
+                        : type == EPI_I32 ? "i"
+                                          : "",
+                        i);
+    }
+}
+
 static void print_opening(ir_builder *builder, const ir_dialect *dialect, const gpu_source *source,
                           ir_text *text)
 {
@@ -107,6 +127,7 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
                     source->buffer_count);
     ir_text_add(text, " parameters{uint word[%d];}p;\n", words);
     print_buffers(builder, dialect, text);
+    print_images(builder, text);
     for (int i = 0; i < builder->shared_count; i++)
         ir_text_add(text, "shared %s s%d[%d];\n", shared_array_type(dialect, &builder->shared[i]),
                     i, builder->shared[i].length);

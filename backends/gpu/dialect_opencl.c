@@ -11,6 +11,10 @@ static const ir_spelling spellings[] = {
     {IR_MUL, "mul_$T($0,$1)", F32_AND_F64, .precise = true},
     {IR_MIN, "fmin($0,$1)", .types = IR_FLOATS},
     {IR_MAX, "fmax($0,$1)", .types = IR_FLOATS},
+    {IR_TEXEL_LOAD, "$T $N=read_imageui(b$#,(int2)($0,$1));", .types = IR_MASK(IR_U32)},
+    {IR_TEXEL_LOAD, "$T $N=read_imagei(b$#,(int2)($0,$1));", .types = IR_MASK(IR_I32)},
+    {IR_TEXEL_LOAD, .pattern = "$T $N=read_imagef(b$#,(int2)($0,$1));"},
+    {IR_TEXEL_STORE, .pattern = "write_imagef(b$#,(int2)($0,$1),$V);"},
     {IR_BARRIER, .pattern = "barrier(CLK_LOCAL_MEM_FENCE);"},
     {IR_BUFFER_BARRIER, .pattern = "barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE);"},
     {0},
@@ -38,6 +42,15 @@ static const ir_helper helpers[] = {
     {0},
 };
 
+static const char *argument_type(const ir_builder *builder, int buffer)
+{
+    const ir_image *image = &builder->image[buffer];
+    if (image->channel)
+        return image->written_channels ? "write_only image2d_t " : "read_only image2d_t ";
+    return builder->buffer_flags[buffer] & IR_UNCHANGING ? "global uchar*restrict "
+                                                         : "global uchar*";
+}
+
 static void print_opening(ir_builder *builder, const ir_dialect *dialect, const gpu_source *source,
                           ir_text *text)
 {
@@ -45,13 +58,13 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
     ir_text_add(text, "kernel __attribute__((reqd_work_group_size(%d,1,1))) void epi_kernel(",
                 source->group_size);
     for (int i = 0; i < builder->buffer_count; i++)
-        ir_text_add(text, "global uchar*%sb%d,long o%d,",
-                    builder->buffer_flags[i] & IR_UNCHANGING ? "restrict " : "", i, i);
+        ir_text_add(text, "%sb%d,long o%d,", argument_type(builder, i), i, i);
     ir_text_add(text, "parameters p){\n");
     for (int i = 0; i < builder->shared_count; i++)
         ir_text_add(text, "local %s s%d[%d];\n", shared_array_type(dialect, &builder->shared[i]), i,
                     builder->shared[i].length);
-    for (int i = 0; i < builder->buffer_count; i++) ir_text_add(text, "b%d+=o%d;\n", i, i);
+    for (int i = 0; i < builder->buffer_count; i++)
+        if (!builder->image[i].channel) ir_text_add(text, "b%d+=o%d;\n", i, i);
 }
 
 #define WIDTHS(name) name, name "2", name "4"

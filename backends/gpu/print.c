@@ -31,9 +31,14 @@ static gpu_source describe(const ir_builder *builder, const gpu_caps *caps, int 
                          .parameter_count = (int)max_i64(builder->parameter_count, 1)};
     for (int i = 0; i < builder->shared_count; i++)
         source.shared_bytes += shared_array_bytes(&builder->shared[i]);
-    for (int i = 0; i < builder->buffer_count; i++)
+    for (int i = 0; i < builder->buffer_count; i++) {
         if (caps->dialect == GPU_GLSL && builder->buffer_flags[i] & IR_BY_ADDRESS)
             source.by_address |= 1u << i;
+        if (builder->image[i].written_channels)
+            source.written_images |= 1u << i;
+        else if (builder->image[i].channel)
+            source.read_images |= 1u << i;
+    }
     return source;
 }
 

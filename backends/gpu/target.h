@@ -36,19 +36,21 @@ typedef struct gpu_caps {
  * - GLSL: main, with buffer i at binding i of set 0 unless it is passed by address. Its words are,
  *   for each buffer in turn, the byte offset of the origin in the binding, or the origin's address
  *   as two words, low first; then the parameters. Up to 128 bytes of words are push constants;
- *   more are a read-only storage buffer at binding B. */
+ *   more are a read-only storage buffer at binding B.
+ * An image takes a buffer's place, as an image2d_t, a sampled image or a storage image. */
 typedef struct gpu_source {
     char *text;
     int group_size;
     int shared_bytes;
     int buffer_count;
     int parameter_count; /* at least 1 */
-    uint32_t by_address; /* a bit for each buffer */
+    uint32_t by_address; /* a bit for each buffer, as in the next two */
+    uint32_t read_images, written_images;
 } gpu_source;
 
 /* A kernel's index 0 of a buffer is the origin, and it touches only the bytes from origin + low up
- * to origin + high. Memory starts at a multiple of 128 bytes, so origin.offset shows the alignment.
- * Its size is a multiple of 16. */
+ * to origin + high. Memory starts at a multiple of 16 bytes, so origin.offset shows the alignment.
+ */
 typedef struct gpu_binding {
     epi_ref origin;
     int64_t low, high;

@@ -1,4 +1,4 @@
-/* Finds the OpenCL devices of every platform, and opens one. */
+/* Finds the OpenCL devices of every platform, and opens one, in a new context or the caller's. */
 #include "opencl/module.h"
 
 #include <CL/cl_ext.h>
@@ -43,11 +43,14 @@ static epi_status copy_text(cl_device_id id, cl_device_info name, char *to, size
 
 static epi_status query_features(cl_device_id id, uint32_t *features)
 {
+    cl_bool has_images = CL_FALSE;
+    TRY(QUERY(id, CL_DEVICE_IMAGE_SUPPORT, has_images));
     char *extensions = NULL;
     epi_status status = query_text(id, CL_DEVICE_EXTENSIONS, &extensions);
     if (status == EPI_OK)
         *features = (strstr(extensions, "cl_khr_fp64") ? EPI_FEATURE_F64 : 0) |
-                    (strstr(extensions, "cl_khr_fp16") ? EPI_FEATURE_F16 : 0);
+                    (strstr(extensions, "cl_khr_fp16") ? EPI_FEATURE_F16 : 0) |
+                    (has_images ? EPI_FEATURE_IMAGES : 0);
     free(extensions);
     return status;
 }
@@ -65,14 +68,17 @@ static epi_status query_kind(cl_device_id id, epi_device_kind *kind)
     return EPI_OK;
 }
 
-/* The full profile promises a compiler and 64-bit integers. */
+/* The full profile promises a compiler and 64-bit integers. Tables and parameters go to the device
+ * in the host's byte order. */
 static bool is_usable(cl_device_id id)
 {
     char profile[32], version[32];
-    cl_bool available = CL_FALSE;
+    cl_bool available = CL_FALSE, little_endian = CL_FALSE;
     return copy_text(id, CL_DEVICE_PROFILE, profile, sizeof profile) == EPI_OK &&
            copy_text(id, CL_DEVICE_VERSION, version, sizeof version) == EPI_OK &&
            QUERY(id, CL_DEVICE_AVAILABLE, available) == EPI_OK && available &&
+           QUERY(id, CL_DEVICE_ENDIAN_LITTLE, little_endian) == EPI_OK &&
+           !little_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) &&
            strcmp(profile, "FULL_PROFILE") == 0 && strcmp(version, "OpenCL 1.2") >= 0;
 }
 
@@ -114,16 +120,21 @@ epi_status opencl_device_count(int32_t *count)
     return EPI_OK;
 }
 
-epi_status opencl_device_info(int32_t index, epi_device_info *info)
+static epi_status describe(cl_device_id id, epi_device_info *info)
 {
-    pthread_once(&found.once, find_devices);
-    cl_device_id id = found.ids[index];
     TRY(query_kind(id, &info->kind));
     TRY(query_features(id, &info->features));
     TRY(QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes));
     TRY(QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_buffer_bytes));
+    info->max_buffer_bytes -= info->max_buffer_bytes % GPU_MEMORY_GRAIN; /* sizes are rounded up */
     TRY(copy_text(id, CL_DEVICE_NAME, info->name, sizeof info->name));
     return copy_text(id, CL_DRIVER_VERSION, info->version, sizeof info->version);
+}
+
+epi_status opencl_device_info(int32_t index, epi_device_info *info)
+{
+    pthread_once(&found.once, find_devices);
+    return describe(found.ids[index], info);
 }
 
 /* OpenCL 1.2 has no query for it, but AMD has an extension, and a CPU runs threads in lanes. */
@@ -159,6 +170,7 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     device->rounds_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     /* NVIDIA reports 256 for any kernel, yet fits the registers to reqd_work_group_size. */
     device->trust_group_size = !is_nvidia;
+    device->local_bytes = (int64_t)local_bytes;
     device->gpu.caps = (gpu_caps){
         .dialect = GPU_OPENCL,
         .has_f64 = info->features & EPI_FEATURE_F64,
@@ -182,39 +194,87 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     return EPI_OK;
 }
 
-static epi_status start_device(opencl_device *device, int32_t index,
-                               const epi_context_options *options)
+static epi_status create_context(opencl_device *device)
 {
-    epi_device_info info = EPI_DEVICE_INFO();
-    TRY(opencl_device_info(index, &info));
-    device->id = found.ids[index];
-    TRY(query_caps(device, &info));
-    TRY(gpu_device_init(&device->gpu, options));
-
     cl_platform_id platform = NULL;
     TRY(OPENCL_CALL(clGetDeviceInfo, device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                     &platform, NULL));
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int code = CL_SUCCESS;
     device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
-    TRY(opencl_check(code, "clCreateContext"));
+    return opencl_check(code, "clCreateContext");
+}
+
+static epi_status retain_context(opencl_device *device, cl_context context)
+{
+    TRY(OPENCL_CALL(clRetainContext, context));
+    device->context = context;
+    return EPI_OK;
+}
+
+static epi_status start_device(opencl_device *device, cl_context context,
+                               const epi_context_options *options)
+{
+    epi_device_info info = EPI_DEVICE_INFO();
+    TRY(describe(device->id, &info));
+    TRY(query_caps(device, &info));
+    TRY(gpu_device_init(&device->gpu, options));
+    TRY(context ? retain_context(device, context) : create_context(device));
+    cl_int code = CL_SUCCESS;
     device->map_queue = clCreateCommandQueue(device->context, device->id, 0, &code);
     return opencl_check(code, "clCreateCommandQueue");
 }
 
-epi_status opencl_device_open(int32_t index, const epi_context_options *options, void **opened)
+/* `context` is NULL for a new one. */
+static epi_status open_in(cl_device_id id, cl_context context, const epi_context_options *options,
+                          void **opened)
 {
     opencl_device *device = calloc(1, sizeof *device);
     if (!device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening an OpenCL device");
     device->gpu.target = &opencl_target;
+    device->id = id;
     pthread_mutex_init(&device->lock, NULL);
 
-    epi_status status = start_device(device, index, options);
+    epi_status status = start_device(device, context, options);
     if (status == EPI_OK)
         *opened = device;
     else
         opencl_device_close(device);
     return status;
+}
+
+epi_status opencl_device_open(int32_t index, const epi_context_options *options, void **opened)
+{
+    pthread_once(&found.once, find_devices);
+    return open_in(found.ids[index], NULL, options, opened);
+}
+
+/* Takes the context's first device in place of NULL. */
+static epi_status find_in_context(cl_context context, cl_device_id *id)
+{
+    cl_device_id ids[MAX_DEVICES];
+    size_t bytes = 0;
+    TRY(OPENCL_CALL(clGetContextInfo, context, CL_CONTEXT_DEVICES, sizeof ids, ids, &bytes));
+    for (size_t i = 0; i < bytes / sizeof(cl_device_id); i++) {
+        if (!*id) *id = ids[i];
+        if (*id == ids[i]) return EPI_OK;
+    }
+    return FAIL(EPI_ERROR_CONTEXT, "device is not one of the OpenCL context's");
+}
+
+epi_status opencl_device_adopt(const void *native, const epi_context_options *options,
+                               epi_device_info *info, void **opened)
+{
+    cl_context context = ((void *const *)native)[0];
+    cl_device_id id = ((void *const *)native)[1];
+    TRY(find_in_context(context, &id));
+    TRY(describe(id, info));
+    if (!is_usable(id))
+        return FAIL(EPI_ERROR_NO_DEVICE, "%s lacks the full profile of OpenCL 1.2", info->name);
+    pthread_once(&found.once, find_devices);
+    for (int i = 0; i < found.count; i++)
+        if (found.ids[i] == id) info->index = i;
+    return open_in(id, context, options, opened);
 }
 
 void opencl_device_close(void *opened)

@@ -2,6 +2,8 @@
 #include "gpu/slots.h"
 #include "opencl/module.h"
 
+#define NVIDIA_KERNEL_FAULT (-9999) /* its context takes no more work after one */
+
 epi_status opencl_check(cl_int code, const char *call)
 {
     switch (code) {
@@ -18,6 +20,7 @@ epi_status opencl_check(cl_int code, const char *call)
     case CL_DEVICE_NOT_AVAILABLE:
         return FAIL(EPI_ERROR_NO_DEVICE, "%s: the device is not available", call);
     /* Our queues and events are valid, so these mean that a command was abandoned. */
+    case NVIDIA_KERNEL_FAULT:
     case CL_INVALID_COMMAND_QUEUE:
     case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
         return FAIL(EPI_ERROR_DEVICE_LOST, "%s: the device abandoned its work (OpenCL error %d)",
@@ -48,6 +51,10 @@ static const epi_driver driver = {
     .event_record = opencl_event_record,
     .event_wait = opencl_event_wait,
     .event_poll = opencl_event_poll,
+    .native_api = EPI_NATIVE_OPENCL,
+    .device_adopt = opencl_device_adopt,
+    .adopt = opencl_adopt,
+    .expose = opencl_expose,
 };
 
 const gpu_target opencl_target = {

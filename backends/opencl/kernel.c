@@ -1,6 +1,7 @@
 /* Builds and launches OpenCL kernels. */
 #include "opencl/module.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* -w, because some compilers print their count of warnings to the program's standard error. */
@@ -63,6 +64,16 @@ static epi_status build(const opencl_device *device, const gpu_source *source,
         return FAIL(EPI_ERROR_LIMIT,
                     "a kernel needs work-groups of %d threads; its registers allow %zu",
                     source->group_size, most);
+
+    /* A compiler may add local memory of its own, and a launch would fail as a fault does. */
+    cl_ulong local_bytes = 0;
+    TRY(OPENCL_CALL(clGetKernelWorkGroupInfo, kernel->handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                    sizeof local_bytes, &local_bytes, NULL));
+    if ((int64_t)local_bytes > device->local_bytes)
+        return FAIL(EPI_ERROR_LIMIT,
+                    "a kernel needs %" PRId64 " bytes of local memory, and the device has %" PRId64
+                    "; lower options.shared_bytes",
+                    (int64_t)local_bytes, device->local_bytes);
     return EPI_OK;
 }
 

@@ -8,6 +8,7 @@ if opencl_dep.found()
         'driver.c',
         'kernel.c',
         'memory.c',
+        'native.c',
         'queue.c',
         include_directories: backends_inc,
         dependencies: opencl_dep.partial_dependency(compile_args: true, includes: true),

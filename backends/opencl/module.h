@@ -17,7 +17,8 @@ typedef struct opencl_device {
     cl_command_queue map_queue; /* maps and unmaps pinned memory */
     bool rounds_division;       /* and square roots, correctly, on request */
     bool trust_group_size;      /* whether CL_KERNEL_WORK_GROUP_SIZE is the kernel's true limit */
-    pthread_mutex_t lock;       /* of `queues` */
+    int64_t local_bytes;
+    pthread_mutex_t lock; /* of `queues` */
     opencl_queue *queues;
 } opencl_device;
 
@@ -27,12 +28,18 @@ struct opencl_queue {
     opencl_queue *next;
 };
 
-/* Device memory has a buffer alone, wrapped memory a host address alone, and pinned memory both. A
- * mapped buffer may not be used by commands, so the last two are copied by their host address. */
+/* Device memory and images have a cl_mem alone, wrapped memory a host address alone, and pinned
+ * memory both. A mapped buffer may not be used by commands, so the last two are copied by their
+ * host address. */
 typedef struct opencl_memory {
     cl_mem buffer;
     char *host;
 } opencl_memory;
+
+/* The marker that was last recorded, or the caller's event. */
+typedef struct opencl_event {
+    cl_event marker;
+} opencl_event;
 
 /* EPI_OK for CL_SUCCESS; else sets the error message, which names `call`. */
 epi_status opencl_check(cl_int code, const char *call);
@@ -42,7 +49,13 @@ epi_status opencl_check(cl_int code, const char *call);
 epi_status opencl_device_count(int32_t *count);
 epi_status opencl_device_info(int32_t index, epi_device_info *info);
 epi_status opencl_device_open(int32_t index, const epi_context_options *options, void **opened);
+epi_status opencl_device_adopt(const void *native, const epi_context_options *options,
+                               epi_device_info *info, void **opened);
 void opencl_device_close(void *opened);
+
+/* native.c */
+epi_status opencl_adopt(void *opened, epi_native_kind kind, const void *native, epi_adopted *made);
+epi_status opencl_expose(epi_native_kind kind, void *handle, void *native);
 
 /* kernel.c */
 epi_status opencl_kernel_create(gpu_device *gpu, const gpu_source *source, const gpu_binary *binary,
@@ -60,6 +73,8 @@ epi_status opencl_copy(void *queue, epi_ref to, epi_ref from, int64_t bytes);
 
 /* queue.c */
 epi_status opencl_queue_create(void *opened, void **created);
+/* Takes over one reference to `handle`, even if it fails. */
+epi_status opencl_queue_add(opencl_device *device, cl_command_queue handle, void **added);
 void opencl_queue_destroy(void *handle);
 epi_status opencl_queue_submit(void *queue);
 epi_status opencl_queue_finish(void *queue);

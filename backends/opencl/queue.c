@@ -1,30 +1,31 @@
-/* In-order OpenCL queues. One of our events holds the marker that was last recorded in it. */
+/* In-order OpenCL queues, and events as markers in them. */
 #include "opencl/module.h"
 
 #include <stdlib.h>
 
-typedef struct opencl_event {
-    cl_event marker;
-} opencl_event;
-
-epi_status opencl_queue_create(void *opened, void **created)
+epi_status opencl_queue_add(opencl_device *device, cl_command_queue handle, void **added)
 {
-    opencl_device *device = opened;
-    opencl_queue *queue = calloc(1, sizeof *queue);
-    if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
-    cl_int code = CL_SUCCESS;
-    queue->gpu.device = &device->gpu;
-    queue->handle = clCreateCommandQueue(device->context, device->id, 0, &code);
-    if (code != CL_SUCCESS) {
-        free(queue);
-        return opencl_check(code, "clCreateCommandQueue");
+    opencl_queue *queue = malloc(sizeof *queue);
+    if (!queue) {
+        clReleaseCommandQueue(handle);
+        return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
     }
+    *queue = (opencl_queue){{.device = &device->gpu}, .handle = handle};
     pthread_mutex_lock(&device->lock);
     queue->next = device->queues;
     device->queues = queue;
     pthread_mutex_unlock(&device->lock);
-    *created = queue;
+    *added = queue;
     return EPI_OK;
+}
+
+epi_status opencl_queue_create(void *opened, void **created)
+{
+    opencl_device *device = opened;
+    cl_int code = CL_SUCCESS;
+    cl_command_queue handle = clCreateCommandQueue(device->context, device->id, 0, &code);
+    TRY(opencl_check(code, "clCreateCommandQueue"));
+    return opencl_queue_add(device, handle, created);
 }
 
 void opencl_queue_destroy(void *handle)

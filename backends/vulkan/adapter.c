@@ -1,6 +1,7 @@
-/* The process's Vulkan instance, and what each of its physical devices can do. */
+/* The process's Vulkan instance, and what a physical device of it, or of the caller's, can do. */
 #include "vulkan/module.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -11,7 +12,6 @@
 static struct {
     pthread_once_t once;
     VkResult result;
-    VkInstance instance;
     int count;
     vulkan_adapter adapters[MAX_ADAPTERS];
 } found = {.once = PTHREAD_ONCE_INIT};
@@ -26,12 +26,17 @@ static epi_device_kind kind_of(const VkPhysicalDeviceProperties *properties)
     }
 }
 
+static uint32_t version_of(const vulkan_adapter *adapter)
+{
+    return (uint32_t)min_i64(adapter->instance_version, adapter->properties.apiVersion);
+}
+
 /* The compute family with the most queues. Any compute queue also takes transfers. */
 static void choose_family(vulkan_adapter *adapter)
 {
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = MAX_FAMILIES;
-    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    adapter->vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t queues = (uint32_t)min_i64(families[i].queueCount, VULKAN_LANES);
         if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) && queues > adapter->family_queues) {
@@ -46,15 +51,14 @@ static void query_properties(vulkan_adapter *adapter)
     VkPhysicalDeviceMaintenance4Properties maintenance = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
     adapter->properties12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES;
-    if (adapter->properties.apiVersion >= VK_API_VERSION_1_3)
-        adapter->properties12.pNext = &maintenance;
+    if (version_of(adapter) >= VK_API_VERSION_1_3) adapter->properties12.pNext = &maintenance;
     adapter->properties11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES;
     adapter->properties11.pNext = &adapter->properties12;
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                        .pNext = &adapter->properties11};
-    vkGetPhysicalDeviceProperties2(adapter->handle, &all);
+    adapter->vk.vkGetPhysicalDeviceProperties2(adapter->handle, &all);
     adapter->properties12.pNext = NULL;
-    vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
+    adapter->vk.vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
 
     uint64_t most = adapter->properties11.maxMemoryAllocationSize;
     if (maintenance.maxBufferSize && maintenance.maxBufferSize < most)
@@ -63,7 +67,59 @@ static void query_properties(vulkan_adapter *adapter)
     adapter->max_buffer_bytes = (int64_t)(most - most % GPU_MEMORY_GRAIN);
 }
 
+/* A program enables a feature through the struct of the version that has it, or through its own. */
+#define TAKE(type, feature, own) (own).feature |= ((const VkPhysicalDevice##type *)link)->feature
+
+static void take_link(vulkan_adapter *adapter, const VkBaseInStructure *link)
+{
+    VkPhysicalDeviceVulkan12Features *own = &adapter->features12;
+    switch (link->sType) {
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES:
+        TAKE(Vulkan11Features, storageBuffer16BitAccess, adapter->features11);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES:
+        TAKE(Vulkan12Features, storageBuffer8BitAccess, *own);
+        TAKE(Vulkan12Features, shaderFloat16, *own);
+        TAKE(Vulkan12Features, shaderInt8, *own);
+        TAKE(Vulkan12Features, timelineSemaphore, *own);
+        TAKE(Vulkan12Features, bufferDeviceAddress, *own);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES:
+        TAKE(16BitStorageFeatures, storageBuffer16BitAccess, adapter->features11);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES:
+        TAKE(8BitStorageFeatures, storageBuffer8BitAccess, *own);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES:
+        TAKE(ShaderFloat16Int8Features, shaderFloat16, *own);
+        TAKE(ShaderFloat16Int8Features, shaderInt8, *own);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES:
+        TAKE(TimelineSemaphoreFeatures, timelineSemaphore, *own);
+        break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES:
+        TAKE(BufferDeviceAddressFeatures, bufferDeviceAddress, *own);
+        break;
+    default: break;
+    }
+}
+
 /* Keeps only what kernels may use, as a chain ready for vkCreateDevice. */
+static void take_features(vulkan_adapter *adapter, const VkPhysicalDeviceFeatures2 *given)
+{
+    adapter->features10 =
+        (VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                    &adapter->features11,
+                                    {.shaderFloat64 = given->features.shaderFloat64,
+                                     .shaderInt64 = given->features.shaderInt64,
+                                     .shaderInt16 = given->features.shaderInt16}};
+    adapter->features11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES;
+    adapter->features11.pNext = &adapter->features12;
+    adapter->features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+    for (const VkBaseInStructure *link = given->pNext; link; link = link->pNext)
+        take_link(adapter, link);
+}
+
 static void query_features(vulkan_adapter *adapter)
 {
     VkPhysicalDeviceVulkan12Features has12 = {
@@ -72,58 +128,97 @@ static void query_features(vulkan_adapter *adapter)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &has12};
     VkPhysicalDeviceFeatures2 has = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                      .pNext = &has11};
-    vkGetPhysicalDeviceFeatures2(adapter->handle, &has);
-    adapter->features = (VkPhysicalDeviceFeatures){
-        .shaderFloat64 = has.features.shaderFloat64,
-        .shaderInt64 = has.features.shaderInt64,
-        .shaderInt16 = has.features.shaderInt16,
-    };
-    adapter->features11 = (VkPhysicalDeviceVulkan11Features){
-        .sType = has11.sType,
-        .pNext = &adapter->features12,
-        .storageBuffer16BitAccess = has11.storageBuffer16BitAccess,
-    };
-    adapter->features12 = (VkPhysicalDeviceVulkan12Features){
-        .sType = has12.sType,
-        .storageBuffer8BitAccess = has12.storageBuffer8BitAccess,
-        .shaderFloat16 = has12.shaderFloat16,
-        .shaderInt8 = has12.shaderInt8,
-        .timelineSemaphore = has12.timelineSemaphore,
-        .bufferDeviceAddress = has12.bufferDeviceAddress,
-    };
+    adapter->vk.vkGetPhysicalDeviceFeatures2(adapter->handle, &has);
+    take_features(adapter, &has);
 }
 
-static void add_adapter(VkPhysicalDevice handle, epi_device_kind kind)
+/* Lists an instance's devices of Vulkan 1.2 or later: discrete GPUs first and software devices
+ * last, so that device 0 is the best. `model` has the instance and its functions. */
+static int list_devices(const vulkan_adapter *model, VkPhysicalDevice listed[MAX_ADAPTERS])
+{
+    VkPhysicalDevice handles[MAX_ADAPTERS];
+    uint32_t total = MAX_ADAPTERS;
+    int count = 0;
+    if (model->vk.vkEnumeratePhysicalDevices(model->instance, &total, handles) < 0) return 0;
+    for (int kind = EPI_DEVICE_DISCRETE_GPU; kind >= EPI_DEVICE_SOFTWARE; kind--)
+        for (uint32_t i = 0; i < total; i++) {
+            VkPhysicalDeviceProperties properties;
+            model->vk.vkGetPhysicalDeviceProperties(handles[i], &properties);
+            if (properties.apiVersion >= VK_API_VERSION_1_2 && (int)kind_of(&properties) == kind)
+                listed[count++] = handles[i];
+        }
+    return count;
+}
+
+static void add_adapter(const vulkan_adapter *model, VkPhysicalDevice handle)
 {
     vulkan_adapter *adapter = &found.adapters[found.count];
-    *adapter = (vulkan_adapter){.handle = handle};
-    vkGetPhysicalDeviceProperties(handle, &adapter->properties);
-    if (adapter->properties.apiVersion < VK_API_VERSION_1_2) return;
-    if (kind_of(&adapter->properties) != kind) return;
+    *adapter = *model;
+    adapter->handle = handle;
+    adapter->vk.vkGetPhysicalDeviceProperties(handle, &adapter->properties);
     query_properties(adapter);
     query_features(adapter);
     choose_family(adapter);
     if (adapter->family_queues > 0 && adapter->features12.timelineSemaphore) found.count++;
 }
 
-/* Discrete GPUs come first and software devices last, so that device 0 is the best. */
 static void find_adapters(void)
 {
     /* The highest version that we use: 1.3 only to ask for the largest buffer. */
+    vulkan_adapter model = {vkGetInstanceProcAddr, .instance_version = VK_API_VERSION_1_3};
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                      .pEngineName = "Epicycle",
-                                     .apiVersion = VK_API_VERSION_1_3};
+                                     .apiVersion = model.instance_version};
     VkInstanceCreateInfo create = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                    .pApplicationInfo = &application};
-    found.result = vkCreateInstance(&create, NULL, &found.instance);
-    if (found.result != VK_SUCCESS) return;
-
+    found.result = vkCreateInstance(&create, NULL, &model.instance);
+    if (found.result != VK_SUCCESS ||
+        vulkan_find_instance_functions(vkGetInstanceProcAddr, model.instance, &model.vk) != EPI_OK)
+        return;
     VkPhysicalDevice handles[MAX_ADAPTERS];
-    uint32_t count = MAX_ADAPTERS;
-    if (vkEnumeratePhysicalDevices(found.instance, &count, handles) < 0) return;
-    for (int kind = EPI_DEVICE_DISCRETE_GPU; kind >= EPI_DEVICE_SOFTWARE; kind--)
-        for (uint32_t i = 0; i < count && found.count < MAX_ADAPTERS; i++)
-            add_adapter(handles[i], kind);
+    for (int i = 0, count = list_devices(&model, handles); i < count; i++)
+        add_adapter(&model, handles[i]);
+}
+
+static epi_status adopt_family(vulkan_adapter *adapter, uint64_t family)
+{
+    VkQueueFamilyProperties families[MAX_FAMILIES];
+    uint32_t count = MAX_FAMILIES;
+    adapter->vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    if (family >= count || !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "native->queue_family is %" PRIu64 ", which is not one that can compute",
+                    family);
+    adapter->family = (uint32_t)family;
+    adapter->family_queues = 1;
+    return EPI_OK;
+}
+
+epi_status vulkan_adapter_adopt(const epi_vulkan_device *native, vulkan_adapter *adapter,
+                                int32_t *index)
+{
+    *adapter = (vulkan_adapter){native->get_instance_proc_addr, native->instance,
+                                native->api_version, .handle = native->physical_device};
+    if (native->api_version < VK_API_VERSION_1_2)
+        return FAIL(EPI_ERROR_UNSUPPORTED,
+                    "native->api_version is %u.%u; create the instance for Vulkan 1.2 or later",
+                    VK_API_VERSION_MAJOR(native->api_version),
+                    VK_API_VERSION_MINOR(native->api_version));
+    TRY(vulkan_find_instance_functions(native->get_instance_proc_addr, native->instance,
+                                       &adapter->vk));
+    VkPhysicalDevice handles[MAX_ADAPTERS];
+    int count = list_devices(adapter, handles);
+    for (*index = 0; *index < count && handles[*index] != adapter->handle;) ++*index;
+    if (*index == count)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "native->physical_device is not a device of the instance with Vulkan 1.2");
+    adapter->vk.vkGetPhysicalDeviceProperties(adapter->handle, &adapter->properties);
+    query_properties(adapter);
+    take_features(adapter, native->features);
+    if (!adapter->features12.timelineSemaphore)
+        return FAIL(EPI_ERROR_UNSUPPORTED, "native->features lacks timelineSemaphore; enable it "
+                                           "when creating the device");
+    return adopt_family(adapter, native->queue_family);
 }
 
 const vulkan_adapter *vulkan_adapter_at(int32_t index)
@@ -151,12 +246,13 @@ gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)
     bool on_cpu = kind_of(&adapter->properties) == EPI_DEVICE_SOFTWARE;
     gpu_caps caps = {
         .dialect = GPU_GLSL,
-        .has_f64 = adapter->features.shaderFloat64,
+        .has_f64 = adapter->features10.features.shaderFloat64,
         .has_f16 = adapter->features12.shaderFloat16,
-        .has_i64 = adapter->features.shaderInt64,
+        .has_i64 = adapter->features10.features.shaderInt64,
         .has_8bit_storage = adapter->features12.storageBuffer8BitAccess,
         .has_16bit_storage = adapter->features11.storageBuffer16BitAccess,
-        .has_addresses = adapter->features12.bufferDeviceAddress && adapter->features.shaderInt64,
+        .has_addresses =
+            adapter->features12.bufferDeviceAddress && adapter->features10.features.shaderInt64,
         .runs_on_cpu = on_cpu,
         .compute_units =
             on_cpu ? (int)max_i64(1, sysconf(_SC_NPROCESSORS_ONLN)) : NOMINAL_COMPUTE_UNITS,
@@ -177,12 +273,11 @@ gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)
     return caps;
 }
 
-epi_status vulkan_device_info(int32_t index, epi_device_info *info)
+void vulkan_adapter_info(const vulkan_adapter *adapter, epi_device_info *info)
 {
-    const vulkan_adapter *adapter = vulkan_adapter_at(index);
     info->kind = kind_of(&adapter->properties);
-    info->features = (adapter->features.shaderFloat64 ? EPI_FEATURE_F64 : 0) |
-                     (adapter->features12.shaderFloat16 ? EPI_FEATURE_F16 : 0);
+    info->features = (adapter->features10.features.shaderFloat64 ? EPI_FEATURE_F64 : 0) |
+                     (adapter->features12.shaderFloat16 ? EPI_FEATURE_F16 : 0) | EPI_FEATURE_IMAGES;
     info->memory_bytes = 0;
     for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++) {
         const VkMemoryHeap *heap = &adapter->memory.memoryHeaps[i];
@@ -193,5 +288,10 @@ epi_status vulkan_device_info(int32_t index, epi_device_info *info)
     snprintf(info->name, sizeof info->name, "%.127s", adapter->properties.deviceName);
     snprintf(info->version, sizeof info->version, "%.46s %.80s", adapter->properties12.driverName,
              adapter->properties12.driverInfo);
+}
+
+epi_status vulkan_device_info(int32_t index, epi_device_info *info)
+{
+    vulkan_adapter_info(vulkan_adapter_at(index), info);
     return EPI_OK;
 }

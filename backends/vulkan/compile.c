@@ -44,7 +44,7 @@ static epi_status copy_with_float_modes(const vulkan_adapter *adapter, const uin
     const bool preserves[3] = {
         has->shaderSignedZeroInfNanPreserveFloat16 && adapter->features12.shaderFloat16,
         has->shaderSignedZeroInfNanPreserveFloat32,
-        has->shaderSignedZeroInfNanPreserveFloat64 && adapter->features.shaderFloat64,
+        has->shaderSignedZeroInfNanPreserveFloat64 && adapter->features10.features.shaderFloat64,
     };
     uint32_t *start = malloc((count + MAX_ADDED_WORDS) * sizeof *words), *end = start;
     if (!start) return FAIL(EPI_ERROR_MEMORY, "out of host memory compiling a kernel");

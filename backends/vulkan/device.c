@@ -1,4 +1,4 @@
-/* Opens a Vulkan device and its lanes. */
+/* Opens a Vulkan device, or adopts the caller's, and makes its lanes. */
 #include "vulkan/module.h"
 
 #include <stdlib.h>
@@ -13,12 +13,11 @@ static epi_status create_handle(vulkan_device *device)
                                       .queueCount = adapter->family_queues,
                                       .pQueuePriorities = priorities};
     VkDeviceCreateInfo create = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                 .pNext = &adapter->features11,
+                                 .pNext = &adapter->features10,
                                  .queueCreateInfoCount = 1,
-                                 .pQueueCreateInfos = &queues,
-                                 .pEnabledFeatures = &adapter->features};
+                                 .pQueueCreateInfos = &queues};
     VkDevice handle = VK_NULL_HANDLE;
-    TRY(VULKAN_CALL(vkCreateDevice, adapter->handle, &create, NULL, &handle));
+    TRY(VULKAN_CALL(adapter, vkCreateDevice, adapter->handle, &create, NULL, &handle));
     device->handle = handle;
     return EPI_OK;
 }
@@ -31,26 +30,39 @@ static epi_status create_lanes(vulkan_device *device)
                                     .pNext = &type};
     for (uint32_t i = 0; i < VULKAN_LANES; i++) {
         vulkan_lane *lane = &device->lanes[i];
-        vkGetDeviceQueue(device->handle, device->adapter->family,
-                         i % device->adapter->family_queues, &lane->queue);
-        TRY(VULKAN_CALL(vkCreateSemaphore, device->handle, &create, NULL, &lane->timeline));
+        lane->queue = device->adopted.queue;
+        if (!lane->queue)
+            device->vk.vkGetDeviceQueue(device->handle, device->adapter->family,
+                                        i % device->adapter->family_queues, &lane->queue);
+        TRY(VULKAN_CREATE(device, lane->timeline, vkCreateSemaphore, &create));
     }
     return EPI_OK;
 }
 
-epi_status vulkan_device_open(int32_t index, const epi_context_options *options, void **opened)
+static epi_status allocate_device(vulkan_device **device)
 {
-    vulkan_device *device = calloc(1, sizeof *device);
-    if (!device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening a Vulkan device");
-    device->adapter = vulkan_adapter_at(index);
-    device->gpu.target = &vulkan_target;
-    device->gpu.caps = vulkan_adapter_caps(device->adapter);
-    vulkan_identify_compiler(device);
-    pthread_mutex_init(&device->lock, NULL);
+    *device = calloc(1, sizeof **device);
+    if (!*device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening a Vulkan device");
+    (*device)->gpu.target = &vulkan_target;
+    pthread_mutex_init(&(*device)->lock, NULL);
+    return EPI_OK;
+}
 
-    epi_status status = gpu_device_init(&device->gpu, options);
-    if (status == EPI_OK) status = create_handle(device);
-    if (status == EPI_OK) status = create_lanes(device);
+static epi_status start_device(vulkan_device *device, const vulkan_adapter *adapter,
+                               const epi_context_options *options)
+{
+    device->adapter = adapter;
+    device->gpu.caps = vulkan_adapter_caps(adapter);
+    vulkan_identify_compiler(device);
+    TRY(gpu_device_init(&device->gpu, options));
+    device->handle = device->adopted.device;
+    if (!device->handle) TRY(create_handle(device));
+    TRY(vulkan_find_device_functions(adapter->vk.vkGetDeviceProcAddr, device->handle, &device->vk));
+    return create_lanes(device);
+}
+
+static epi_status keep_if_started(epi_status status, vulkan_device *device, void **opened)
+{
     if (status == EPI_OK)
         *opened = device;
     else
@@ -58,21 +70,53 @@ epi_status vulkan_device_open(int32_t index, const epi_context_options *options,
     return status;
 }
 
+epi_status vulkan_device_open(int32_t index, const epi_context_options *options, void **opened)
+{
+    vulkan_device *device;
+    TRY(allocate_device(&device));
+    return keep_if_started(start_device(device, vulkan_adapter_at(index), options), device, opened);
+}
+
+epi_status vulkan_device_adopt(const void *native, const epi_context_options *options,
+                               epi_device_info *info, void **opened)
+{
+    vulkan_device *device;
+    TRY(allocate_device(&device));
+    device->adopted = *(const epi_vulkan_device *)native;
+    epi_status status = vulkan_adapter_adopt(native, &device->adopted_adapter, &info->index);
+    if (status == EPI_OK) status = start_device(device, &device->adopted_adapter, options);
+    if (status == EPI_OK) vulkan_adapter_info(device->adapter, info);
+    return keep_if_started(status, device, opened);
+}
+
+/* Each queue has waited for its own work. vkDeviceWaitIdle would need every queue of the device. */
 void vulkan_device_close(void *opened)
 {
     vulkan_device *device = opened;
-    if (device->handle) vkDeviceWaitIdle(device->handle);
     gpu_device_release(&device->gpu);
-    if (device->handle) {
-        for (int i = 0; i < VULKAN_LANES; i++)
-            vkDestroySemaphore(device->handle, device->lanes[i].timeline, NULL);
-        vkDestroyDevice(device->handle, NULL);
-    }
+    for (int i = 0; i < VULKAN_LANES && device->lanes[i].timeline; i++)
+        device->vk.vkDestroySemaphore(device->handle, device->lanes[i].timeline, NULL);
+    if (device->handle && !device->adopted.device)
+        device->adapter->vk.vkDestroyDevice(device->handle, NULL);
     pthread_mutex_destroy(&device->lock);
     free(device);
 }
 
-/* Unlike vkDeviceWaitIdle, this lets other threads go on submitting. */
+void vulkan_lock_queues(void *opened)
+{
+    vulkan_device *device = opened;
+    pthread_mutex_lock(&device->lock);
+    if (device->adopted.lock_queue) device->adopted.lock_queue(device->adopted.user);
+}
+
+void vulkan_unlock_queues(void *opened)
+{
+    vulkan_device *device = opened;
+    if (device->adopted.unlock_queue) device->adopted.unlock_queue(device->adopted.user);
+    pthread_mutex_unlock(&device->lock);
+}
+
+/* Other threads may go on submitting meanwhile. */
 void vulkan_finish_all_lanes(vulkan_device *device)
 {
     VkSemaphore timelines[VULKAN_LANES];
@@ -87,5 +131,5 @@ void vulkan_finish_all_lanes(vulkan_device *device)
                                 .semaphoreCount = VULKAN_LANES,
                                 .pSemaphores = timelines,
                                 .pValues = values};
-    vkWaitSemaphores(device->handle, &wait, UINT64_MAX);
+    device->vk.vkWaitSemaphores(device->handle, &wait, UINT64_MAX);
 }

@@ -43,13 +43,19 @@ static const epi_driver driver = {
     .event_record = vulkan_event_record,
     .event_wait = vulkan_event_wait,
     .event_poll = vulkan_event_poll,
+    .native_api = EPI_NATIVE_VULKAN,
+    .device_adopt = vulkan_device_adopt,
+    .adopt = vulkan_adopt,
+    .expose = vulkan_expose,
+    .queue_is_recording = vulkan_queue_is_recording,
+    .queue_restart = vulkan_recording_restart,
 };
 
 const gpu_target vulkan_target = {
     .driver = &driver,
     .compile = vulkan_compile,
     .kernel_create = vulkan_kernel_create,
-    .kernel_destroy = vulkan_kernel_release,
+    .kernel_destroy = gpu_let_go,
     .launch = vulkan_launch,
     .submit = vulkan_queue_submit,
 };

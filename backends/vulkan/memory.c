@@ -32,6 +32,13 @@ static epi_status choose_type(const vulkan_adapter *adapter, const VkMemoryRequi
     return EPI_OK;
 }
 
+VkDeviceAddress vulkan_address_of(const vulkan_device *device, VkBuffer buffer)
+{
+    VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                       .buffer = buffer};
+    return device->vk.vkGetBufferDeviceAddress(device->handle, &which);
+}
+
 static epi_status allocate(const vulkan_device *device, epi_allocation *request,
                            vulkan_memory *memory)
 {
@@ -44,9 +51,10 @@ static epi_status allocate(const vulkan_device *device, epi_allocation *request,
                  VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  (addressed ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0),
     };
-    TRY(VULKAN_CALL(vkCreateBuffer, device->handle, &create, NULL, &memory->buffer));
+    TRY(VULKAN_CREATE(device, memory->buffer, vkCreateBuffer, &create));
+    memory->usage = create.usage;
     VkMemoryRequirements needs;
-    vkGetBufferMemoryRequirements(device->handle, memory->buffer, &needs);
+    device->vk.vkGetBufferMemoryRequirements(device->handle, memory->buffer, &needs);
 
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
@@ -54,27 +62,37 @@ static epi_status allocate(const vulkan_device *device, epi_allocation *request,
                                  .pNext = addressed ? &flags : NULL,
                                  .allocationSize = needs.size};
     TRY(choose_type(device->adapter, &needs, pinned, &size.memoryTypeIndex));
-    VkDeviceMemory allocation = VK_NULL_HANDLE; /* undefined after a failure */
-    TRY(VULKAN_CALL(vkAllocateMemory, device->handle, &size, NULL, &allocation));
-    memory->allocation = allocation;
-    TRY(VULKAN_CALL(vkBindBufferMemory, device->handle, memory->buffer, allocation, 0));
-
-    if (addressed) {
-        VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                           .buffer = memory->buffer};
-        memory->address = vkGetBufferDeviceAddress(device->handle, &which);
-    }
+    TRY(VULKAN_CREATE(device, memory->allocation, vkAllocateMemory, &size));
+    TRY(VULKAN_CALL(device, vkBindBufferMemory, device->handle, memory->buffer, memory->allocation,
+                    0));
+    if (addressed) memory->address = vulkan_address_of(device, memory->buffer);
     if (!pinned) return EPI_OK;
-    return VULKAN_CALL(vkMapMemory, device->handle, allocation, 0, VK_WHOLE_SIZE, 0,
+    return VULKAN_CALL(device, vkMapMemory, device->handle, memory->allocation, 0, VK_WHOLE_SIZE, 0,
                        &request->host);
 }
 
-static void release(vulkan_device *device, vulkan_memory *memory)
+static void forget(gpu_device *gpu, gpu_held *memory)
 {
-    vkDestroyBuffer(device->handle, memory->buffer, NULL);
-    vkFreeMemory(device->handle, memory->allocation, NULL);
+    (void)gpu;
+    free(memory);
+}
+
+static void release(gpu_device *gpu, gpu_held *held)
+{
+    vulkan_device *device = (vulkan_device *)gpu;
+    vulkan_memory *memory = (vulkan_memory *)held;
+    device->vk.vkDestroyBuffer(device->handle, memory->buffer, NULL);
+    device->vk.vkFreeMemory(device->handle, memory->allocation, NULL);
     device->allocations--;
     free(memory);
+}
+
+epi_status vulkan_memory_start(vulkan_memory **memory)
+{
+    *memory = malloc(sizeof **memory);
+    if (!*memory) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a buffer");
+    **memory = (vulkan_memory){.held = {1, forget}};
+    return EPI_OK;
 }
 
 epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
@@ -86,8 +104,9 @@ epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
         return FAIL(EPI_ERROR_LIMIT,
                     "a buffer of %" PRId64 " bytes is past this Vulkan device's limit of %" PRId64,
                     allocation->bytes, device->gpu.caps.max_buffer_bytes);
-    vulkan_memory *memory = calloc(1, sizeof *memory);
-    if (!memory) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a buffer");
+    vulkan_memory *memory;
+    TRY(vulkan_memory_start(&memory));
+    memory->held.destroy = release;
     memory->bytes = round_up(allocation->bytes, GPU_MEMORY_GRAIN);
 
     uint32_t most = device->adapter->properties.limits.maxMemoryAllocationCount;
@@ -98,12 +117,12 @@ epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
     if (status == EPI_OK)
         allocation->memory = memory;
     else
-        release(device, memory);
+        release(&device->gpu, &memory->held);
     return status;
 }
 
 void vulkan_memory_destroy(void *opened, void *handle)
 {
-    vulkan_finish_all_lanes(opened);
-    release(opened, handle);
+    if (((vulkan_memory *)handle)->was_queued) vulkan_finish_all_lanes(opened);
+    gpu_let_go(opened, handle);
 }

@@ -18,13 +18,13 @@ typedef struct batch {
 } batch;
 
 typedef struct vulkan_queue {
-    gpu_queue gpu;
+    vulkan_queue_base base;
     int lane;
     uint64_t done_at;             /* of the latest submission */
     uint64_t waits[VULKAN_LANES]; /* what the next submission waits for on each lane, or 0 */
-    bool has_waits, is_recording;
+    bool has_waits, has_begun;
     VkCommandPool pool;
-    epi_allocation words;
+    vulkan_memory *words;
     int current;
     batch batches[BATCH_COUNT];
 } vulkan_queue;
@@ -35,43 +35,32 @@ typedef struct vulkan_event {
     uint64_t done_at;
 } vulkan_event;
 
-static vulkan_device *device_of(const vulkan_queue *queue)
-{
-    return (vulkan_device *)queue->gpu.device;
-}
-
 static epi_status wait_for_lane(const vulkan_device *device, int lane, uint64_t value)
 {
     VkSemaphoreWaitInfo wait = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                 .semaphoreCount = 1,
                                 .pSemaphores = &device->lanes[lane].timeline,
                                 .pValues = &value};
-    return VULKAN_CALL(vkWaitSemaphores, device->handle, &wait, UINT64_MAX);
+    return VULKAN_CALL(device, vkWaitSemaphores, device->handle, &wait, UINT64_MAX);
 }
 
 static epi_status create_batches(vulkan_queue *queue)
 {
-    vulkan_device *device = device_of(queue);
+    vulkan_device *device = vulkan_device_of(queue);
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = device->adapter->family};
-    TRY(VULKAN_CALL(vkCreateCommandPool, device->handle, &pool, NULL, &queue->pool));
+    TRY(VULKAN_CREATE(device, queue->pool, vkCreateCommandPool, &pool));
 
     VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                             .commandPool = queue->pool,
                                             .commandBufferCount = 1};
-    VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                 BATCH_LAUNCHES * (GPU_MAX_BUFFERS + 1)};
-    VkDescriptorPoolCreateInfo sets = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                       .maxSets = BATCH_LAUNCHES,
-                                       .poolSizeCount = 1,
-                                       .pPoolSizes = &size};
     for (batch *each = queue->batches; each < queue->batches + BATCH_COUNT; each++) {
-        TRY(VULKAN_CALL(vkAllocateCommandBuffers, device->handle, &commands, &each->commands));
-        TRY(VULKAN_CALL(vkCreateDescriptorPool, device->handle, &sets, NULL, &each->descriptors));
+        TRY(VULKAN_CALL(device, vkAllocateCommandBuffers, device->handle, &commands,
+                        &each->commands));
+        TRY(vulkan_create_descriptor_pool(device, BATCH_LAUNCHES, &each->descriptors));
     }
-    queue->words.bytes = VULKAN_MAX_WORDS * sizeof(uint32_t);
-    return vulkan_memory_create(device, &queue->words);
+    return vulkan_create_words(device, &queue->words);
 }
 
 epi_status vulkan_queue_create(void *opened, void **created)
@@ -79,7 +68,7 @@ epi_status vulkan_queue_create(void *opened, void **created)
     vulkan_device *device = opened;
     vulkan_queue *queue = calloc(1, sizeof *queue);
     if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
-    queue->gpu.device = &device->gpu;
+    queue->base.gpu.device = &device->gpu;
     queue->lane = (int)(device->queues_made++ % VULKAN_LANES);
 
     epi_status status = create_batches(queue);
@@ -92,19 +81,29 @@ epi_status vulkan_queue_create(void *opened, void **created)
 
 static void release_kernels(const vulkan_queue *queue, batch *done)
 {
-    while (done->launches > 0)
-        vulkan_kernel_release(queue->gpu.device, done->kernels[--done->launches]);
+    while (done->launches > 0) gpu_let_go(queue->base.gpu.device, done->kernels[--done->launches]);
+}
+
+VkQueue vulkan_queue_handle(const void *handle)
+{
+    const vulkan_queue *queue = handle;
+    return vulkan_device_of(queue)->lanes[queue->lane].queue;
 }
 
 void vulkan_queue_destroy(void *handle)
 {
+    if (vulkan_is_recording(handle)) {
+        vulkan_recording_destroy(handle);
+        return;
+    }
     vulkan_queue *queue = handle;
-    vulkan_device *device = device_of(queue);
-    gpu_staging_release(&queue->gpu);
-    if (queue->words.memory) vulkan_memory_destroy(device, queue->words.memory);
-    vkDestroyCommandPool(device->handle, queue->pool, NULL);
+    vulkan_device *device = vulkan_device_of(queue);
+    if (queue->done_at) vulkan_finish_all_lanes(device); /* in case its own finish failed */
+    gpu_staging_release(&queue->base.gpu);
+    if (queue->words) vulkan_memory_destroy(device, queue->words);
+    device->vk.vkDestroyCommandPool(device->handle, queue->pool, NULL);
     for (int i = 0; i < BATCH_COUNT; i++) {
-        vkDestroyDescriptorPool(device->handle, queue->batches[i].descriptors, NULL);
+        device->vk.vkDestroyDescriptorPool(device->handle, queue->batches[i].descriptors, NULL);
         release_kernels(queue, &queue->batches[i]);
     }
     free(queue);
@@ -113,39 +112,40 @@ void vulkan_queue_destroy(void *handle)
 /* Makes sure that the current batch is being recorded. */
 static epi_status begin_batch(vulkan_queue *queue)
 {
-    if (queue->is_recording) return EPI_OK;
-    const vulkan_device *device = device_of(queue);
+    if (queue->has_begun) return EPI_OK;
+    const vulkan_device *device = vulkan_device_of(queue);
     batch *next = &queue->batches[queue->current];
     TRY(wait_for_lane(device, queue->lane, next->done_at));
-    TRY(VULKAN_CALL(vkResetCommandBuffer, next->commands, 0));
-    TRY(VULKAN_CALL(vkResetDescriptorPool, device->handle, next->descriptors, 0));
+    TRY(VULKAN_CALL(device, vkResetCommandBuffer, next->commands, 0));
+    TRY(VULKAN_CALL(device, vkResetDescriptorPool, device->handle, next->descriptors, 0));
     release_kernels(queue, next);
     VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    TRY(VULKAN_CALL(vkBeginCommandBuffer, next->commands, &begin));
-    queue->is_recording = true;
+    TRY(VULKAN_CALL(device, vkBeginCommandBuffer, next->commands, &begin));
+    queue->has_begun = true;
     return EPI_OK;
 }
 
 /* A semaphore's signal alone does not make writes to pinned memory visible to the host. */
 static epi_status end_batch(vulkan_queue *queue)
 {
+    const vulkan_device *device = vulkan_device_of(queue);
     VkCommandBuffer commands = queue->batches[queue->current].commands;
     VkMemoryBarrier barrier = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
         .dstAccessMask = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT,
     };
-    vkCmdPipelineBarrier(commands,
-                         VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
-                         VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
-    queue->is_recording = false;
-    return VULKAN_CALL(vkEndCommandBuffer, commands);
+    device->vk.vkCmdPipelineBarrier(
+        commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+        VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
+    queue->has_begun = false;
+    return VULKAN_CALL(device, vkEndCommandBuffer, commands);
 }
 
 static epi_status submit_batch(vulkan_queue *queue, batch *recorded)
 {
-    vulkan_device *device = device_of(queue);
+    vulkan_device *device = vulkan_device_of(queue);
     vulkan_lane *lane = &device->lanes[queue->lane];
     VkSemaphore timelines[VULKAN_LANES];
     VkPipelineStageFlags stages[VULKAN_LANES];
@@ -175,18 +175,18 @@ static epi_status submit_batch(vulkan_queue *queue, batch *recorded)
         .signalSemaphoreCount = 1,
         .pSignalSemaphores = &lane->timeline,
     };
-    pthread_mutex_lock(&device->lock);
+    vulkan_lock_queues(device);
     done_at = lane->submitted + 1;
-    epi_status status = VULKAN_CALL(vkQueueSubmit, lane->queue, 1, &submit, VK_NULL_HANDLE);
+    epi_status status = VULKAN_CALL(device, vkQueueSubmit, lane->queue, 1, &submit, VK_NULL_HANDLE);
     if (status == EPI_OK) queue->done_at = recorded->done_at = lane->submitted = done_at;
-    pthread_mutex_unlock(&device->lock);
+    vulkan_unlock_queues(device);
     return status;
 }
 
 epi_status vulkan_queue_submit(void *handle)
 {
     vulkan_queue *queue = handle;
-    if (!queue->is_recording && !queue->has_waits) return EPI_OK;
+    if (vulkan_is_recording(handle) || (!queue->has_begun && !queue->has_waits)) return EPI_OK;
     TRY(begin_batch(queue));
     TRY(end_batch(queue));
     TRY(submit_batch(queue, &queue->batches[queue->current]));
@@ -200,7 +200,7 @@ epi_status vulkan_queue_finish(void *handle)
 {
     vulkan_queue *queue = handle;
     TRY(vulkan_queue_submit(queue));
-    return wait_for_lane(device_of(queue), queue->lane, queue->done_at);
+    return wait_for_lane(vulkan_device_of(queue), queue->lane, queue->done_at);
 }
 
 epi_status vulkan_queue_wait(void *handle, void *event)
@@ -214,30 +214,38 @@ epi_status vulkan_queue_wait(void *handle, void *event)
     return EPI_OK;
 }
 
+static void note_queued(epi_ref operand)
+{
+    vulkan_memory *memory = operand.memory;
+    if (!memory->was_queued) memory->was_queued = true;
+}
+
 epi_status vulkan_launch(void *handle, void *kernel, const int64_t groups[3],
                          const gpu_binding *buffers, const uint32_t *parameters)
 {
+    if (vulkan_is_recording(handle))
+        return vulkan_recording_launch(handle, kernel, groups, buffers, parameters);
     vulkan_queue *queue = handle;
     TRY(begin_batch(queue));
     batch *open = &queue->batches[queue->current];
-    vulkan_kernel *held = open->kernels[open->launches++] = kernel;
-    held->holders++;
-    vulkan_recording recording = {device_of(queue)->handle, open->commands, open->descriptors,
-                                  ((const vulkan_memory *)queue->words.memory)->buffer};
-    epi_status status = vulkan_record_launch(&recording, held, groups, buffers, parameters);
+    vulkan_kernel *launched = open->kernels[open->launches++] = kernel;
+    launched->held.holders++;
+    for (int i = 0; i < launched->buffer_count; i++) note_queued(buffers[i].origin);
+    vulkan_commands to = {vulkan_device_of(queue), open->commands, open->descriptors, queue->words};
+    epi_status status = vulkan_add_launch(&to, launched, groups, buffers, parameters);
     if (open->launches == BATCH_LAUNCHES) TRY(vulkan_queue_submit(queue));
     return status;
 }
 
 epi_status vulkan_copy(void *handle, epi_ref to, epi_ref from, int64_t bytes)
 {
+    if (vulkan_is_recording(handle)) return vulkan_recording_copy(handle, to, from, bytes);
     vulkan_queue *queue = handle;
     TRY(begin_batch(queue));
-    VkCommandBuffer commands = queue->batches[queue->current].commands;
-    VkBufferCopy region = {.srcOffset = from.offset, .dstOffset = to.offset, .size = bytes};
-    vulkan_record_barrier(commands);
-    vkCmdCopyBuffer(commands, ((const vulkan_memory *)from.memory)->buffer,
-                    ((const vulkan_memory *)to.memory)->buffer, 1, &region);
+    note_queued(to);
+    note_queued(from);
+    TRY(vulkan_add_copy(vulkan_device_of(queue), queue->batches[queue->current].commands, to, from,
+                        bytes));
     return vulkan_queue_submit(queue);
 }
 
@@ -254,7 +262,7 @@ epi_status vulkan_event_record(void *event, void *handle)
 {
     vulkan_queue *queue = handle;
     TRY(vulkan_queue_submit(queue));
-    *(vulkan_event *)event = (vulkan_event){device_of(queue), queue->lane, queue->done_at};
+    *(vulkan_event *)event = (vulkan_event){vulkan_device_of(queue), queue->lane, queue->done_at};
     return EPI_OK;
 }
 
@@ -268,7 +276,7 @@ epi_status vulkan_event_poll(void *event, int *complete)
 {
     const vulkan_event *point = event;
     uint64_t reached = 0;
-    TRY(VULKAN_CALL(vkGetSemaphoreCounterValue, point->device->handle,
+    TRY(VULKAN_CALL(point->device, vkGetSemaphoreCounterValue, point->device->handle,
                     point->device->lanes[point->lane].timeline, &reached));
     *complete = reached >= point->done_at;
     return EPI_OK;

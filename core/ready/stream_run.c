@@ -1,6 +1,8 @@
 /* Running a stream: input onto the tape, whole steps through the plan, output to the caller. */
 #include "stream.h"
 
+#include "../lane.h"
+
 /* The part of a caller's view that has not been used yet. */
 typedef struct block {
     epi_buffer *buffer;
@@ -248,6 +250,7 @@ epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_vi
     REQUIRE(queue);
     REQUIRE(consumed);
     REQUIRE(produced);
+    TRY(queue_check_runs_now(queue, "a stream"));
     block source, target;
     TRY(read_block("in", in, stream->info.in_type, &source));
     TRY(read_block("out", out, stream->info.out_type, &target));
@@ -283,6 +286,7 @@ epi_status epi_stream_flush(epi_stream *stream, epi_queue *queue, const epi_view
     REQUIRE(stream);
     REQUIRE(queue);
     REQUIRE(produced);
+    TRY(queue_check_runs_now(queue, "a stream"));
     block target;
     TRY(read_block("out", out, stream->info.out_type, &target));
     if (stream->check_end) TRY(stream->check_end(stream, stream->info.consumed));

@@ -11,3 +11,19 @@ foreach name : ['layouts', 'queues']
     )
   endforeach
 endforeach
+
+# Each of these shares its own API's objects with the library, and checks its own result.
+foreach backend, example : native_examples
+  test(
+    'example @0@ on @1@'.format(example['name'], backend),
+    executable(
+      example['name'],
+      example['name'] + '.c',
+      dependencies: [epicycle_dep, runtime_deps, example['api']],
+    ),
+    env: test_backends[backend],
+    depends: test_needs[backend],
+    timeout: 300,
+    suite: 'examples',
+  )
+endforeach

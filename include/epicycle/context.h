@@ -16,8 +16,9 @@ typedef enum epi_device_kind {
 } epi_device_kind;
 
 /* Bits of epi_device_info.features. */
-#define EPI_FEATURE_F64 1u /* double-precision arithmetic */
-#define EPI_FEATURE_F16 2u /* half-precision arithmetic; every device has half storage */
+#define EPI_FEATURE_F64 1u    /* double-precision arithmetic */
+#define EPI_FEATURE_F16 2u    /* half-precision arithmetic; every device has half storage */
+#define EPI_FEATURE_IMAGES 4u /* transforms can read and write the images of its API */
 
 typedef struct epi_device_info {
     uint32_t size;

@@ -40,6 +40,13 @@ typedef struct epi_access {
     int64_t extent[EPI_MAX_DIMS];
     int64_t frame_dim;
     int64_t hop; /* 0 without frames */
+    /* Only in a plain transform, on a device with EPI_FEATURE_IMAGES. Non-zero: the slot is an
+     * image whose channels are of this type, and which the strides treat as an array of f32.
+     * Channel c of the texel that is (x, y) from the reference is its scalar 4 * (y * image_pitch +
+     * x) + c. The reference's offset is its own texel's x + (y << 32). A store fills whole texels.
+     */
+    epi_type image;
+    int32_t image_pitch; /* a power of two */
 } epi_access;
 
 typedef struct epi_transform {
@@ -198,6 +205,41 @@ typedef enum epi_parameter {
     EPI_PARAMETER_FIRST_FACTOR = 5
 } epi_parameter;
 
+/* The header whose calls a driver serves. */
+typedef enum epi_native_api {
+    EPI_NATIVE_NONE = 0,
+    EPI_NATIVE_CUDA = 1,
+    EPI_NATIVE_OPENCL = 2,
+    EPI_NATIVE_VULKAN = 3
+} epi_native_api;
+
+/* Each kind's native object is passed as a pointer to this, in CUDA; in OpenCL; in Vulkan. */
+typedef enum epi_native_kind {
+    EPI_NATIVE_DEVICE = 0, /* CUcontext; cl_context and cl_device_id in an array; its struct */
+    EPI_NATIVE_QUEUE = 1,  /* CUstream; cl_command_queue; VkCommandBuffer in, and VkQueue out */
+    EPI_NATIVE_MEMORY = 2, /* the first byte, and to adopt the last, in an array; cl_mem; struct */
+    EPI_NATIVE_IMAGE = 3,  /* none; cl_mem; its struct */
+    EPI_NATIVE_EVENT = 4   /* none; cl_event; none */
+} epi_native_kind;
+
+#define EPI_ADOPTED_READ_ONLY 1u   /* kernels may not write it */
+#define EPI_ADOPTED_NO_DOWNLOAD 2u /* so validation mode cannot check work on it */
+
+/* What a driver makes of a caller's object. It starts zeroed. */
+typedef struct epi_adopted {
+    void *handle;      /* a queue, memory or event, for the usual slots */
+    uint64_t identity; /* of memory and images: not 0, and equal where they are the same one */
+    int64_t origin;    /* the buffer's first byte, in the memory */
+    int64_t bytes;
+    uint32_t flags;
+    int32_t width, height; /* of an image */
+    epi_type read_as;      /* f32, u32 or i32; 0 if kernels cannot read it */
+    epi_type written_as;   /* f16 or f32; 0 if kernels cannot write it */
+    int32_t channels;      /* where they can */
+} epi_adopted;
+
+typedef epi_status epi_queue_task(void *queue, void *user);
+
 typedef struct epi_driver {
     uint32_t abi;  /* EPI_DRIVER_ABI */
     uint32_t size; /* sizeof(epi_driver) */
@@ -255,6 +297,25 @@ typedef struct epi_driver {
     epi_status (*event_record)(void *event, void *queue);
     epi_status (*event_wait)(void *event);
     epi_status (*event_poll)(void *event, int *complete);
+
+    /* Native objects. A driver that has a native_api has the next three slots, which get only the
+     * kinds that its header has. `device_adopt` fills in what `device_info` would, and the index.
+     */
+    int64_t native_api; /* an epi_native_api */
+    epi_status (*device_adopt)(const void *native, const epi_context_options *options,
+                               epi_device_info *info, void **device);
+    epi_status (*adopt)(void *device, epi_native_kind kind, const void *native, epi_adopted *made);
+    epi_status (*expose)(epi_native_kind kind, void *handle, void *native);
+    /* Whether the queue's work is now being kept for later, and not run. Such a queue is given only
+     * `exec`, `signal` and `copy`, keeps what they use, and is destroyed unfinished. The library
+     * asks before each call's work. May be NULL. */
+    epi_status (*queue_is_recording)(void *queue, int *recording);
+    /* CUDA's alone: memory whose offsets are addresses, and a task on a queue that lasts as long.
+     */
+    void *address_space;
+    epi_status (*queue_borrow)(void *device, const void *native, epi_queue_task *task, void *user);
+    /* Vulkan's alone: points an adopted queue at another native one. */
+    epi_status (*queue_restart)(void *queue, const void *native);
 } epi_driver;
 
 /* What the library offers a driver. It lasts as long as the process. */

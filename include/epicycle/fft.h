@@ -48,6 +48,14 @@ typedef struct epi_layout {
      * read as zero on input and are dropped on output. Default: all from `first` on. */
     int64_t first[EPI_MAX_RANK];
     int64_t extent[EPI_MAX_RANK];
+    /* Non-zero: this side is an image that opencl.h or vulkan.h has adopted. The stored elements
+     * are a rectangle of texels, so the rank is 2, or 1 for a row, and only `storage`, `first` and
+     * `extent` may be set. The batch runs over a texel's channels: one for each real value, and two
+     * for each complex one.
+     * - An input takes the first channels, as a shader samples them. Its storage is EPI_U32 or
+     *   EPI_I32 for an integer format, and otherwise EPI_F32 (the default).
+     * - An output fills all of 1, 2 or 4 channels, of EPI_F16 or EPI_F32 (the default). */
+    int64_t image;
 } epi_layout;
 #define EPI_LAYOUT(...) (&(epi_layout){.size = sizeof(epi_layout), __VA_ARGS__})
 

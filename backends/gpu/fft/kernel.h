@@ -6,7 +6,8 @@
  *     kernel.c   an element of a line: its place in the sequence, and Bluestein's chirps
  *     real.c     an element of the sequence, made of real values or of half a spectrum
  *     cosine.c   those real values, or that spectrum, for a cosine or sine transform
- *     memory.c   an element of an array, in its layout and stored type, or a pipeline's steps */
+ *     memory.c   an element of an array, in its layout and stored type, or a pipeline's steps
+ *     image.c    such an element as channels of a texel */
 #ifndef EPICYCLE_GPU_FFT_KERNEL_H
 #define EPICYCLE_GPU_FFT_KERNEL_H
 
@@ -35,6 +36,12 @@ void fft_fill_parameters(const fft_sweep *sweep, const fft_launch *launch, int64
 epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                         const fft_launch *launch, gpu_source *source, ir_traffic *traffic);
 
+/* A bundle's earlier channels, for each of the stores that one of its items can make. */
+typedef struct fft_texels {
+    ir_variable channel[4][3];
+    int stores;
+} fft_texels;
+
 typedef struct fft_kernel {
     const fft_schedule *schedule;
     const fft_sweep *sweep;
@@ -49,6 +56,7 @@ typedef struct fft_kernel {
     ir_buffer partials;
     ir_value turn, turn_end; /* of a launch that accumulates: the turn's first index, and the end */
     bool aligned[FFT_SIDES]; /* in the branch that is being emitted */
+    fft_texels *texels;      /* while a tile's bundles are written; else NULL */
 } fft_kernel;
 
 /* Where a line lies: the sums of its digits' weights. */
@@ -168,6 +176,21 @@ bool fft_each_alignment(fft_kernel *kernel, fft_side side, int turn);
 
 ir_complex fft_table_entry(const fft_kernel *kernel, int64_t table, ir_value index);
 ir_complex fft_root(const fft_kernel *kernel, const fft_roots *roots, ir_value index);
+
+/* ---- image.c ---- */
+
+ir_buffer fft_declare_image(const fft_kernel *kernel, fft_side side);
+
+/* `offset` is that of the chunk, in scalars. Fills the side's words. */
+gpu_binding fft_bind_image(const fft_array *array, fft_side side, epi_ref image, int64_t offset,
+                           uint32_t *words);
+
+/* Where `stored`, which may be NULL, is false, a load gives zero and a store writes nothing. */
+ir_complex fft_load_texel(const fft_kernel *kernel, ir_value offset, ir_value stored);
+void fft_store_texel(const fft_kernel *kernel, ir_value offset, ir_value stored, ir_complex value);
+
+/* Makes an item loop over the lines of this bundle, and gives each one's place in the tile. */
+ir_value fft_open_bundle(const fft_kernel *kernel, fft_item *item, ir_value bundle);
 
 /* ---- step_access.c ---- */
 

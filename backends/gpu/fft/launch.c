@@ -87,6 +87,20 @@ static void sort_digits(const fft_sweep *sweep, fft_launch *launch)
         launch->tile.across[side] = lies_across(sweep, launch, side, &launch->digit[0]);
 }
 
+/* Makes the batch, which runs over a texel's channels, the fastest digit. */
+static void bundle_lines(const fft_sweep *sweep, fft_launch *launch)
+{
+    int at = 0;
+    while (launch->digit[at].dimension != 0) at++;
+    fft_digit channels = launch->digit[at];
+    memmove(launch->digit + 1, launch->digit, (size_t)at * sizeof channels);
+    launch->digit[0] = channels;
+    launch->tile.bundle = (int)channels.count;
+    launch->tile.staged[FFT_TARGET] = true;
+    launch->tile.across[FFT_TARGET] =
+        launch->digit_count > 1 && lies_across(sweep, launch, FFT_TARGET, &launch->digit[1]);
+}
+
 static bool continues(const fft_digit *fast, const fft_digit *slow)
 {
     for (int side = 0; side < FFT_SIDES; side++)
@@ -96,7 +110,7 @@ static bool continues(const fft_digit *fast, const fft_digit *slow)
     return !fast->per_row && slow->twiddle == fast->twiddle * fast->count;
 }
 
-/* Steps take the index of each dimension, so theirs stay apart. */
+/* Steps take the index of each dimension, so theirs stay apart, as do a written image's. */
 static void merge_digits(const fft_sweep *sweep, fft_launch *launch)
 {
     for (int i = 0; i < launch->digit_count; i++) {
@@ -104,7 +118,8 @@ static void merge_digits(const fft_sweep *sweep, fft_launch *launch)
             fft_digit *fast = &launch->digit[i], *slow = &launch->digit[j];
             bool of_axis = fast->dimension == sweep->pass.axis;
             if (of_axis != (slow->dimension == sweep->pass.axis) ||
-                (fft_has_steps(launch) && !of_axis) || !continues(fast, slow))
+                (!of_axis && (fft_has_steps(launch) || launch->array[FFT_TARGET]->image)) ||
+                !continues(fast, slow))
                 continue;
             fast->per_row = slow->per_row * fast->count;
             fast->count *= slow->count;
@@ -178,13 +193,15 @@ static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, in
     list_digits(sweep, launch, factor);
     sort_digits(sweep, launch);
     merge_digits(sweep, launch);
+    int bundle = fft_bundle(launch->array[FFT_TARGET]);
+    if (bundle > 1) bundle_lines(sweep, launch);
     if (schedule->partials.count && launch->array[FFT_TARGET]->slot == STEPS_SLOT)
         shorten_digit(&schedule->partials, launch);
     if (launch->outer[FFT_TARGET] && fft_is_packed(sweep, FFT_TARGET, FFT_FROM_REAL)) {
         tile->staged[FFT_TARGET] = true;
         if (last_factor > 0) pair_lines(sweep, launch);
     }
-    fft_choose_method(caps, tile, last_factor > 0 ? 2 : 1);
+    fft_choose_method(caps, tile, last_factor > 0 ? 2 * bundle : bundle);
     fft_schedule_tile(caps, tile);
     fft_place_tables(sweep, launch);
 }

@@ -16,7 +16,8 @@ void fft_declare_buffers(fft_kernel *kernel)
         unsigned flags =
             address_flag(kernel, (span.high - span.low) * fft_scalar_bytes(array->stored));
         ir_buffer *parts = kernel->buffer[side];
-        parts[0] = ir_new_buffer(kernel->ir, flags);
+        parts[0] =
+            array->image ? fft_declare_image(kernel, side) : ir_new_buffer(kernel->ir, flags);
         parts[1] = array->imag_slot < 0 ? parts[0] : ir_new_buffer(kernel->ir, flags);
     }
     int64_t bytes = fft_table_bytes(sweep, kernel->launch);
@@ -34,7 +35,7 @@ static bool moves_in_pairs(const fft_kernel *kernel, fft_side side)
 {
     const fft_launch *launch = kernel->launch;
     const fft_array *array = launch->array[side];
-    if (kernel->tile->vector_width == 1) return false;
+    if (kernel->tile->vector_width == 1 || array->image) return false;
     if (array->slot == STEPS_SLOT) return fft_steps_move_pairs(kernel, side);
     int64_t strides = array->stride[kernel->sweep->pass.axis];
     for (int i = 0; i < launch->digit_count; i++) strides |= launch->digit[i].stride[side];
@@ -85,6 +86,7 @@ ir_complex fft_load(const fft_kernel *kernel, const fft_line *line, ir_value ind
     if (array->slot == STEPS_SLOT) return fft_load_through_steps(kernel, line, index);
     const ir_buffer *parts = kernel->buffer[FFT_SOURCE];
     place at = place_of(kernel, FFT_SOURCE, line, index);
+    if (array->image) return fft_load_texel(kernel, at.offset, at.stored);
     ir_complex value = ir_cconstant(kernel->ir, kernel->type, 0, 0);
     if (kernel->aligned[FFT_SOURCE]) {
         value = ir_cload(parts[0], array->stored, at.offset, at.stored, true);
@@ -108,7 +110,9 @@ void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, i
         return;
     }
     place at = place_of(kernel, FFT_TARGET, line, index);
-    if (kernel->aligned[FFT_TARGET]) {
+    if (array->image) {
+        fft_store_texel(kernel, at.offset, at.stored, value);
+    } else if (kernel->aligned[FFT_TARGET]) {
         ir_cstore(parts[0], array->stored, at.offset, at.stored, true, value);
     } else {
         ir_store(parts[0], array->stored, at.offset, at.stored, 1, &value.re);

@@ -12,11 +12,17 @@ typedef struct chunk {
     int64_t first[EPI_MAX_DIMS], rows;
 } chunk;
 
-static gpu_binding bind_array(const chunk *part, const fft_array *array, int slot)
+static int64_t offset_in(const chunk *part, const fft_array *array)
 {
-    int64_t bytes = fft_scalar_bytes(array->stored), offset = array->offset;
+    int64_t offset = array->offset;
     for (int d = 0; d <= part->sweep->split && !array->reused; d++)
         offset += part->first[d] * array->stride[d];
+    return offset;
+}
+
+static gpu_binding bind_array(const chunk *part, const fft_array *array, int slot)
+{
+    int64_t bytes = fft_scalar_bytes(array->stored), offset = offset_in(part, array);
     epi_ref origin = slot == SCRATCH_SLOT ? part->operands->scratch : part->operands->slot[slot];
     origin.offset += offset * bytes;
     fft_span span = fft_array_span(part->sweep, array, part->rows);
@@ -44,7 +50,10 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
     for (int side = 0; side < FFT_SIDES; side++) {
         const fft_array *array = launch->array[side];
         if (array->slot == STEPS_SLOT) continue;
-        buffers[count] = bind_array(part, array, array->slot);
+        buffers[count] = array->image
+                             ? fft_bind_image(array, side, part->operands->slot[array->slot],
+                                              offset_in(part, array), words)
+                             : bind_array(part, array, array->slot);
         if (buffers[count++].origin.offset % epi_type_size(array->stored) == 0)
             words[FFT_WORD_ALIGNED] |= 1u << side;
         if (array->imag_slot >= 0) buffers[count++] = bind_array(part, array, array->imag_slot);

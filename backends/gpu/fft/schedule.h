@@ -37,6 +37,7 @@ typedef struct fft_tile {
     bool across[FFT_SIDES]; /* neighbouring lines lie closer in memory than neighbouring elements */
     bool staged[FFT_SIDES]; /* copied through shared memory, apart from any butterfly */
     bool paired;            /* the second half of the lines are the mirrors of the first */
+    int bundle; /* 2 or 4: so many neighbouring lines are written to one texel; else 0 */
 
     /* What is chosen. */
     int points; /* of the DFT that the stages compute */
@@ -86,9 +87,19 @@ typedef struct fft_array {
     int64_t offset, stride[EPI_MAX_DIMS];
     int64_t imag_offset; /* from a real part to its imaginary part */
     int64_t first, extent;
-    bool whole;  /* no element is padding, or cropped */
-    bool reused; /* it holds one chunk at a time */
+    bool whole;              /* no element is padding, or cropped */
+    bool reused;             /* it holds one chunk at a time */
+    const epi_access *image; /* NULL for memory */
 } fft_array;
+
+/* The access to a slot, if that is an image. */
+const epi_access *fft_image_in(const epi_problem *problem, int slot);
+
+/* What a tile's lines must be a multiple of, mirrors apart, to write this array. */
+static inline int fft_bundle(const fft_array *target)
+{
+    return target->image ? (int)target->image->extent[0] : 1;
+}
 
 /* A launch numbers its lines in mixed radix. A digit runs over a dimension of the batch, or over a
  * part of the index along the axis that other launches transform. */

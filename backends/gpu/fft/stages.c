@@ -385,6 +385,8 @@ void fft_emit_tile(fft_kernel *kernel)
     }
     emit_stages(kernel);
     if (!tile->staged[FFT_TARGET]) return;
+    fft_texels texels;
+    kernel->texels = tile->bundle ? &texels : NULL;
     for (int turn = 0; fft_each_alignment(kernel, FFT_TARGET, turn); turn++) {
         if (kernel->launch->outer[FFT_TARGET] &&
             fft_is_packed(kernel->sweep, FFT_TARGET, FFT_FROM_REAL))
@@ -392,4 +394,5 @@ void fft_emit_tile(fft_kernel *kernel)
         else
             emit_copy(kernel, FFT_TARGET);
     }
+    kernel->texels = NULL;
 }

@@ -35,7 +35,7 @@ static void reduce_kind(fft_sweep *sweep)
     }
 }
 
-static fft_array array_in_scalars(const fft_sweep *sweep, fft_side side)
+static fft_array array_in_scalars(const epi_problem *problem, const fft_sweep *sweep, fft_side side)
 {
     const axis_pass *pass = &sweep->pass;
     const pass_array *given = side == FFT_SOURCE ? &pass->source : &pass->target;
@@ -49,11 +49,13 @@ static fft_array array_in_scalars(const fft_sweep *sweep, fft_side side)
                        .imag_offset = scalars - 1,
                        .first = given->first,
                        .extent = given->extent,
-                       .whole = given->extent == elements};
+                       .whole = given->extent == elements,
+                       .image = fft_image_in(problem, given->slot)};
     for (int d = 0; d < pass->rank; d++) array.stride[d] = given->stride[d] * scalars;
 
     /* Real values that the sequence takes in pairs are a complex array already. */
-    if (fourier && !complex && array.whole && pass->n % 2 == 0 && array.slot != STEPS_SLOT) {
+    if (fourier && !complex && array.whole && pass->n % 2 == 0 && array.slot != STEPS_SLOT &&
+        !array.image) {
         array.stored = epi_type_complex(array.stored);
         array.imag_offset = array.stride[pass->axis];
         array.stride[pass->axis] *= 2;
@@ -104,6 +106,7 @@ static bool try_factors(const fft_schedule *schedule, fft_sweep *sweep, int64_t 
         return false;
     epi_type arithmetic =
         sweep->chirped_length ? fft_outer_precision(sweep) : sweep->pass.precision;
+    lines = (int)max_i64(lines, 2 * fft_bundle(&sweep->array[FFT_TARGET]));
     for (int t = 0; t < count; t++)
         if (!line_fits(schedule, arithmetic, sweep->factor[t], lines)) return false;
     return true;
@@ -135,7 +138,8 @@ static epi_status choose_factors(const fft_schedule *schedule, fft_sweep *sweep)
 
     sweep->factor_count = 1;
     sweep->factor[0] = sweep->length;
-    if (line_fits(schedule, pass->precision, sweep->length, 1)) return EPI_OK;
+    if (line_fits(schedule, pass->precision, sweep->length, fft_bundle(&sweep->array[FFT_TARGET])))
+        return EPI_OK;
     /* One long convolution takes three launches or more, so up to three factors are better. */
     if (split_length(schedule, sweep, smooth ? FFT_MAX_FACTORS : 3)) return EPI_OK;
     sweep->chirped_length = 16 * next_smooth_length(divide_up(2 * sweep->length - 1, 16), 5);
@@ -166,7 +170,7 @@ static bool borrow_work(fft_sweep *sweep)
     const fft_array *source = &sweep->array[FFT_SOURCE], *target = &sweep->array[FFT_TARGET];
     if (pass->in_place || sweep->chirped_length || fft_is_cosine_or_sine(pass->kind)) return false;
     if (pass->kind != EPI_C2C && pass->n % 2) return false;
-    if (target->slot != STEPS_SLOT && target->whole &&
+    if (target->slot != STEPS_SLOT && !target->image && target->whole &&
         target->stored == epi_type_complex(pass->precision)) {
         sweep->work = *target;
         return true;
@@ -231,7 +235,7 @@ static bool array_fits(const gpu_caps *caps, const fft_sweep *sweep, const fft_a
     fft_span span = fft_array_span(sweep, array, sweep->chunk);
     int64_t scalars = span.high - span.low;
     return (caps->has_i64 || scalars < LONGEST) &&
-           (caps->has_addresses ||
+           (caps->has_addresses || array->image ||
             scalars * fft_scalar_bytes(array->stored) <= caps->binding_bytes);
 }
 
@@ -286,7 +290,8 @@ static epi_status place_values(fft_schedule *schedule, fft_sweep *sweep, int64_t
     bool needs_scratch = sweep->factor_count > 1 && !borrow_work(sweep);
     int64_t room = needs_scratch ? max_i64(caps->max_buffer_bytes - offset, 0) : -1;
     bool fused = !schedule->problem->is_plain;
-    int64_t allowance = fused ? room : min_i64(room, work_allowance(sweep, offset));
+    bool bundled = fft_bundle(&sweep->array[FFT_TARGET]) > 1;
+    int64_t allowance = fused || bundled ? room : min_i64(room, work_allowance(sweep, offset));
 
     if (!find_chunk(caps, sweep, offset, allowance) && !chunk_fits(caps, sweep, offset, room))
         return FAIL(EPI_ERROR_LIMIT,
@@ -294,7 +299,13 @@ static epi_status place_values(fft_schedule *schedule, fft_sweep *sweep, int64_t
                     "limits of %" PRId64 " bytes a binding (binding_bytes) and %" PRId64
                     " a buffer",
                     sweep->pass.n, caps->binding_bytes, caps->max_buffer_bytes);
-    if (fused && (sweep->split > 0 || sweep->chunk < sweep->pass.lines[0]))
+    bool in_chunks = sweep->split > 0 || sweep->chunk < sweep->pass.lines[0];
+    if (bundled && in_chunks)
+        return FAIL(EPI_ERROR_LIMIT,
+                    "an image's channels are written together, and their values pass the device's "
+                    "limit of %" PRId64 " bytes a binding (binding_bytes)",
+                    caps->binding_bytes);
+    if (fused && in_chunks)
         return FAIL(EPI_ERROR_UNSUPPORTED, "steps are not fused with a transform run in chunks");
     if (needs_scratch)
         schedule->scratch_bytes =
@@ -306,7 +317,8 @@ static epi_status place_values(fft_schedule *schedule, fft_sweep *sweep, int64_t
 
 static epi_status plan_sweep(fft_schedule *schedule, fft_sweep *sweep, int64_t scratch_offset)
 {
-    for (int side = 0; side < FFT_SIDES; side++) sweep->array[side] = array_in_scalars(sweep, side);
+    for (int side = 0; side < FFT_SIDES; side++)
+        sweep->array[side] = array_in_scalars(schedule->problem, sweep, side);
     TRY(choose_factors(schedule, sweep));
     TRY(place_values(schedule, sweep, scratch_offset));
     return fft_plan_launches(schedule, sweep);

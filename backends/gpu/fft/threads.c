@@ -24,6 +24,7 @@ fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool ac
     fft_item item = {0};
     int threads = kernel->tile->group_size;
     across |= kernel->tile->in_lanes;
+    if (kernel->texels) lines /= kernel->tile->bundle;
     int minor_count = across ? lines : count, major_count = across ? count : lines;
     ir_value zero = fft_unsigned(kernel, 0), minor, major;
     ir_value thread = threads > 1 ? ir_thread_id(kernel->ir) : zero;
@@ -39,7 +40,9 @@ fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool ac
         major = ir_div_k(number, minor_count);
     }
     if (major_count == 1) major = zero;
-    item.line = fft_locate_line(kernel, across ? minor : major);
+    ir_value line = across ? minor : major;
+    item.line =
+        fft_locate_line(kernel, kernel->texels ? fft_open_bundle(kernel, &item, line) : line);
     item.index = (fft_index){across ? major : minor, 0, count - 1};
     return item;
 }
@@ -71,7 +74,8 @@ static bool all_tiles_are_full(const fft_kernel *kernel)
 /* One thread may write the same result twice, so spare lanes repeat the last line unguarded. */
 static bool repeats_last_line(const fft_kernel *kernel)
 {
-    return kernel->tile->in_lanes && !kernel->launch->accumulates && !all_tiles_are_full(kernel);
+    return kernel->tile->in_lanes && !kernel->tile->bundle && !kernel->launch->accumulates &&
+           !all_tiles_are_full(kernel);
 }
 
 void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)

@@ -73,13 +73,16 @@ static bool try_lines(const gpu_caps *caps, fft_tile *tile, int lines, int group
 static void choose_lines(const gpu_caps *caps, fft_tile *tile)
 {
     int bytes = fft_element_bytes(tile), halves = tile->paired ? 2 : 1, lines = tile->pinned->lines;
-    if (lines && lines % halves == 0 && try_lines(caps, tile, lines, 1, true)) return;
+    int least = tile->bundle ? halves * tile->bundle : halves;
+    if (lines && lines % least == 0 && try_lines(caps, tile, lines, 1, true)) return;
 
     int wide = IR_BANK_BYTES / bytes;
     int narrow = is_across(tile) ? halves * IR_SECTOR_BYTES / bytes : 1;
     lines = is_across(tile) ? wide : 1;
     while (2 * lines * tile->points <= TILE_POINTS) lines *= 2;
     if (tile->in_lanes) lines = narrow = fft_lane_count(tile);
+    lines = (int)max_i64(lines, least);
+    narrow = (int)max_i64(narrow, least);
     while (!try_lines(caps, tile, lines, lines >= wide && lines > narrow ? 2 : 1, lines <= narrow))
         lines /= 2;
 }

@@ -1,4 +1,4 @@
-/* The stand-in's one device, its primary context, each thread's stack of contexts, and errors. */
+/* The stand-in's one device, its contexts, each thread's stack of contexts, and errors. */
 #include "image.h"
 #include "standin.h"
 
@@ -11,12 +11,13 @@
 
 struct CUctx_st {
     int holders;
-    CUresult fault;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool initialised;
-static struct CUctx_st primary;
+/* The two share their memory, as unified addressing lets them, and here their faults too. */
+static struct CUctx_st primary, created;
+static CUresult fault;
 static _Thread_local CUcontext stack[MAX_STACK_DEPTH];
 static _Thread_local int depth;
 
@@ -31,13 +32,19 @@ CUresult standin_refuse(CUresult result, const char *format, ...)
     return result;
 }
 
+CUcontext standin_current(void)
+{
+    return depth ? stack[depth - 1] : NULL;
+}
+
 CUresult standin_enter(void)
 {
     pthread_mutex_lock(&lock);
     if (!initialised) return CUDA_ERROR_NOT_INITIALIZED;
-    if (depth == 0 || stack[depth - 1] != &primary)
-        return standin_refuse(CUDA_ERROR_INVALID_CONTEXT, "the primary context is not current");
-    return primary.holders > 0 ? primary.fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    CUcontext current = standin_current();
+    if (current != &primary && current != &created)
+        return standin_refuse(CUDA_ERROR_INVALID_CONTEXT, "no context is current");
+    return current->holders > 0 ? fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 CUresult standin_leave(CUresult result)
@@ -48,12 +55,12 @@ CUresult standin_leave(CUresult result)
 
 void standin_fault(CUresult result)
 {
-    if (primary.fault == CUDA_SUCCESS) primary.fault = result;
+    if (fault == CUDA_SUCCESS) fault = result;
 }
 
 CUresult standin_fault_so_far(void)
 {
-    return primary.fault;
+    return fault;
 }
 
 #define ERROR(name, meaning)                                                                       \
@@ -71,6 +78,9 @@ static const struct error {
     ERROR(CUDA_ERROR_ILLEGAL_ADDRESS, "queued work used memory or code that is not there"),
     ERROR(CUDA_ERROR_MISALIGNED_ADDRESS, "a kernel made a misaligned access"),
     ERROR(CUDA_ERROR_LAUNCH_FAILED, "a kernel's threads disagreed at a barrier"),
+    ERROR(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not permitted while a stream is being captured"),
+    ERROR(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error ruined the capture"),
+    ERROR(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capture"),
 };
 
 static CUresult describe_error(CUresult result, bool wants_name, const char **text)
@@ -173,18 +183,56 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     return standin_leave(result);
 }
 
-/* The last release resets the context. */
+/* The last release of the last context resets the device. */
+static CUresult release(CUcontext context)
+{
+    if (context->holders == 0) return CUDA_ERROR_INVALID_CONTEXT;
+    context->holders--;
+    if (primary.holders + created.holders == 0) {
+        standin_drop_streams();
+        standin_drop_memory();
+        fault = CUDA_SUCCESS;
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 {
     pthread_mutex_lock(&lock);
     CUresult result = check_device(dev);
-    if (result == CUDA_SUCCESS && primary.holders == 0) result = CUDA_ERROR_INVALID_CONTEXT;
-    if (result == CUDA_SUCCESS && --primary.holders == 0) {
-        standin_drop_streams();
-        standin_drop_memory();
-        primary.fault = CUDA_SUCCESS;
+    return standin_leave(result == CUDA_SUCCESS ? release(&primary) : result);
+}
+
+/* There is room for one. */
+#if CUDA_VERSION >= 13000
+CUresult cuCtxCreate(CUcontext *pctx, __attribute__((unused)) CUctxCreateParams *ctxCreateParams,
+                     unsigned flags, CUdevice dev)
+#else
+CUresult cuCtxCreate(CUcontext *pctx, unsigned flags, CUdevice dev)
+#endif
+{
+    pthread_mutex_lock(&lock);
+    CUresult result = flags || created.holders ? CUDA_ERROR_NOT_SUPPORTED : check_device(dev);
+    if (result == CUDA_SUCCESS) result = cuCtxPushCurrent(&created);
+    if (result == CUDA_SUCCESS) {
+        created.holders = 1;
+        *pctx = &created;
     }
     return standin_leave(result);
+}
+
+CUresult cuCtxDestroy(CUcontext ctx)
+{
+    if (ctx != &created) return CUDA_ERROR_INVALID_CONTEXT;
+    if (standin_current() == ctx) depth--;
+    pthread_mutex_lock(&lock);
+    return standin_leave(release(ctx));
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = 0;
+    return IN_CONTEXT(CUDA_SUCCESS);
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
@@ -212,6 +260,6 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
 
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
-    *pctx = depth ? stack[depth - 1] : NULL;
+    *pctx = standin_current();
     return CUDA_SUCCESS;
 }

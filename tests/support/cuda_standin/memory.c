@@ -25,6 +25,7 @@ typedef struct copy {
     size_t bytes;
 } copy;
 
+int standin_allocations;
 static region *regions;
 static size_t device_bytes;
 
@@ -45,6 +46,7 @@ static CUresult add_region(region contents)
     *added = contents;
     added->next = regions;
     regions = added;
+    standin_allocations++;
     if (added->kind == DEVICE) device_bytes += added->bytes;
     return CUDA_SUCCESS;
 }
@@ -106,14 +108,14 @@ static CUresult release(region_kind kind, const void *start)
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
     void *start = NULL;
-    CUresult result = IN_CONTEXT(allocate(DEVICE, bytesize, &start));
+    CUresult result = UNSAFE(allocate(DEVICE, bytesize, &start));
     *dptr = (uintptr_t)start;
     return result;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr)
 {
-    return IN_CONTEXT(release(DEVICE, pointer_to(dptr)));
+    return UNSAFE(release(DEVICE, pointer_to(dptr)));
 }
 
 CUresult cuMemGetInfo(size_t *free, size_t *total)
@@ -125,12 +127,12 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
 {
     (void)Flags;
-    return IN_CONTEXT(allocate(PINNED, bytesize, pp));
+    return UNSAFE(allocate(PINNED, bytesize, pp));
 }
 
 CUresult cuMemFreeHost(void *p)
 {
-    return IN_CONTEXT(release(PINNED, p));
+    return UNSAFE(release(PINNED, p));
 }
 
 static CUresult register_host(char *start, size_t bytes)
@@ -145,12 +147,12 @@ static CUresult register_host(char *start, size_t bytes)
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
 {
     (void)Flags;
-    return IN_CONTEXT(register_host(p, bytesize));
+    return UNSAFE(register_host(p, bytesize));
 }
 
 CUresult cuMemHostUnregister(void *p)
 {
-    return IN_CONTEXT(release(REGISTERED, p));
+    return UNSAFE(release(REGISTERED, p));
 }
 
 static CUresult check_pinned(const void *host)
@@ -163,6 +165,20 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
 {
     *pdptr = (uintptr_t)p;
     return IN_CONTEXT(Flags ? CUDA_ERROR_INVALID_VALUE : check_pinned(p));
+}
+
+static CUresult find_device_pointer(CUdeviceptr address, CUdeviceptr *found)
+{
+    if (!region_holding(pointer_to(address), 1)) return CUDA_ERROR_INVALID_VALUE;
+    *found = address;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
+{
+    return IN_CONTEXT(attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER
+                          ? find_device_pointer(ptr, data)
+                          : CUDA_ERROR_NOT_SUPPORTED);
 }
 
 static bool stays_inside(const copy *job)

@@ -6,6 +6,7 @@ cuda_standin = [
   shared_library(
     'cuda',
     'build.c',
+    'capture.c',
     'context.c',
     'grid.c',
     'memory.c',

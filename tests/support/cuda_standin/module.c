@@ -14,6 +14,9 @@ struct CUfunc_st {
     standin_kernel_state *kernel;
     int max_threads, max_shared_bytes;
     int queued_launches;
+    CUcontext context;
+    int serial; /* tells it from a later function at the same address */
+    struct CUfunc_st *next;
 };
 
 struct CUmod_st {
@@ -23,12 +26,13 @@ struct CUmod_st {
 
 typedef struct launch {
     standin_work work;
-    CUfunction function;
+    int serial; /* of its function */
     standin_grid grid;
     alignas(ARGUMENT_ALIGNMENT) char values[];
 } launch;
 
 void (*standin_source_observer)(const char *source);
+static CUfunction loaded;
 
 /* A cubin must be for this very architecture, and PTX for this one or an older one. */
 static CUresult find_source(const char *image, const char **source)
@@ -45,10 +49,19 @@ static CUresult find_source(const char *image, const char **source)
     return CUDA_SUCCESS;
 }
 
+static CUresult add_function(CUfunction function)
+{
+    function->context = standin_current();
+    function->serial = ++standin_allocations;
+    function->next = loaded;
+    loaded = function;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     const char *source = NULL;
-    CUresult result = IN_CONTEXT(find_source(image, &source));
+    CUresult result = UNSAFE(find_source(image, &source));
     if (result != CUDA_SUCCESS || !source) return result;
     if (standin_source_observer) standin_source_observer(source);
 
@@ -67,7 +80,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
             bounds ? (int)strtol(bounds + strlen(LAUNCH_BOUNDS), NULL, 10) : MAX_BLOCK_THREADS,
         .max_shared_bytes = DEFAULT_SHARED_BYTES,
     };
-    return CUDA_SUCCESS;
+    return IN_CONTEXT(add_function(&(*module)->function));
 }
 
 static CUresult unload(CUmodule module)
@@ -76,6 +89,9 @@ static CUresult unload(CUmodule module)
         standin_fault(CUDA_ERROR_ILLEGAL_ADDRESS);
         return standin_refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "a queued kernel's module was unloaded");
     }
+    CUfunction *link = &loaded;
+    while (*link != &module->function) link = &(*link)->next;
+    *link = module->function.next;
     dlclose(module->library);
     free(module);
     return CUDA_SUCCESS;
@@ -83,7 +99,7 @@ static CUresult unload(CUmodule module)
 
 CUresult cuModuleUnload(CUmodule hmod)
 {
-    return IN_CONTEXT(unload(hmod));
+    return UNSAFE(unload(hmod));
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
@@ -140,7 +156,11 @@ static CUresult check_grid(CUfunction function, const standin_grid *grid)
 static CUresult run_launch(standin_work *work)
 {
     launch *job = (launch *)work;
-    job->function->queued_launches--;
+    CUfunction function = loaded;
+    while (function && function->serial != job->serial) function = function->next;
+    if (!function)
+        return standin_refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "a graph's module was unloaded");
+    if (!work->is_captured) function->queued_launches--;
     return standin_run_grid(&job->grid);
 }
 
@@ -148,6 +168,9 @@ static CUresult run_launch(standin_work *work)
 static CUresult enqueue_launch(CUfunction function, const standin_grid *grid, void **arguments,
                                CUstream stream)
 {
+    if (function->context != standin_current() || function->context != standin_context_of(stream))
+        return standin_refuse(CUDA_ERROR_INVALID_HANDLE,
+                              "a kernel is launched outside its context");
     CUresult result = check_grid(function, grid);
     if (result != CUDA_SUCCESS) return result;
     unsigned bytes[STANDIN_MAX_ARGUMENTS], total = 0;
@@ -159,14 +182,15 @@ static CUresult enqueue_launch(CUfunction function, const standin_grid *grid, vo
 
     launch *job = malloc(sizeof *job + total + count * ARGUMENT_ALIGNMENT);
     if (!job) return CUDA_ERROR_OUT_OF_MEMORY;
-    *job = (launch){{.run = run_launch}, function, *grid};
+    *job = (launch){{.run = run_launch}, function->serial, *grid};
     char *value = job->values;
     for (int i = 0; i < count; i++) {
         job->grid.arguments[i] = memcpy(value, arguments[i], bytes[i]);
         value += (bytes[i] / ARGUMENT_ALIGNMENT + 1) * ARGUMENT_ALIGNMENT;
     }
+    bool is_queued = !standin_is_capturing(stream);
     result = standin_enqueue(stream, &job->work);
-    if (result == CUDA_SUCCESS) function->queued_launches++;
+    if (result == CUDA_SUCCESS && is_queued) function->queued_launches++;
     return result;
 }
 
@@ -179,6 +203,6 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                          .blocks = {gridDimX, gridDimY, gridDimZ},
                          .threads = {blockDimX, blockDimY, blockDimZ},
                          .shared_bytes = sharedMemBytes};
-    return IN_CONTEXT(extra ? CUDA_ERROR_INVALID_VALUE
-                            : enqueue_launch(f, &grid, kernelParams, hStream));
+    return ON_STREAM(hStream, extra ? CUDA_ERROR_INVALID_VALUE
+                                    : enqueue_launch(f, &grid, kernelParams, hStream));
 }

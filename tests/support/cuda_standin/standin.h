@@ -22,6 +22,9 @@
 /* For tests: if set, it is shown the source of each module that is loaded. */
 extern void (*standin_source_observer)(const char *source);
 
+/* For tests: how many allocations and modules there have been. */
+extern int standin_allocations;
+
 #pragma GCC visibility push(hidden)
 
 /* ---- context.c ---- */
@@ -35,6 +38,18 @@ CUresult standin_leave(CUresult result);
         CUresult entered = standin_enter();                                                        \
         standin_leave(entered == CUDA_SUCCESS ? (body) : entered);                                 \
     })
+
+/* The same for a call that CUDA's capture modes count as potentially unsafe. */
+#define UNSAFE(body)                                                                               \
+    IN_CONTEXT(standin_check_unsafe(__func__) == CUDA_SUCCESS                                      \
+                   ? (body)                                                                        \
+                   : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+
+/* The same for a call on a stream, whose handle becomes that of the stream itself. */
+#define ON_STREAM(stream, body)                                                                    \
+    IN_CONTEXT(standin_find_stream(&(stream)) ? (body) : CUDA_ERROR_INVALID_HANDLE)
+
+CUcontext standin_current(void);
 
 /* Says on standard error which rule was broken, and has the value `result`. */
 __attribute__((format(printf, 2, 3))) CUresult standin_refuse(CUresult result, const char *format,
@@ -51,10 +66,27 @@ CUresult standin_fault_so_far(void);
 typedef struct standin_work {
     struct standin_work *next;
     CUresult (*run)(struct standin_work *work);
+    bool is_captured; /* a graph owns it instead, and may run it many times */
 } standin_work;
 
+/* Replaces a default stream's handle with the current context's own. False if it is no stream. */
+bool standin_find_stream(CUstream *stream);
+CUcontext standin_context_of(CUstream stream);
+bool standin_is_legacy(CUstream stream);
+bool standin_waits_implicitly(CUstream stream, CUstream other);
+
+/* Takes the work, even if it fails. */
 CUresult standin_enqueue(CUstream stream, standin_work *work);
 void standin_drop_streams(void);
+
+/* ---- capture.c. A check that fails invalidates the captures that the call breaks ---- */
+
+bool standin_is_capturing(CUstream stream);
+CUresult standin_check_unsafe(const char *call);
+/* Of one stream, or with NULL of all that the current context has. */
+CUresult standin_check_uncaptured(CUstream stream, CUresult refusal, const char *call);
+/* Takes the work and sets its is_captured, if the stream is being captured. */
+CUresult standin_capture_work(CUstream stream, standin_work *work);
 
 /* ---- memory.c ---- */
 

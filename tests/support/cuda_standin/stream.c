@@ -10,6 +10,8 @@ struct CUstream_st {
     CUstream next;
     uint64_t id, queued, done;
     standin_work *first, *last;
+    CUcontext context;
+    bool is_legacy, is_blocking;
 };
 
 /* The moment when a stream has done so much work. It has passed if that stream is gone. */
@@ -20,6 +22,7 @@ typedef struct point {
 struct CUevent_st {
     point recorded;
     bool was_polled;
+    bool is_captured;
 };
 
 typedef struct stream_wait {
@@ -55,37 +58,64 @@ static point end_of(CUstream stream)
     return (point){stream->id, stream->queued};
 }
 
-/* The default stream is refused too: its implicit waits are not emulated. */
-static CUresult check_stream(CUstream stream)
-{
-    for (CUstream each = streams; each; each = each->next)
-        if (each == stream) return CUDA_SUCCESS;
-    return standin_refuse(CUDA_ERROR_INVALID_HANDLE, "%p is not a stream", (void *)stream);
-}
-#define ON_STREAM(stream, body)                                                                    \
-    IN_CONTEXT(check_stream(stream) == CUDA_SUCCESS ? (body) : CUDA_ERROR_INVALID_HANDLE)
-
-CUresult standin_enqueue(CUstream stream, standin_work *work)
-{
-    if (check_stream(stream) != CUDA_SUCCESS) {
-        free(work);
-        return CUDA_ERROR_INVALID_HANDLE;
-    }
-    work->next = NULL;
-    *(stream->first ? &stream->last->next : &stream->first) = work;
-    stream->last = work;
-    stream->queued++;
-    if (stream->queued - stream->done > MAX_BACKLOG) run_until(end_of(stream));
-    return CUDA_SUCCESS;
-}
-
-static CUresult create_stream(CUstream *created)
+static CUresult create_stream(unsigned flags, CUstream *created)
 {
     CUstream stream = calloc(1, sizeof *stream);
     if (!stream) return CUDA_ERROR_OUT_OF_MEMORY;
     stream->id = ++streams_made;
+    stream->context = standin_current();
+    stream->is_blocking = flags != CU_STREAM_NON_BLOCKING;
     stream->next = streams;
     *created = streams = stream;
+    return CUDA_SUCCESS;
+}
+
+bool standin_find_stream(CUstream *stream)
+{
+    bool is_default =
+        !*stream || *stream == CU_STREAM_LEGACY; /* NOLINT(performance-no-int-to-ptr) */
+    for (CUstream each = streams; each; each = each->next)
+        if (is_default ? each->is_legacy && each->context == standin_current() : each == *stream) {
+            *stream = each;
+            return true;
+        }
+    if (!is_default)
+        standin_refuse(CUDA_ERROR_INVALID_HANDLE, "%p is not a stream", (void *)*stream);
+    if (!is_default || create_stream(CU_STREAM_NON_BLOCKING, stream) != CUDA_SUCCESS) return false;
+    (*stream)->is_legacy = true;
+    return true;
+}
+
+CUcontext standin_context_of(CUstream stream)
+{
+    return stream->context;
+}
+
+bool standin_is_legacy(CUstream stream)
+{
+    return stream->is_legacy;
+}
+
+/* Only the rules of capture heed this: no test counts on the order that it gives. */
+bool standin_waits_implicitly(CUstream stream, CUstream other)
+{
+    return stream->is_legacy && other->is_blocking && stream->context == other->context;
+}
+
+CUresult standin_enqueue(CUstream stream, standin_work *work)
+{
+    work->next = NULL;
+    CUresult result = standin_find_stream(&stream) ? standin_capture_work(stream, work)
+                                                   : CUDA_ERROR_INVALID_HANDLE;
+    if (result != CUDA_SUCCESS) {
+        free(work);
+        return result;
+    }
+    if (work->is_captured) return CUDA_SUCCESS;
+    *(stream->first ? &stream->last->next : &stream->first) = work;
+    stream->last = work;
+    stream->queued++;
+    if (stream->queued - stream->done > MAX_BACKLOG) run_until(end_of(stream));
     return CUDA_SUCCESS;
 }
 
@@ -108,7 +138,7 @@ void standin_drop_streams(void)
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 {
     return IN_CONTEXT(Flags > CU_STREAM_NON_BLOCKING ? CUDA_ERROR_INVALID_VALUE
-                                                     : create_stream(phStream));
+                                                     : create_stream(Flags, phStream));
 }
 
 CUresult cuStreamDestroy(CUstream hStream)
@@ -116,14 +146,30 @@ CUresult cuStreamDestroy(CUstream hStream)
     return ON_STREAM(hStream, destroy_stream(hStream));
 }
 
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    return ON_STREAM(hStream, (*pctx = hStream->context, CUDA_SUCCESS));
+}
+
+static CUresult finish_stream(CUstream stream)
+{
+    const char *call = "cuStreamSynchronize";
+    CUresult result = standin_check_uncaptured(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call);
+    if (result == CUDA_SUCCESS) result = standin_check_unsafe(call);
+    return result == CUDA_SUCCESS ? run_until(end_of(stream)) : result;
+}
+
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    return ON_STREAM(hStream, run_until(end_of(hStream)));
+    return ON_STREAM(hStream, finish_stream(hStream));
 }
 
 /* The newest stream goes first, as it is the likeliest to lack a wait for an older one. */
 static CUresult run_all(void)
 {
+    CUresult result =
+        standin_check_uncaptured(NULL, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "cuCtxSynchronize");
+    if (result != CUDA_SUCCESS) return result;
     for (CUstream each = streams; each; each = each->next) run_until(end_of(each));
     return standin_fault_so_far();
 }
@@ -140,6 +186,11 @@ static CUresult run_wait(standin_work *work)
 
 static CUresult enqueue_wait(CUstream stream, CUevent event)
 {
+    if (event->is_captured)
+        return standin_refuse(CUDA_ERROR_NOT_SUPPORTED, "captures do not fork here");
+    CUresult result =
+        standin_check_uncaptured(stream, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "cuStreamWaitEvent");
+    if (result != CUDA_SUCCESS) return result;
     stream_wait *job = malloc(sizeof *job);
     if (!job) return CUDA_ERROR_OUT_OF_MEMORY;
     *job = (stream_wait){{.run = run_wait}, event->recorded};
@@ -148,7 +199,7 @@ static CUresult enqueue_wait(CUstream stream, CUevent event)
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
 {
-    return IN_CONTEXT(Flags ? CUDA_ERROR_INVALID_VALUE : enqueue_wait(hStream, hEvent));
+    return ON_STREAM(hStream, Flags ? CUDA_ERROR_INVALID_VALUE : enqueue_wait(hStream, hEvent));
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
@@ -166,12 +217,14 @@ CUresult cuEventDestroy(CUevent hEvent)
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     return ON_STREAM(hStream,
-                     (*hEvent = (struct CUevent_st){.recorded = end_of(hStream)}, CUDA_SUCCESS));
+                     (*hEvent = (struct CUevent_st){.recorded = end_of(hStream),
+                                                    .is_captured = standin_is_capturing(hStream)},
+                      CUDA_SUCCESS));
 }
 
 CUresult cuEventSynchronize(CUevent hEvent)
 {
-    return IN_CONTEXT(run_until(hEvent->recorded));
+    return UNSAFE(hEvent->is_captured ? CUDA_ERROR_CAPTURED_EVENT : run_until(hEvent->recorded));
 }
 
 /* The first poll finds pending work unfinished, and the second lets it run. */
@@ -184,5 +237,5 @@ static CUresult poll_event(CUevent event)
 
 CUresult cuEventQuery(CUevent hEvent)
 {
-    return IN_CONTEXT(poll_event(hEvent));
+    return UNSAFE(hEvent->is_captured ? CUDA_ERROR_CAPTURED_EVENT : poll_event(hEvent));
 }

@@ -1,0 +1,31 @@
+/* Keeping kernels and memory alive for work that has been recorded, and may run at any time. */
+#ifndef EPICYCLE_GPU_HOLDING_H
+#define EPICYCLE_GPU_HOLDING_H
+
+#include "gpu/target.h"
+
+#include <stdatomic.h>
+
+/* The first member of such an object. Whoever made it is its first holder. */
+typedef struct gpu_held {
+    atomic_int holders;
+    void (*destroy)(gpu_device *device, struct gpu_held *self);
+} gpu_held;
+
+/* Destroys the object if this was its last holder. It fits gpu_target's kernel_destroy. */
+void gpu_let_go(gpu_device *device, void *held);
+
+/* A set of held objects, for one thread at a time. A zeroed one is empty. */
+typedef struct gpu_holdings {
+    gpu_held **held;
+    int count, capacity;
+} gpu_holdings;
+
+/* Holds a launch's kernel and the memory of its bindings. */
+epi_status gpu_hold_launch(gpu_holdings *set, void *kernel, const gpu_binding *buffers, int count);
+epi_status gpu_hold(gpu_holdings *set, void *held);
+
+/* Lets go of them all. The set keeps its own memory until its owner frees `held`. */
+void gpu_holdings_clear(gpu_device *device, gpu_holdings *set);
+
+#endif
