@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define TAKES(name) (UINT64_C(1) << OPTION_##name)
-#define EVERYWHERE (TAKES(BACKEND) | TAKES(HELP) | TAKES(VERSION))
 #define TRANSFORM (TAKES(AXES) | TAKES(N) | TAKES(NORM))
 #define SPECTRAL (TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(RATE))
 #define WORKLOAD                                                                                   \
@@ -20,7 +18,7 @@
 typedef struct {
     const char *name, *operands;
     int least_operands, most_operands;
-    uint64_t options;
+    option_set options;
     bool (*run)(const command_line *call);
     const char *summary, *details, *example;
 } command;
@@ -95,34 +93,18 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static void print_option(const option_info *info)
-{
-    enum { COLUMN = 22 };
-    int used = printf("  --%s %s", info->name, info->value ? info->value : "");
-    if (used >= COLUMN - 1) used = printf("\n") - 1;
-    for (const char *line = info->help; *line; used = 0) {
-        const int length = (int)strcspn(line, "\n");
-        printf("%*s%.*s\n", COLUMN - used, "", length, line);
-        line += length + (line[length] == '\n');
-    }
-}
-
 static void print_help(const command *chosen)
 {
     printf("Usage: epicycle %s %s%s[OPTIONS]\n\n%s.\n%s\n", chosen->name, chosen->operands,
            *chosen->operands ? " " : "", chosen->summary, chosen->details);
-    for (option which = 0; which < OPTION_COUNT; which++)
-        if ((chosen->options | TAKES(BACKEND)) >> which & 1) print_option(&options[which]);
+    print_options(chosen->options);
     if (chosen->run == run_op) print_operations();
     printf("\nExample: epicycle %s %s\n", chosen->name, chosen->example);
 }
 
 static bool run_command(const command *chosen, const command_line *call)
 {
-    for (option which = 0; which < OPTION_COUNT; which++)
-        if (call->value[which] && !((chosen->options | EVERYWHERE) >> which & 1))
-            return WRONG_CALL("%s takes no --%s; see epicycle %s --help", chosen->name,
-                              options[which].name, chosen->name);
+    if (!takes_its_options(call, chosen->options)) return false;
     if (call->operand_count < chosen->least_operands || call->operand_count > chosen->most_operands)
         return WRONG_CALL("%s takes %s, and was given %d; see epicycle %s --help", chosen->name,
                           *chosen->operands ? chosen->operands : "no operands", call->operand_count,

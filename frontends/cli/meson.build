@@ -1,3 +1,29 @@
+# The tool finds the library relative to itself, so that an installation can be moved.
+prefix_from_tool = '$ORIGIN'
+foreach folder : get_option('bindir').split('/')
+  prefix_from_tool += '/..'
+endforeach
+
+# What the tool for MPI uses too.
+cli_common_lib = static_library(
+  'cli-common',
+  'array.c',
+  'npy.c',
+  'options.c',
+  'output.c',
+  'output_array.c',
+  'report.c',
+  'source_convert.c',
+  'source_file.c',
+  'transform_request.c',
+  dependencies: epicycle_dep,
+)
+cli_common_dep = declare_dependency(
+  link_with: cli_common_lib,
+  include_directories: include_directories('..'),
+  dependencies: [epicycle_dep, cc.find_library('m', required: false)],
+)
+
 cli_deps = [
   dependency('sndfile', required: get_option('cli')),
   dependency('cairo', required: get_option('cli')),
@@ -9,15 +35,8 @@ foreach dep : cli_deps
   endif
 endforeach
 
-# The tool finds the library relative to itself, so that an installation can be moved.
-prefix_from_tool = '$ORIGIN'
-foreach folder : get_option('bindir').split('/')
-  prefix_from_tool += '/..'
-endforeach
-
 epicycle_cli = executable(
   'epicycle',
-  'array.c',
   'bench.c',
   'convolve.c',
   'devices.c',
@@ -25,15 +44,10 @@ epicycle_cli = executable(
   'feed.c',
   'figure.c',
   'main.c',
-  'npy.c',
   'op.c',
   'operation.c',
-  'options.c',
-  'output.c',
-  'output_array.c',
   'plot_heat_map.c',
   'plot_spectra.c',
-  'report.c',
   'source.c',
   'source_audio.c',
   'source_read.c',
@@ -42,7 +56,7 @@ epicycle_cli = executable(
   'transform.c',
   'validate.c',
   'workload.c',
-  dependencies: [epicycle_dep, cli_deps, cc.find_library('m', required: false)],
+  dependencies: [cli_common_dep, cli_deps],
   install: true,
   install_rpath: prefix_from_tool / get_option('libdir'),
 )

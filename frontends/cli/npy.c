@@ -154,7 +154,7 @@ static const char *parse_dictionary(cursor text, npy_header *header)
 /* Lengths of 0 are left out of the check, so that any product of the others is safe. */
 static const char *measure_data(npy_header *header)
 {
-    int64_t bytes = header->number.scalar_bytes * (header->number.is_complex ? 2 : 1);
+    int64_t bytes = npy_number_bytes(header->number);
     bool empty = false;
     for (int d = 0; d < header->rank; d++) {
         if (header->shape[d] == 0)
@@ -199,8 +199,7 @@ size_t npy_format_header(const npy_header *header, char bytes[NPY_MAX_HEADER_BYT
     char *at = bytes + START;
     at += sprintf(at, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
                   number.big_endian ? '>' : '<', number.is_complex ? 'c' : number.kind,
-                  number.scalar_bytes * (number.is_complex ? 2 : 1),
-                  header->fortran_order ? "True" : "False");
+                  npy_number_bytes(number), header->fortran_order ? "True" : "False");
     for (int d = 0; d < header->rank; d++) at += sprintf(at, "%" PRId64 ", ", header->shape[d]);
     at += sprintf(at, "), }");
     while ((at + 1 - bytes) % DATA_ALIGNMENT != 0) *at++ = ' ';

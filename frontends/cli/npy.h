@@ -16,6 +16,11 @@ typedef struct {
     bool big_endian;
 } npy_number;
 
+static inline int npy_number_bytes(npy_number number)
+{
+    return number.scalar_bytes * (number.is_complex ? 2 : 1);
+}
+
 typedef struct {
     npy_number number;
     bool fortran_order;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,7 +63,7 @@ static bool take_option(char **words, command_line *call, int *used)
         return call->value[which] ||
                WRONG_CALL("--%s needs a value, as in --%s %s", name, name, info->value);
     }
-    return WRONG_CALL("there is no option %s; see epicycle %s%s--help", words[0],
+    return WRONG_CALL("there is no option %s; see %s %s%s--help", words[0], program_name,
                       call->command ? call->command : "", call->command ? " " : "");
 }
 
@@ -84,6 +85,34 @@ bool parse_command_line(int argc, char **argv, command_line *call)
         }
     }
     return true;
+}
+
+bool takes_its_options(const command_line *call, option_set taken)
+{
+    taken |= TAKES(BACKEND) | TAKES(HELP) | TAKES(VERSION);
+    for (option which = 0; which < OPTION_COUNT; which++)
+        if (call->value[which] && !(taken >> which & 1))
+            return WRONG_CALL("%s takes no --%s; see %s %s --help", call->command,
+                              options[which].name, program_name, call->command);
+    return true;
+}
+
+static void print_option(const option_info *info)
+{
+    enum { COLUMN = 22 };
+    int used = printf("  --%s %s", info->name, info->value ? info->value : "");
+    if (used >= COLUMN - 1) used = printf("\n") - 1;
+    for (const char *line = info->help; *line; used = 0) {
+        const int length = (int)strcspn(line, "\n");
+        printf("%*s%.*s\n", COLUMN - used, "", length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+void print_options(option_set taken)
+{
+    for (option which = 0; which < OPTION_COUNT; which++)
+        if ((taken | TAKES(BACKEND)) >> which & 1) print_option(&options[which]);
 }
 
 /* At most `capacity` integers with one of `separators` between them. Returns how many, or 0. */

@@ -56,6 +56,12 @@ typedef struct {
 
 bool parse_command_line(int argc, char **argv, command_line *call);
 
+/* Those that a command takes, besides --backend, --help and --version. */
+typedef uint64_t option_set;
+#define TAKES(name) (UINT64_C(1) << OPTION_##name)
+bool takes_its_options(const command_line *call, option_set taken);
+void print_options(option_set taken);
+
 /* Each leaves its result alone where the option was not given, so set the default first. */
 bool option_integer(const command_line *call, option which, int64_t least, int64_t most,
                     int64_t *value);

@@ -67,6 +67,7 @@ bool output_open(output *out)
     const int descriptor = mkstemp(draft_path);
     if (descriptor < 0) return cannot_write(out);
     fchmod(descriptor, earlier.st_mode & 0777); /* which a file system without modes may refuse */
+    out->draft_path = draft_path;
     out->file = fdopen(descriptor, "wb");
     if (out->file) return true;
     cannot_write(out);

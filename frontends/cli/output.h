@@ -13,6 +13,7 @@ typedef struct {
     output_format format;
     char *target; /* `path`, with links followed */
     FILE *file;   /* a draft beside the target; a process has one at a time */
+    const char *draft_path;
 } output;
 
 /* Takes the format from the extension, and touches nothing. */

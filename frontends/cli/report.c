@@ -6,7 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+const char *program_name = "epicycle";
+
+static bool is_silent;
 static int first_status;
+static char first_text[1024];
 static double bar_drawn_at; /* 0 while no bar is on the screen */
 
 static void erase_progress(void)
@@ -17,20 +21,36 @@ static void erase_progress(void)
 
 void report(int status, const char *format, ...)
 {
+    va_list arguments;
+    if (first_status == 0) {
+        first_status = status;
+        va_start(arguments, format);
+        vsnprintf(first_text, sizeof first_text, format, arguments);
+        va_end(arguments);
+    }
+    if (is_silent) return;
     erase_progress();
     fflush(stdout);
-    va_list arguments;
     va_start(arguments, format);
-    fputs("epicycle: ", stderr);
+    fprintf(stderr, "%s: ", program_name);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
-    if (first_status == 0) first_status = status;
 }
 
 int exit_status(void)
 {
     return first_status;
+}
+
+void silence_reports(void)
+{
+    is_silent = true;
+}
+
+const char *first_report(void)
+{
+    return first_text;
 }
 
 void show_progress(int64_t done, int64_t total)

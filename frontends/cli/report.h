@@ -9,9 +9,16 @@
 
 enum { EXIT_FAILED = 1, EXIT_WRONG_CALL = 2 };
 
+extern const char *program_name; /* which starts each report */
+
 /* Prints one line, and keeps the first such status for exit_status(). */
 __attribute__((format(printf, 2, 3))) void report(int status, const char *format, ...);
 int exit_status(void);
+
+/* For processes that must choose one report among them: after silence_reports() none is printed,
+ * and first_report() has the text of the one that set the status. */
+void silence_reports(void);
+const char *first_report(void);
 
 /* Throughout the tool, a function that returns false has already said why. */
 #define FAIL(...) (report(EXIT_FAILED, __VA_ARGS__), false)

@@ -1,71 +1,7 @@
-/* Opening input files: the choice of format, .npy and raw I/Q. */
+/* Opening an input file in the format that its name gives. */
 #include "source.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
-#include <sys/stat.h>
-
-bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
-bool source_open_file(source *input, const char *path)
-{
-    struct stat status; /* first, because opening a pipe would wait for its writer */
-    if (stat(path, &status) != 0) return FAIL("cannot read %s: %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return FAIL("cannot read %s: it is %s", path,
-                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-    if (status.st_size == 0) return FAIL("%s is empty", path);
-    input->file_bytes = status.st_size;
-    input->file = fopen(path, "rbe");
-    return input->file || FAIL("cannot read %s: %s", path, strerror(errno));
-}
-
-bool source_take_samples(source *input, int64_t channels, int64_t end)
-{
-    const npy_number number = input->number;
-    const int64_t bytes = end - input->data_offset;
-    const int64_t frame_bytes = channels * number.scalar_bytes * (number.is_complex ? 2 : 1);
-    if (bytes % frame_bytes != 0)
-        return FAIL("%s ends inside a sample: its %" PRId64 " bytes of data are not a multiple "
-                    "of %" PRId64 "; it is truncated, or holds another type",
-                    input->path, bytes, frame_bytes);
-    const int64_t frames = bytes / frame_bytes;
-    input->shape =
-        channels == 1 ? (array_shape){1, {frames}} : (array_shape){2, {channels, frames}};
-    input->first_axis_fastest = true;
-
-    const double half_range = ldexp(1, 8 * number.scalar_bytes - 1);
-    if (number.kind == 'i') input->full_scale = half_range;
-    if (number.kind == 'u') input->zero = input->full_scale = half_range - 0.5;
-    return true;
-}
-
-static bool open_npy(source *input)
-{
-    unsigned char bytes[NPY_MAX_HEADER_BYTES];
-    const size_t length = fread(bytes, 1, sizeof bytes, input->file);
-    if (ferror(input->file)) return FAIL("cannot read %s: %s", input->path, strerror(errno));
-
-    npy_header header;
-    const char *problem = npy_parse_header(bytes, length, &header);
-    if (problem) return FAIL("%s %s", input->path, problem);
-    input->number = header.number;
-    input->first_axis_fastest = header.fortran_order;
-    input->data_offset = header.data_offset;
-    input->shape.rank = header.rank;
-    memcpy(input->shape.length, header.shape, sizeof header.shape);
-
-    const int64_t present = input->file_bytes - header.data_offset;
-    return present >= header.data_bytes ||
-           FAIL("%s is truncated: shape %s takes %" PRId64 " bytes, and it has %" PRId64,
-                input->path, shape_phrase(&input->shape).text, header.data_bytes, present);
-}
+#include <sndfile.h>
 
 bool source_open(source *input, const char *path)
 {
@@ -82,7 +18,7 @@ bool source_open(source *input, const char *path)
         return FAIL("%s is a SigMF archive; unpack it with tar, and name either of its files",
                     path);
     if (!source_open_file(input, path)) return false;
-    if (has_extension(path, ".npy") || has_extension(path, ".npz")) return open_npy(input);
+    if (has_extension(path, ".npy") || has_extension(path, ".npz")) return source_open_npy(input);
     for (int i = 0; i < COUNT_OF(raw_formats); i++) {
         if (!has_extension(path, raw_formats[i].extension)) continue;
         input->number = (npy_number){raw_formats[i].kind, raw_formats[i].scalar_bytes,
@@ -96,21 +32,4 @@ void source_close(source *input)
 {
     if (input->decoder) sf_close(input->decoder);
     if (input->file) fclose(input->file);
-}
-
-epi_type source_float_type(const source *input)
-{
-    const bool is_double = input->number.kind == 'f' && input->number.scalar_bytes >= 8;
-    const epi_type scalar = is_double ? EPI_F64 : EPI_F32;
-    return input->number.is_complex ? epi_type_complex(scalar) : scalar;
-}
-
-epi_type source_exact_type(const source *input)
-{
-    return input->full_scale == 1 ? npy_type_of(input->number) : source_float_type(input);
-}
-
-bool source_is_interleaved(const source *input)
-{
-    return input->first_axis_fastest && shape_rows(&input->shape) > 1;
 }

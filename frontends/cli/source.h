@@ -5,7 +5,6 @@
 #include "array.h"
 #include "npy.h"
 
-#include <sndfile.h>
 #include <stdio.h>
 
 typedef struct {
@@ -19,7 +18,7 @@ typedef struct {
 
     FILE *file;
     int64_t file_bytes, data_offset;
-    SNDFILE *decoder; /* for audio */
+    void *decoder; /* libsndfile's, for audio */
 } source;
 
 /* Chooses the format by the extension. Close the source whether or not this succeeds. */
@@ -45,12 +44,20 @@ bool source_load(source *input, epi_type type, array *values);
 bool source_read_row(source *input, int64_t row, int64_t first, int64_t count, epi_type type,
                      void *to);
 
+/* For `count` values as the file stores them: the first puts them in this machine's byte order, and
+ * the second converts at most SOURCE_CHUNK of those to a float type, scaled. */
+#define SOURCE_CHUNK 2048 /* so that they stay in the cache */
+void source_order_bytes(const source *input, void *stored, int64_t count);
+void source_convert(const source *input, const void *stored, int64_t count, epi_type type,
+                    void *to);
+
 /* Whether the path ends in `extension`, in any letter case. */
 bool has_extension(const char *path, const char *extension);
 
 /* ---- For the readers of each format ---- */
 
 bool source_open_file(source *input, const char *path);
+bool source_open_npy(source *input); /* whose file is open */
 
 /* Completes a source whose file holds `channels` interleaved channels of input->number, between
  * data_offset and `end`. Integers are scaled to [-1, 1]. */

@@ -1,6 +1,7 @@
 /* Opening audio files, through libsndfile. */
 #include "source.h"
 
+#include <sndfile.h>
 #include <stdlib.h>
 #include <string.h>
 

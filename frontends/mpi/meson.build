@@ -45,3 +45,17 @@ import('pkgconfig').generate(
   requires: libepicycle,
   description: 'Epicycle\'s FFTs over the ranks of an MPI communicator',
 )
+
+if not get_option('cli').disabled()
+  epicycle_mpi_tool = executable(
+    'epicycle-mpi',
+    'tool/main.c',
+    'tool/parts.c',
+    'tool/together.c',
+    'tool/transform.c',
+    dependencies: [cli_common_dep, epicycle_mpi_dep],
+    install: true,
+    install_rpath: prefix_from_tool / get_option('libdir'),
+  )
+  mpi_product += epicycle_mpi_tool
+endif

@@ -54,3 +54,56 @@ test(
   timeout: 300,
   suite: 'mpi',
 )
+
+poisson = executable(
+  'poisson',
+  '../../docs/examples/poisson.c',
+  dependencies: [epicycle_mpi_dep, runtime_deps],
+)
+test(
+  'example poisson',
+  launch_ranks,
+  args: ['-n', '4', poisson],
+  env: test_backends['cpu'],
+  suite: ['mpi', 'examples'],
+)
+
+if has_pytest and is_variable('epicycle_cli')
+  test(
+    'tool for MPI',
+    system_python,
+    args: pytest_args,
+    workdir: meson.current_source_dir(),
+    env: test_backends['cpu'] + {
+      'EPICYCLE_TOOL': epicycle_cli.full_path(),
+      'EPICYCLE_MPI_TOOL': epicycle_mpi_tool.full_path(),
+      'PYTHONPATH': meson.current_source_dir() / '../cli',
+      'OPENBLAS_NUM_THREADS': '1',
+    },
+    depends: [epicycle_cli, epicycle_mpi_tool],
+    timeout: 600,
+    suite: 'mpi',
+  )
+endif
+
+fftw_mpi_deps = [
+  cc.find_library('fftw3_mpi', required: false),
+  cc.find_library('fftw3f_mpi', required: false),
+  dependency('fftw3', required: false),
+  dependency('fftw3f', required: false),
+]
+foreach dep : fftw_mpi_deps
+  if not dep.found()
+    subdir_done()
+  endif
+endforeach
+mpi_bench = executable(
+  'mpi-bench',
+  'bench.c',
+  dependencies: [epicycle_mpi_dep, fftw_mpi_deps, runtime_deps],
+)
+run_target(
+  'bench-mpi',
+  command: [launch_ranks, '-n', '2', mpi_bench],
+  env: {'OMPI_MCA_mpi_yield_when_idle': '0', 'OMPI_MCA_hwloc_base_binding_policy': 'core'},
+)

@@ -116,8 +116,10 @@ def test_module_exports_its_entry_alone_and_does_not_link_the_library(libdir, ba
 
 
 def test_nothing_for_testing_is_installed(root):
-    names = {path.name for path in root.rglob("*") if not path.is_dir()} - set(HEADERS)
-    assert [n for n in names if not re.fullmatch(r"epicycle(\.pc)?|libepicycle[.-].*", n)] == []
+    names = {path.name for path in root.rglob("*") if not path.is_dir()} - {"mpi.h", *HEADERS}
+    assert [
+        n for n in names if not re.fullmatch(r"epicycle(-mpi)?(\.pc)?|libepicycle[.-].*", n)
+    ] == []
 
 
 def test_tool_finds_its_library_and_drivers(root):
