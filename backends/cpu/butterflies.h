@@ -1,5 +1,8 @@
 /* Forward transforms of a few vectors in registers. Every argument but the values is a constant
- * where these are inlined, so their loops and tables fold away. */
+ * where these are inlined, so their loops and tables fold away.
+ *
+ * They work on the elements of tiles, or on vectors of interleaved values in a file that defines
+ * INTERLEAVED. The second kind needs half the registers, and a shuffle for each quarter turn. */
 #ifndef EPICYCLE_CPU_BUTTERFLIES_H
 #define EPICYCLE_CPU_BUTTERFLIES_H
 
@@ -53,66 +56,97 @@ INLINE real sine(int k, int n)
     return (real)(2 * k < n ? circle[n][k][1] : -circle[n][n - k][1]);
 }
 
-/* x * exp(-2 pi i k/n), for n of 4, 8, 9 or 16. */
-INLINE cvec rotate(cvec x, int k, int n)
+#ifdef INTERLEAVED
+typedef vec operand;
+
+INLINE operand plus(operand a, operand b)
 {
-    if (n != 9) {
-        k *= 16 / n;
-        n = 16;
-        if (k & 8) x = (cvec){-x.re, -x.im};
-        if (k & 4) x = times_minus_i(x);
-        k &= 3;
-        if (k == 2) return times((cvec){x.re + x.im, x.im - x.re}, cosine(k, n));
-    }
-    if (k == 0) return x;
-    real c = cosine(k, n), s = sine(k, n);
-    return (cvec){x.re * c + x.im * s, x.im * c - x.re * s};
+    return a + b;
 }
 
-INLINE void dft2(cvec *a, cvec *b)
+INLINE operand minus(operand a, operand b)
 {
-    cvec sum = add(*a, *b);
-    *b = subtract(*a, *b);
+    return a - b;
+}
+
+INLINE operand scaled(operand x, real factor)
+{
+    return x * factor;
+}
+
+/* -i x, times a factor. */
+INLINE operand quarter_turn(operand x, real factor)
+{
+#define ALTERNATE_SIGN(l) ((l) % 2 ? -1 : 1)
+    return swap_parts(x) * ((vec){EACH_LANE(ALTERNATE_SIGN)} * factor);
+}
+#else
+typedef cvec operand;
+#define plus add
+#define minus subtract
+#define scaled times
+
+INLINE operand quarter_turn(operand x, real factor)
+{
+    return (cvec){x.im * factor, x.re * -factor};
+}
+#endif
+
+/* x * exp(-2 pi i k/n), for the k that butterflies of 8, 9 and 16 have. */
+INLINE operand rotate(operand x, int k, int n)
+{
+    if (k == 0) return x;
+    if (4 * k == n) return quarter_turn(x, 1);
+    if (8 * k == n) return scaled(plus(quarter_turn(x, 1), x), cosine(2, 16));
+    if (8 * k == 3 * n) return scaled(minus(quarter_turn(x, 1), x), cosine(2, 16));
+    if (k == 9) return minus(scaled(x, -cosine(1, n)), quarter_turn(x, sine(1, n)));
+    return plus(scaled(x, cosine(k, n)), quarter_turn(x, sine(k, n)));
+}
+
+INLINE void dft2(operand *a, operand *b)
+{
+    operand sum = plus(*a, *b);
+    *b = minus(*a, *b);
     *a = sum;
 }
 
-INLINE void dft4(cvec x[4])
+INLINE void dft4(operand x[4])
 {
     dft2(&x[0], &x[2]);
     dft2(&x[1], &x[3]);
-    cvec even = x[2], odd = times_minus_i(x[3]);
-    x[2] = subtract(x[0], x[1]);
-    x[0] = add(x[0], x[1]);
-    x[1] = add(even, odd);
-    x[3] = subtract(even, odd);
+    operand even = x[2], odd = quarter_turn(x[3], 1);
+    x[2] = minus(x[0], x[1]);
+    x[0] = plus(x[0], x[1]);
+    x[1] = plus(even, odd);
+    x[3] = minus(even, odd);
 }
 
 /* Inputs j and n - j share a cosine and have opposite sines, and so do outputs k and n - k. */
-INLINE void odd_dft(int n, cvec x[MAX_SMALL_DFT])
+INLINE void odd_dft(int n, operand x[MAX_SMALL_DFT])
 {
     int half = n / 2;
-    cvec first = x[0], sum[MAX_SMALL_DFT / 2 + 1], difference[MAX_SMALL_DFT / 2 + 1];
+    operand first = x[0], sum[MAX_SMALL_DFT / 2 + 1], difference[MAX_SMALL_DFT / 2 + 1];
     UNROLLED for (int j = 1; j <= half; j++)
     {
-        sum[j] = add(x[j], x[n - j]);
-        difference[j] = subtract(x[j], x[n - j]);
-        x[0] = add(x[0], sum[j]);
+        sum[j] = plus(x[j], x[n - j]);
+        difference[j] = minus(x[j], x[n - j]);
+        x[0] = plus(x[0], sum[j]);
     }
     UNROLLED for (int k = 1; k <= half; k++)
     {
-        cvec even = first, odd = times(difference[1], sine(k, n));
+        operand even = first, odd = scaled(difference[1], sine(k, n));
         UNROLLED for (int j = 1; j <= half; j++)
         {
-            even = add(even, times(sum[j], cosine(j * k, n)));
-            if (j > 1) odd = add(odd, times(difference[j], sine(j * k, n)));
+            even = plus(even, scaled(sum[j], cosine(j * k, n)));
+            if (j > 1) odd = plus(odd, scaled(difference[j], sine(j * k, n)));
         }
-        x[k] = add(even, times_minus_i(odd));
-        x[n - k] = subtract(even, times_minus_i(odd));
+        x[k] = plus(even, quarter_turn(odd, 1));
+        x[n - k] = minus(even, quarter_turn(odd, 1));
     }
 }
 
 /* For n of 1, 4, or a prime up to MAX_SMALL_DFT. */
-INLINE void small_dft(int n, cvec x[MAX_SMALL_DFT])
+INLINE void small_dft(int n, operand x[MAX_SMALL_DFT])
 {
     if (n == 2)
         dft2(&x[0], &x[1]);
@@ -120,6 +154,38 @@ INLINE void small_dft(int n, cvec x[MAX_SMALL_DFT])
         dft4(x);
     else if (n > 1)
         odd_dft(n, x);
+}
+
+/* The including file says where a butterfly reads and writes. */
+typedef struct legs legs;
+INLINE operand get(const legs *at, int j);
+INLINE void put(const legs *at, int k, operand x);
+
+/* A butterfly of radix a * b, as b transforms of a values and then a of b. Factors with no common
+ * divisor need no rotations between them (Good and Thomas). Values are read when first needed and
+ * written when ready, which keeps few in registers; all reads come before all writes. */
+INLINE void butterfly(int a, int b, const legs *at)
+{
+    int radix = a * b;
+    bool coprime = b == 1 || a % b != 0;
+    operand between[MAX_FIXED_RADIX], x[MAX_SMALL_DFT];
+    UNROLLED for (int group = 0; group < b; group++)
+    {
+        UNROLLED for (int i = 0; i < a; i++) x[i] =
+            get(at, (b * i + (coprime ? a : 1) * group) % radix);
+        small_dft(a, x);
+        UNROLLED for (int k = 0; k < a; k++) between[group * a + k] = x[k];
+    }
+    UNROLLED for (int k = 0; k < a; k++)
+    {
+        UNROLLED for (int group = 0; group < b; group++)
+        {
+            x[group] = between[group * a + k];
+            if (!coprime) x[group] = rotate(x[group], group * k, radix);
+        }
+        small_dft(b, x);
+        UNROLLED for (int m = 0; m < b; m++) put(at, k + a * m, x[coprime ? (k + a * m) % b : m]);
+    }
 }
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "cpu/tables.h"
 
-#define CACHE_LINE 64
 #define LEAF_BYTES (16 << 10)   /* half of the nearest cache */
 #define TILES_BYTES (256 << 10) /* half of the next */
 #define RUN_BYTES 256           /* of a row: enough to repay fetching it */
@@ -147,20 +146,21 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
     return status;
 }
 
-void column_fft_block(const column_fft *fft, int last, char *block)
+void column_fft_block(const column_fft *fft, int last, char *block, lookahead *ahead)
 {
     if (last == fft->leaf) {
         for (int i = fft->inner_begin; i <= last && i < fft->inner_end; i++)
-            fft->pass[i].kernel(&fft->pass[i], block, block, fft->blocks_in_leaf[i]);
+            fft->pass[i].kernel(&fft->pass[i], block, block, fft->blocks_in_leaf[i], ahead);
         return;
     }
     const butterfly_pass *pass = &fft->pass[last];
-    for (int j = 0; j < pass->radix; j++) column_fft_block(fft, last - 1, block + j * pass->in.leg);
-    if (last < fft->inner_end) pass->kernel(pass, block, block, 1);
+    for (int j = 0; j < pass->radix; j++)
+        column_fft_block(fft, last - 1, block + j * pass->in.leg, ahead);
+    if (last < fft->inner_end) pass->kernel(pass, block, block, 1, ahead);
 }
 
 void column_fft_run(const column_fft *fft, const char *source, char *tiles, char *target,
-                    int64_t columns)
+                    int64_t columns, lookahead *ahead)
 {
     const butterfly_pass *first = fft->pass, *last = &fft->pass[fft->count - 1];
     int64_t whole = columns >> __builtin_ctz((unsigned)fft->lanes);
@@ -168,11 +168,11 @@ void column_fft_run(const column_fft *fft, const char *source, char *tiles, char
     int64_t end = (columns - fft->lanes) * fft->column_bytes;
     char *end_tile = tiles + whole * fft->tile_pitch;
 
-    first->kernel(first, source, tiles, whole);
-    if (overlaps) first->kernel(first, source + end, end_tile, 1);
-    column_fft_inner_passes(fft, tiles, whole + overlaps);
+    first->kernel(first, source, tiles, whole, ahead);
+    if (overlaps) first->kernel(first, source + end, end_tile, 1, ahead);
+    column_fft_inner_passes(fft, tiles, whole + overlaps, ahead);
     if (fft->inner_end < fft->count) {
-        last->kernel(last, tiles, target, whole);
-        if (overlaps) last->kernel(last, end_tile, target + end, 1);
+        last->kernel(last, tiles, target, whole, ahead);
+        if (overlaps) last->kernel(last, end_tile, target + end, 1, ahead);
     }
 }

@@ -54,18 +54,19 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
                            const column_shape *shape);
 
 /* Does the inner passes up to `last` on one of its blocks, depth first to stay in cache. */
-void column_fft_block(const column_fft *fft, int last, char *block);
+void column_fft_block(const column_fft *fft, int last, char *block, lookahead *ahead);
 
-static inline void column_fft_inner_passes(const column_fft *fft, char *tiles, int64_t count)
+static inline void column_fft_inner_passes(const column_fft *fft, char *tiles, int64_t count,
+                                           lookahead *ahead)
 {
     for (int64_t i = 0; fft->inner_begin < fft->inner_end && i < count; i++)
-        column_fft_block(fft, fft->count - 1, tiles + i * fft->tile_pitch);
+        column_fft_block(fft, fft->count - 1, tiles + i * fft->tile_pitch, ahead);
 }
 
 /* Transforms at least a vector of columns, or one tile's where the source is a tile. The last
  * tile overlaps the one before it where need be. The target may be the source. Not for
  * FROM_PLACED, whose owner runs the inner passes and the last. */
 void column_fft_run(const column_fft *fft, const char *source, char *tiles, char *target,
-                    int64_t columns);
+                    int64_t columns, lookahead *ahead);
 
 #endif

@@ -28,11 +28,9 @@ static cpu_isa best_isa(void)
     bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
     if (!has_f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return CPU_BASELINE;
-#ifndef CPU_AVX512_ON_AVX2
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
         !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
         return CPU_AVX2;
-#endif
     return CPU_AVX512;
 }
 

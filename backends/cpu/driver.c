@@ -71,7 +71,7 @@ static epi_status exec(const void *handle, void *queue, const epi_launch *launch
     (void)queue;
     const cpu_plan *self = handle;
     switch (self->kind) {
-    case PLAIN_TRANSFORM: transform_run(&self->transform, launch); break;
+    case PLAIN_TRANSFORM: transform_run(&self->transform, launch, NULL); break;
     case STAGE_WITH_TRANSFORMS: fused_run(&self->fused, launch); break;
     case STAGE_WITHOUT: program_plan_exec(&self->program, launch); break;
     }

@@ -7,7 +7,6 @@
 
 /* Independent accumulators: enough to hide the latency of an addition. */
 #define CHAINS 4
-#define OTHER_OF_PAIR(l) ((l) ^ 1)
 
 typedef __typeof__((vec){0} < (vec){0}) lane_mask;
 
@@ -23,8 +22,12 @@ INLINE vec load_rest(const real *from, int64_t count, real filler)
 INLINE void add_up(const vec chain[CHAINS], double sums[2])
 {
     vec all = (chain[0] + chain[1]) + (chain[2] + chain[3]);
-    for (int width = LANES / 2; width >= 2; width /= 2)
-        for (int i = 0; i < width; i++) all[i] += all[i + width];
+#define ACROSS(l) ((l) ^ LANES / 2)
+#define ACROSS_HALF(l) ((l) ^ LANES / 4)
+#define ACROSS_QUARTER(l) ((l) ^ LANES / 8)
+    if (LANES >= 4) all += SHUFFLE(all, all, ACROSS);
+    if (LANES >= 8) all += SHUFFLE(all, all, ACROSS_HALF);
+    if (LANES >= 16) all += SHUFFLE(all, all, ACROSS_QUARTER);
     sums[0] = all[0];
     sums[1] = all[1];
 }
@@ -50,7 +53,7 @@ INLINE void products(const real *x, const real *y, int64_t count, bool crossed_t
         for (int c = 0; c < CHAINS; c++) {
             const vec a = load(x + i + c * LANES), b = load(y + i + c * LANES);
             straight[c] += a * b;
-            crossed[c] += a * SHUFFLE(b, b, OTHER_OF_PAIR);
+            crossed[c] += a * swap_parts(b);
         }
     }
     for (; i < count; i += LANES) {
@@ -58,7 +61,7 @@ INLINE void products(const real *x, const real *y, int64_t count, bool crossed_t
         const vec a = is_whole ? load(x + i) : load_rest(x + i, count - i, 0);
         const vec b = is_whole ? load(y + i) : load_rest(y + i, count - i, 0);
         straight[0] += a * b;
-        crossed[0] += a * SHUFFLE(b, b, OTHER_OF_PAIR);
+        crossed[0] += a * swap_parts(b);
     }
     add_up(straight, sums);
     if (crossed_too) add_up(crossed, sums + 2);

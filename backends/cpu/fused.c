@@ -3,18 +3,10 @@
 
 #include <inttypes.h>
 
-#define BLOCK_BYTES                                                                                \
-    (8 << 10) /* with the transform's tiles and twiddles, it fits the first cache                  \
-               */
+/* With the transform's tiles and twiddles, a block fits the first cache. */
+#define BLOCK_BYTES (8 << 10)
 #define MAX_CACHED_BYTES (4 << 20)
 #define FEW_UNITS 8
-
-bool has_transform(const epi_problem *problem)
-{
-    for (int i = 0; i < problem->step_count; i++)
-        if (problem->steps[i]->kind == EPI_STEP_TRANSFORM) return true;
-    return false;
-}
 
 static int first_axis(const epi_transform *transform)
 {
@@ -140,9 +132,18 @@ static void run_units(void *user, program_worker *worker, int64_t begin, int64_t
     char *memory = run->memory + index * self->worker_bytes;
     char *const buffer[MAX_STAGE_TRANSFORMS + 1] = {memory, memory + self->result_offset, memory};
     epi_ref slots[2] = {0};
+    lookahead ahead = {0};
     epi_launch block = {.slot = slots, .scratch = {memory, self->scratch_offset}};
     for (int64_t unit = begin; unit < end; unit += block.rows) {
         block.rows = min_i64(self->block_units, end - unit);
+        int64_t next = unit + block.rows, next_rows = min_i64(self->block_units, end - next);
+        lookahead_restart(&ahead);
+        for (int i = 1; i <= self->count; i++)
+            program_look_ahead(worker, i, unit * self->unit_length[i],
+                               block.rows * self->unit_length[i], &ahead);
+        if (next_rows)
+            program_look_ahead(worker, 0, next * self->unit_length[0],
+                               next_rows * self->unit_length[0], &ahead);
         for (int i = 0; i <= self->count; i++) {
             int64_t length = self->unit_length[i];
             const void *operand =
@@ -151,7 +152,7 @@ static void run_units(void *user, program_worker *worker, int64_t begin, int64_t
             if (i == self->count) break;
             slots[EPI_SLOT_IN].memory = (void *)operand;
             slots[EPI_SLOT_OUT].memory = buffer[i + 1];
-            transform_run(&self->transform[i], &block);
+            transform_run(&self->transform[i], &block, ahead.count ? &ahead : NULL);
         }
     }
 }

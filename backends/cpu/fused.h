@@ -23,8 +23,6 @@ typedef struct fused_stage {
     int64_t program_bytes, result_offset, scratch_offset, worker_bytes;
 } fused_stage;
 
-bool has_transform(const epi_problem *problem);
-
 epi_status fused_init(fused_stage *self, arena *owner, const cpu_device *device,
                       const epi_problem *problem, int64_t *scratch_bytes);
 epi_status fused_prepare(fused_stage *self, arena *owner);

@@ -8,6 +8,7 @@
 #define EPICYCLE_CPU_KERNELS_H
 
 #include "cpu/device.h"
+#include "cpu/lookahead.h"
 
 #define MAX_LANES 16
 #define MAX_FIXED_RADIX 16  /* each radix up to this has kernels of its own */
@@ -47,7 +48,8 @@ static inline void reverse_legs(pass_side *side, int radix)
 }
 
 typedef struct butterfly_pass butterfly_pass;
-typedef void pass_kernel(const butterfly_pass *pass, const char *in, char *out, int64_t repeats);
+typedef void pass_kernel(const butterfly_pass *pass, const char *in, char *out, int64_t repeats,
+                         lookahead *ahead);
 
 struct butterfly_pass {
     pass_kernel *kernel;
@@ -58,17 +60,29 @@ struct butterfly_pass {
     const void *twiddles;    /* radix - 1 for each butterfly */
     const void *roots;       /* of a looping kernel; see prime_butterfly() */
     double scale;
+    bool inverse; /* SHORT_WHOLE's, whose legs are registers */
 };
+
+/* The passes over short rows, whose values stay interleaved, half as many to a vector as it has
+ * lanes. `repeats` counts rows. A row of two factors has a first pass and a last, in each of which
+ * `count` is the other factor. Between them it lies as the last pass's operands, in order. */
+typedef enum short_form {
+    SHORT_FIRST, /* each vector of columns has two vectors of `twiddles` for each output but 0 */
+    SHORT_LAST,
+    SHORT_WHOLE, /* rows of one butterfly, each in its own pair of lanes */
+    SHORT_FORMS
+} short_form;
 
 /* The first pass over a row, seen as `radix` by `count` values. It transforms each column, and
  * turns the results into lanes of radix / lanes tiles: column j becomes their element position[j],
  * times elements j * radix / lanes and on of `twiddles`. */
-typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles);
+typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles,
+                         lookahead *ahead);
 
 /* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
  * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */
 typedef void turn_kernel(const char *tile, int64_t n, const void *fine, const void *coarse,
-                         char *rows, int64_t pitch);
+                         char *rows, int64_t pitch, lookahead *ahead);
 
 /* ---- The stages round a smooth complex transform ---- */
 
@@ -116,7 +130,8 @@ typedef struct cpu_kernels {
     int lanes, scalar_bytes;
     /* By radix; the looping kernels are at 0. NULL where there is none. */
     pass_kernel *const (*pass)[PASS_FORMS];
-    open_kernel *const *open; /* by radix, or NULL */
+    open_kernel *const *open;                      /* by radix, or NULL */
+    pass_kernel *const (*short_pass)[SHORT_FORMS]; /* by radix, or NULL */
     turn_kernel *turn;
     stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
 

@@ -17,6 +17,13 @@ static int64_t buffers_bytes(const recipe *line)
     return line->buffer_bytes[BUFFER_A] + line->buffer_bytes[BUFFER_B];
 }
 
+/* Costs are those of AVX2. Some processors take twice as long over AVX-512's vectors, and others
+ * hardly longer. */
+static double width_cost(cpu_isa isa)
+{
+    return isa == CPU_AVX512 ? 1.6 : 1;
+}
+
 /* Costs of moving one line, or one tile, on one side. */
 static double row_move_cost(const line_side *side)
 {
@@ -45,6 +52,20 @@ static void plan_rows(line_pass *self, const axis_pass *pass, int64_t lines)
     self->work_bytes = self->recipe.split.work_bytes;
     self->cost = (double)lines * (ROW_CALL_COST + self->recipe.cost + row_move_cost(&side[SOURCE]) +
                                   row_move_cost(&side[TARGET]));
+}
+
+static void plan_short_rows(line_pass *self, const axis_pass *pass, int64_t lines)
+{
+    const line_side *side = self->side;
+    if (pass->kind != EPI_C2C || self->space.rank > 1 || !is_plain_row(&side[SOURCE]) ||
+        !is_plain_row(&side[TARGET]))
+        return;
+    short_split *split = &self->short_rows.split;
+    *split = choose_short_split(self->recipe.kernels, pass->n, lines, self->recipe.pinned);
+    self->method = BY_SHORT_ROWS;
+    self->is_one_fft = true;
+    self->work_bytes = split->work_bytes;
+    self->cost = split->cost;
 }
 
 static bool is_plain_columns(const line_side *side)
@@ -112,6 +133,9 @@ void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *
     line_pass blank = {device, .cost = INFINITY};
     describe_lines(pass, device->isa, &blank.space, blank.side);
     int64_t lines = line_count(&blank.space, pass->lines[0]);
+    blank.is_far =
+        is_beyond_cache(lines * (stored_bytes(&blank.side[SOURCE]) +
+                                 (pass->in_place ? 0 : stored_bytes(&blank.side[TARGET]))));
     line_transform transform = {pass->kind,       pass->direction == EPI_INVERSE,
                                 pass->orthogonal, pass->n,
                                 pass->scale,      pinned ? pinned : &no_pins};
@@ -125,11 +149,17 @@ void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *
             line_pass candidate = blank;
             candidate.isa = isa;
             recipe_init(&candidate.recipe, kernels, in_tiles, &transform);
-            if (in_tiles)
+            line_pass short_rows = candidate;
+            if (in_tiles) {
                 plan_tiles(&candidate, pass, lines, spare_bytes);
-            else
+            } else {
                 plan_rows(&candidate, pass, lines);
+                plan_short_rows(&short_rows, pass, lines);
+            }
+            candidate.cost *= width_cost(isa);
+            short_rows.cost *= width_cost(isa);
             if (line_pass_is_better(&candidate, self)) *self = candidate;
+            if (line_pass_is_better(&short_rows, self)) *self = short_rows;
         }
         /* Narrower vectors can win only where these are not filled. */
         bool may_be_narrow = transform.pinned->vector_width || transform.pinned->lines > 1;
@@ -143,6 +173,12 @@ epi_status line_pass_prepare(line_pass *self, arena *owner)
 {
     recipe *line = &self->recipe;
     pool_prepare(self->device->pool, self->workers);
+    if (self->method == BY_SHORT_ROWS) {
+        const int64_t *pitch = self->space.stride[0];
+        return short_fft_init(
+            &self->short_rows, owner, line->kernels,
+            &(short_shape){line->inverse, line->scale, pitch[SOURCE], pitch[TARGET]});
+    }
     if (self->method != BY_COLUMNS) return recipe_prepare(line, owner, self->isa);
     column_shape shape = {line->radices,
                           line->inverse,
@@ -156,15 +192,17 @@ epi_status line_pass_prepare(line_pass *self, arena *owner)
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user)
 {
     static const char *const methods[] = {"along each line", "across lines, gathered into tiles",
-                                          "across neighbouring lines"};
+                                          "across neighbouring lines", "on interleaved values"};
     write_text(write, user, "%d %s lanes %s, %d thread%s%s\n", self->recipe.kernels->lanes,
                cpu_isa_name(self->isa), methods[self->method], self->workers,
                self->workers == 1 ? "" : "s", self->shares_lines ? " on each line" : "");
-    if (self->method != BY_COLUMNS) {
+    if (self->method == BY_ROWS || self->method == BY_TILES) {
         recipe_explain(&self->recipe, write, user);
         return;
     }
+    radices stages =
+        self->method == BY_COLUMNS ? self->recipe.radices : short_radices(&self->short_rows.split);
     write_text(write, user, "    complex FFT of %" PRId64 ", radices ", self->recipe.n);
-    explain_radices(&self->recipe.radices, write, user);
+    explain_radices(&stages, write, user);
     write(user, "\n");
 }

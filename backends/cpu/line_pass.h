@@ -4,11 +4,13 @@
 
 #include "cpu/lines.h"
 #include "cpu/recipe.h"
+#include "cpu/short_rows.h"
 
 typedef enum line_method {
-    BY_ROWS,   /* a line at a time, with lanes along it */
-    BY_TILES,  /* a line in each lane */
-    BY_COLUMNS /* the same, where butterflies can read and write the caller's memory */
+    BY_ROWS,    /* a line at a time, with lanes along it */
+    BY_TILES,   /* a line in each lane */
+    BY_COLUMNS, /* the same, where butterflies can read and write the caller's memory */
+    BY_SHORT_ROWS
 } line_method;
 
 typedef struct line_pass {
@@ -18,12 +20,14 @@ typedef struct line_pass {
     line_space space;
     line_side side[SIDES];
     recipe recipe;
-    column_fft columns; /* BY_COLUMNS runs this in place of the recipe */
-    bool is_one_fft;    /* BY_ROWS of evenly spaced lines, with nothing but a transform in cache */
-    double cost;        /* of all the planned lines */
+    column_fft columns;   /* BY_COLUMNS runs this in place of the recipe */
+    short_fft short_rows; /* and BY_SHORT_ROWS this */
+    bool is_one_fft;      /* evenly spaced rows, with nothing but a transform in cache */
+    double cost;          /* of all the planned lines */
     /* Tiles end with the last dimension, rather than taking lines from beyond it. */
     bool keeps_neighbours;
 
+    bool is_far; /* the data is beyond the nearer caches */
     int workers;
     bool shares_lines;  /* all workers are on one line at a time, with one set of buffers */
     int64_t work_bytes; /* of each worker, besides the recipe's buffers */
@@ -38,6 +42,8 @@ void line_pass_init(line_pass *self, const cpu_device *device, const axis_pass *
 epi_status line_pass_prepare(line_pass *self, arena *owner);
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user);
 
-void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch);
+/* `ahead` is NULL, or the lookahead of a caller whose lines are in cache. */
+void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch,
+                   lookahead *ahead);
 
 #endif

@@ -36,6 +36,11 @@ static inline bool is_plain_row(const line_side *side)
     return side->is_packed && !side->convert && side->extent == side->length;
 }
 
+static inline int64_t stored_bytes(const line_side *side)
+{
+    return side->extent * side->parts * epi_type_size(side->stored);
+}
+
 static inline char *slot_address(const epi_launch *launch, int slot)
 {
     const epi_ref *ref = slot == SCRATCH_SLOT ? &launch->scratch : &launch->slot[slot];

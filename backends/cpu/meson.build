@@ -7,6 +7,7 @@ cpu_sources = files(
   'line_pass.c',
   'line_run.c',
   'lines.c',
+  'lookahead.c',
   'pool.c',
   'program.c',
   'program_build.c',
@@ -17,6 +18,7 @@ cpu_sources = files(
   'recipe_real.c',
   'recipe_tables.c',
   'rows.c',
+  'short_rows.c',
   'signal.c',
   'signal_reduce.c',
   'signal_rows.c',
@@ -27,7 +29,14 @@ cpu_sources = files(
 # Compiled once for each instruction set; see variant.h.
 cpu_isa_sources = files('move.c', 'shuffled_blocks.c', 'storage.c')
 # Compiled once for each instruction set and precision.
-cpu_precision_sources = files('fold.c', 'open_kernels.c', 'pass_kernels.c', 'stage_kernels.c', 'tile_kernels.c')
+cpu_precision_sources = files(
+  'fold.c',
+  'open_kernels.c',
+  'pass_kernels.c',
+  'short_kernels.c',
+  'stage_kernels.c',
+  'tile_kernels.c',
+)
 
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
 cpu_flags = get_option('cpu_dispatch') ? [] : ['-DCPU_BASELINE_ONLY']

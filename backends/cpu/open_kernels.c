@@ -1,61 +1,27 @@
 /* The first pass over a row. Its butterflies work on interleaved values, which halves the registers
  * that they need, and the transposition after them separates the parts at no cost. */
+#define INTERLEAVED
 #include "cpu/butterflies.h"
 
-#define PARTS_SWAPPED(l) ((l) ^ 1)
-#define ALTERNATE_SIGN(l) ((l) % 2 ? -1 : 1)
+struct legs {
+    const char *in;
+    pass_side side;
+    vec *out;
+};
 
-/* -i x, times a factor. */
-INLINE vec quarter_turn(vec x, real factor)
+INLINE vec get(const legs *at, int j)
 {
-    return SHUFFLE(x, x, PARTS_SWAPPED) * ((vec){EACH_LANE(ALTERNATE_SIGN)} * factor);
+    return load(j ? at->in + at->side.wrap + j * at->side.leg : at->in);
 }
 
-/* x * exp(-2 pi i k/16) */
-INLINE vec rotate_pairs(vec x, int k)
+INLINE void put(const legs *at, int k, vec x)
 {
-    if (k % 4 == 0) return k ? quarter_turn(x, 1) : x;
-    if (k == 2) return (quarter_turn(x, 1) + x) * cosine(2, 16);
-    if (k == 6) return (quarter_turn(x, 1) - x) * cosine(2, 16);
-    if (k == 9) return x * -cosine(1, 16) + quarter_turn(x, -sine(1, 16));
-    return x * cosine(k, 16) + quarter_turn(x, sine(k, 16));
+    at->out[k] = x;
 }
 
-/* Of x[0], x[step], x[2 * step] and x[3 * step], in place. */
-INLINE void dft4_pairs(vec *x, int step)
-{
-    vec even_sum = x[0] + x[2 * step], even = x[0] - x[2 * step];
-    vec odd_sum = x[step] + x[3 * step], odd = quarter_turn(x[step] - x[3 * step], 1);
-    x[0] = even_sum + odd_sum;
-    x[step] = even + odd;
-    x[2 * step] = even_sum - odd_sum;
-    x[3 * step] = even - odd;
-}
-
-/* As radix / 4 transforms of 4 values, and then 4 of radix / 4. */
 INLINE void transform_columns(int radix, const char *in, pass_side side, vec x[MAX_FIXED_RADIX])
 {
-    int groups = radix / 4;
-    UNROLLED for (int group = 0; group < groups; group++)
-    {
-        UNROLLED for (int i = 0; i < 4; i++)
-        {
-            int j = group + groups * i;
-            x[4 * group + i] = load(j ? in + side.wrap + j * side.leg : in);
-        }
-        dft4_pairs(x + 4 * group, 1);
-    }
-    UNROLLED for (int k = 0; k < 4; k++)
-    {
-        UNROLLED for (int group = 1; group < groups; group++) x[4 * group + k] =
-            rotate_pairs(x[4 * group + k], group * k * 16 / radix);
-        if (groups == 4) dft4_pairs(x + k, 4);
-        if (groups == 2) {
-            vec sum = x[k] + x[k + 4];
-            x[k + 4] = x[k] - x[k + 4];
-            x[k] = sum;
-        }
-    }
+    butterfly(4, radix / 4, &(legs){in, side, x});
 }
 
 INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const cvec *twiddles,
@@ -76,7 +42,8 @@ INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const cvec *tw
 }
 
 /* The last columns overlap those before them where they are not a whole vector. */
-INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, char *tiles)
+INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, char *tiles,
+                     lookahead *ahead)
 {
     const pass_side side = pass->in;
     const int32_t *position = pass->position;
@@ -84,27 +51,29 @@ INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, cha
     int64_t column = 0, last = pass->count - LANES / 2, pitch = pass->out.repeat;
     /* Transforming and turning are a chain too long for the processor to look past, so the next
      * columns go between them where there are registers for both. */
-    bool looks_ahead = radix <= 8;
-    vec x[MAX_FIXED_RADIX], ahead[MAX_FIXED_RADIX];
+    bool overlaps = radix <= 8;
+    vec x[MAX_FIXED_RADIX], following[MAX_FIXED_RADIX];
     transform_columns(radix, row, side, x);
     while (column < last) {
         int64_t next = min_i64(column + LANES / 2, last);
         const char *in = row + next * 2 * sizeof(real);
+        look_ahead(ahead, 2 * radix * (int64_t)sizeof(vec));
         OPAQUE(in);
-        if (looks_ahead) transform_columns(radix, in, side, ahead);
+        if (overlaps) transform_columns(radix, in, side, following);
         turn_columns(radix, x, twiddles + column * (radix / LANES), position + column, tiles,
                      pitch);
-        if (!looks_ahead) transform_columns(radix, in, side, ahead);
-        UNROLLED for (int k = 0; k < radix; k++) x[k] = ahead[k];
+        if (!overlaps) transform_columns(radix, in, side, following);
+        UNROLLED for (int k = 0; k < radix; k++) x[k] = following[k];
         column = next;
     }
     turn_columns(radix, x, twiddles + last * (radix / LANES), position + last, tiles, pitch);
 }
 
 #define DEFINE_OPEN(radix)                                                                         \
-    static void open_##radix(const butterfly_pass *pass, const char *row, char *tiles)             \
+    static void open_##radix(const butterfly_pass *pass, const char *row, char *tiles,             \
+                             lookahead *ahead)                                                     \
     {                                                                                              \
-        open_row(radix, pass, row, tiles);                                                         \
+        open_row(radix, pass, row, tiles, ahead);                                                  \
     }
 #define LIST_OPEN(radix) [radix] = open_##radix,
 

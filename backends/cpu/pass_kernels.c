@@ -1,15 +1,14 @@
 /* The butterfly passes of one instruction set and precision, in every radix and form. */
 #include "cpu/butterflies.h"
 
-/* Where one butterfly reads and writes. */
-typedef struct legs {
+struct legs {
     pass_form form;
     const char *in;
     char *out;
     pass_side in_side, out_side;
     const real *twiddles;
     real scale;
-} legs;
+};
 
 INLINE cvec get(const legs *at, int j)
 {
@@ -32,33 +31,6 @@ INLINE void put(const legs *at, int k, cvec x)
         store_interleaved(to, x);
     else
         store_element(to, x);
-}
-
-/* A butterfly of radix a * b, as b transforms of a values and then a of b. Factors with no common
- * divisor need no rotations between them (Good and Thomas). Values are read when first needed and
- * written when ready, which keeps few in registers; all reads come before all writes. */
-INLINE void butterfly(int a, int b, const legs *at)
-{
-    int radix = a * b;
-    bool coprime = b == 1 || a % b != 0;
-    cvec between[MAX_FIXED_RADIX], x[MAX_SMALL_DFT];
-    UNROLLED for (int group = 0; group < b; group++)
-    {
-        UNROLLED for (int i = 0; i < a; i++) x[i] =
-            get(at, (b * i + (coprime ? a : 1) * group) % radix);
-        small_dft(a, x);
-        UNROLLED for (int k = 0; k < a; k++) between[group * a + k] = x[k];
-    }
-    UNROLLED for (int k = 0; k < a; k++)
-    {
-        UNROLLED for (int group = 0; group < b; group++)
-        {
-            x[group] = between[group * a + k];
-            if (!coprime) x[group] = rotate(x[group], group * k, radix);
-        }
-        small_dft(b, x);
-        UNROLLED for (int m = 0; m < b; m++) put(at, k + a * m, x[coprime ? (k + a * m) % b : m]);
-    }
 }
 
 /* odd_dft() for a radix that is not a constant. It makes outputs k and k + 1 together, so `roots`
@@ -88,15 +60,15 @@ INLINE void prime_butterfly(int radix, const real *roots, const legs *at)
         UNROLLED for (int i = 0; i < 2; i++)
         {
             if (k + i > half) continue;
-            put(at, k + i, add(even[i], times_minus_i(odd[i])));
-            put(at, radix - k - i, subtract(even[i], times_minus_i(odd[i])));
+            put(at, k + i, add(even[i], quarter_turn(odd[i], 1)));
+            put(at, radix - k - i, subtract(even[i], quarter_turn(odd[i], 1)));
         }
     }
 }
 
 /* A factor a of 0 stands for the pass's own prime radix. */
 INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, const char *in,
-                     char *out, int64_t repeats)
+                     char *out, int64_t repeats, lookahead *ahead)
 {
     bool is_first = form == PASS_FIRST || form == PASS_FIRST_FROM_ROWS;
     int radix = a ? a * b : pass->radix;
@@ -107,6 +79,7 @@ INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, c
         at.out = is_first ? out + pass->position[i] * (int64_t)sizeof(cvec) : out;
         int64_t left = repeats;
         do {
+            look_ahead(ahead, radix * (int64_t)sizeof(cvec));
             OPAQUE(at.in);
             OPAQUE(at.out);
             if (a)
@@ -125,9 +98,9 @@ INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, c
 
 #define DEFINE_PASS(name, form, radix, a, b)                                                       \
     static void name##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
-                               int64_t repeats)                                                    \
+                               int64_t repeats, lookahead *ahead)                                  \
     {                                                                                              \
-        run_pass(a, b, form, pass, in, out, repeats);                                              \
+        run_pass(a, b, form, pass, in, out, repeats, ahead);                                       \
     }
 #define DEFINE_PASSES(radix, a, b)                                                                 \
     DEFINE_PASS(first, PASS_FIRST, radix, a, b)                                                    \

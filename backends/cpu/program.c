@@ -102,6 +102,22 @@ const void *program_run(program_worker *worker, int segment_index, int64_t first
     return out;
 }
 
+void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
+                        int64_t count, lookahead *ahead)
+{
+    const program *code = worker->state->code;
+    const segment *part = &code->segments[segment_index];
+    for (const node *step = code->nodes + part->begin; step < code->nodes + part->end; step++) {
+        if (!step->memory.is_far || step->streams || step->kind == NODE_REDUCE) continue;
+        const tile_array *array = &step->memory.array;
+        char *base = slot_base(worker->state, &step->memory);
+        const char *low = tile_address(array, base, first, 1);
+        const char *high = tile_address(array, base, first + count - 1, 1);
+        if (low && high && high >= low && high - low < 2 * count * array->size)
+            lookahead_add(ahead, low, high - low + array->size, 1, 0);
+    }
+}
+
 static void run_chunks(void *user, int64_t begin, int64_t end, int index)
 {
     const program_state *state = user;

@@ -6,9 +6,12 @@
 #define EPICYCLE_CPU_PROGRAM_H
 
 #include "cpu/device.h"
+#include "cpu/lookahead.h"
 
 typedef struct program program;
 typedef struct program_worker program_worker;
+
+bool has_transform(const epi_problem *problem);
 
 /* A unit has `unit_length` elements of the last segment: what one transform gives, say. The
  * program lives in `owner`, and the device and the problem outlive it. */
@@ -37,6 +40,10 @@ void program_execute(const program *code, const epi_launch *launch, void *scratc
  * compute, perhaps at `in` or in the caller's own memory. */
 const void *program_run(program_worker *worker, int segment_index, int64_t first, int64_t count,
                         const void *in, void *out);
+
+/* Adds the memory that program_run() will load or store for these elements, where it is dense. */
+void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
+                        int64_t count, lookahead *ahead);
 
 /* A whole plan for a stage with no transform. Its scratch is the launch's. */
 typedef struct program_plan {

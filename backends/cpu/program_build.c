@@ -8,6 +8,13 @@ typedef struct builder {
     int node_of_step[EPI_MAX_STAGE_STEPS];
 } builder;
 
+bool has_transform(const epi_problem *problem)
+{
+    for (int i = 0; i < problem->step_count; i++)
+        if (problem->steps[i]->kind == EPI_STEP_TRANSFORM) return true;
+    return false;
+}
+
 static int64_t product(const int64_t *shape, int begin, int end)
 {
     int64_t elements = 1;
@@ -45,6 +52,9 @@ static void describe_memory(const builder *b, const epi_step *step, slot_array *
     memory->slot = access->slot;
     memory->is_updated = slot_is_used(b->problem, EPI_STEP_LOAD, access->slot) &&
                          slot_is_used(b->problem, EPI_STEP_STORE, access->slot);
+    int64_t bytes = epi_type_size(access->stored);
+    for (int d = 0; d < step->rank; d++) bytes *= access->stride[d] ? step->shape[d] : 1;
+    memory->is_far = is_beyond_cache(bytes);
     memory->array = (tile_array){move_kernels_for(b->code->device->isa),
                                  epi_type_size(access->stored),
                                  step->rank,
@@ -88,7 +98,8 @@ static void add_store(builder *b, const epi_step *step)
     const int value = converted(b, b->node_of_step[step->operand[0]], stored);
     node *store = add_node(b, NODE_STORE, stored, value);
     describe_memory(b, step, &store->memory);
-    store->streams = !store->memory.is_updated &&
+    /* Where there is a transform, fetching the target during it is faster. */
+    store->streams = !has_transform(b->problem) && !store->memory.is_updated &&
                      product(step->shape, 0, step->rank) * epi_type_size(stored) >= STREAM_BYTES;
     b->code->streams |= store->streams;
     if (!store->streams && !store->memory.is_updated) b->code->nodes[value].sink = store;

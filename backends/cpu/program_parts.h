@@ -14,6 +14,7 @@ typedef struct slot_array {
     tile_array array;
     int slot;
     bool is_updated; /* both loaded and stored, so that neither may be done where it lies */
+    bool is_far;     /* beyond the nearer caches */
     int64_t shape[EPI_MAX_DIMS], stride[EPI_MAX_DIMS];
 } slot_array;
 

@@ -131,7 +131,7 @@ void recipe_run(const recipe *self, char *const buffer[LINE_BUFFERS], const line
         char *out = buffer[step->out];
         if (now->kind == STAGE_FFT) {
             if (self->in_tiles)
-                column_fft_run(&self->columns, in, out, NULL, self->kernels->lanes);
+                column_fft_run(&self->columns, in, out, NULL, self->kernels->lanes, workers->ahead);
             else
                 row_fft_run(&self->row, in, buffer[step->via], out, workers);
             if (now->items > now->length) {

@@ -202,7 +202,7 @@ typedef struct sweep {
     column_blocks blocks;
 } sweep;
 
-static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *grid)
+static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *grid, lookahead *ahead)
 {
     const cpu_kernels *kernels = fft->kernels;
     int64_t n1 = fft->split.first.n, pitch = n1 * complex_bytes(kernels);
@@ -214,7 +214,16 @@ static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *gri
         fine = overlaps ? 0 : i % fft->fine_tiles;
     }
     kernels->turn(tile, n1, fft->fine + fine * pitch * kernels->lanes, coarse,
-                  grid + column * pitch, pitch);
+                  grid + column * pitch, pitch, ahead);
+}
+
+/* Adds a block of the columns of a grid that has this many rows. */
+static void add_block(lookahead *ahead, const sweep *self, const char *grid, int64_t rows,
+                      int64_t block)
+{
+    int64_t value = complex_bytes(self->fft->kernels);
+    lookahead_add(ahead, grid + block * self->blocks.width * value,
+                  block_columns(&self->blocks, block) * value, rows, self->blocks.columns * value);
 }
 
 static void first_sweep(void *user, int64_t begin, int64_t end, int worker)
@@ -222,12 +231,20 @@ static void first_sweep(void *user, int64_t begin, int64_t end, int worker)
     const sweep *self = user;
     const column_fft *columns = &self->fft->first;
     char *tiles = self->workers->work + worker * self->workers->work_pitch;
+    lookahead own = {0}, *ahead = self->workers->is_far ? &own : self->workers->ahead;
+    int64_t n1 = self->fft->split.first.n, pitch = n1 * columns->column_bytes;
     for (int64_t block = begin; block < end; block++) {
         int64_t first = block * self->blocks.width, count = block_columns(&self->blocks, block);
-        column_fft_run(columns, self->in + first * columns->column_bytes, tiles, NULL, count);
+        if (ahead == &own) {
+            lookahead_restart(ahead);
+            lookahead_add(ahead, self->out + first * pitch, count * pitch, 1, 0);
+            if (block + 1 < end) add_block(ahead, self, self->in, n1, block + 1);
+        }
+        column_fft_run(columns, self->in + first * columns->column_bytes, tiles, NULL, count,
+                       ahead);
         for (int64_t i = 0; i * columns->lanes < count; i++)
             turn_tile(self->fft, tiles + i * columns->tile_pitch, block * self->blocks.tiles + i,
-                      self->out);
+                      self->out, ahead);
     }
 }
 
@@ -236,10 +253,17 @@ static void second_sweep(void *user, int64_t begin, int64_t end, int worker)
     const sweep *self = user;
     const column_fft *columns = &self->fft->second;
     char *tiles = self->workers->work + worker * self->workers->work_pitch;
+    lookahead own = {0}, *ahead = self->workers->is_far ? &own : self->workers->ahead;
+    int64_t n2 = self->fft->split.second.n;
     for (int64_t block = begin; block < end; block++) {
         int64_t offset = block * self->blocks.width * columns->column_bytes;
+        if (ahead == &own) {
+            lookahead_restart(ahead);
+            if (self->out != self->in) add_block(ahead, self, self->out, n2, block);
+            if (block + 1 < end) add_block(ahead, self, self->in, n2, block + 1);
+        }
         column_fft_run(columns, self->in + offset, tiles, self->out + offset,
-                       block_columns(&self->blocks, block));
+                       block_columns(&self->blocks, block), ahead);
     }
 }
 
@@ -248,7 +272,7 @@ void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
 {
     int64_t n1 = fft->split.first.n, n2 = fft->split.second.n;
     if (fft->split.stays_in_tiles) {
-        row_fft_run_in_tiles(fft, in, workers->work, out);
+        row_fft_run_in_tiles(fft, in, workers->work, out, workers->ahead);
         return;
     }
     sweep first = {fft, workers, in, via, cut_columns(fft->kernels, n1, n2)};

@@ -22,6 +22,8 @@ typedef struct line_workers {
     int count;
     char *work;
     int64_t work_pitch;
+    bool is_far;      /* the line is not in cache, and too long to be fetched ahead whole */
+    lookahead *ahead; /* of a single worker, or NULL */
 } line_workers;
 
 typedef struct row_fft {
@@ -43,13 +45,14 @@ void explain_row_split(const row_split *split, epi_text_writer *write, void *use
 epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
                         const row_split *split, bool inverse, double scale);
 
-static inline void row_fft_run_in_tiles(const row_fft *fft, const char *in, char *tiles, char *out)
+static inline void row_fft_run_in_tiles(const row_fft *fft, const char *in, char *tiles, char *out,
+                                        lookahead *ahead)
 {
     const column_fft *second = &fft->second;
     const butterfly_pass *last = &second->pass[second->count - 1];
-    fft->open(&fft->open_pass, in, tiles);
-    column_fft_inner_passes(second, tiles, fft->open_tiles);
-    last->kernel(last, tiles, out, fft->open_tiles);
+    fft->open(&fft->open_pass, in, tiles, ahead);
+    column_fft_inner_passes(second, tiles, fft->open_tiles, ahead);
+    last->kernel(last, tiles, out, fft->open_tiles, ahead);
 }
 
 /* `via` takes the turned grid, if there is one. It may be `out` but not `in`; they may be one. */

@@ -8,9 +8,10 @@
 
 /* In the loops that transpose, the last block overlaps the one before it. */
 INLINE void turn_elements(const cvec *tile, int64_t n, const cvec *fine, const real *coarse,
-                          char *rows, int64_t pitch)
+                          char *rows, int64_t pitch, lookahead *ahead)
 {
     for (int64_t k = 0, last = n - LANES / 2;; k = min_i64(k + LANES / 2, last)) {
+        look_ahead(ahead, LANES * (int64_t)sizeof(vec));
         vec v[LANES];
         UNROLLED for (int i = 0; i < LANES / 2; i++)
         {
@@ -28,12 +29,12 @@ INLINE void turn_elements(const cvec *tile, int64_t n, const cvec *fine, const r
 }
 
 static void turn(const char *tile, int64_t n, const void *fine, const void *coarse, char *rows,
-                 int64_t pitch)
+                 int64_t pitch, lookahead *ahead)
 {
     if (coarse)
-        turn_elements((const cvec *)tile, n, fine, coarse, rows, pitch);
+        turn_elements((const cvec *)tile, n, fine, coarse, rows, pitch, ahead);
     else
-        turn_elements((const cvec *)tile, n, fine, NULL, rows, pitch);
+        turn_elements((const cvec *)tile, n, fine, NULL, rows, pitch, ahead);
 }
 
 static void gather_lines(char *const *lines, int64_t stride, int64_t count, int parts, char *tile)
@@ -116,6 +117,7 @@ const cpu_kernels VARIANT(kernels) = {
     .scalar_bytes = sizeof(real),
     .pass = VARIANT(pass_kernels),
     .open = VARIANT(open_kernels),
+    .short_pass = VARIANT(short_kernels),
     .turn = turn,
     .row_stage = VARIANT(row_stages),
     .tile_stage = VARIANT(tile_stages),

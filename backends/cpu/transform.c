@@ -44,10 +44,10 @@ epi_status transform_prepare(cpu_transform *self, arena *owner)
     return EPI_OK;
 }
 
-void transform_run(const cpu_transform *self, const epi_launch *launch)
+void transform_run(const cpu_transform *self, const epi_launch *launch, lookahead *ahead)
 {
     char *work = slot_address(launch, SCRATCH_SLOT) + self->axes.scratch_bytes;
-    for (int i = 0; i < self->axes.count; i++) line_pass_run(&self->pass[i], launch, work);
+    for (int i = 0; i < self->axes.count; i++) line_pass_run(&self->pass[i], launch, work, ahead);
 }
 
 void transform_explain(const cpu_transform *self, epi_text_writer *write, void *user)

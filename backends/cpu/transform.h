@@ -15,7 +15,8 @@ epi_status transform_init(cpu_transform *self, arena *owner, const cpu_device *d
                           const epi_problem *problem);
 double transform_nanoseconds(const cpu_transform *self); /* on one thread, roughly */
 epi_status transform_prepare(cpu_transform *self, arena *owner);
-void transform_run(const cpu_transform *self, const epi_launch *launch);
+/* `ahead` is as line_pass_run()'s. */
+void transform_run(const cpu_transform *self, const epi_launch *launch, lookahead *ahead);
 void transform_explain(const cpu_transform *self, epi_text_writer *write, void *user);
 
 #endif

@@ -15,6 +15,14 @@ void line_pass_report(const line_pass *self, epi_schedule *chosen)
     const epi_schedule *pinned = line->pinned;
     int lanes = line->kernels->lanes;
     report_parameter(&chosen->vector_width, pinned->vector_width, lanes);
+    if (self->method == BY_SHORT_ROWS) {
+        radices stages = short_radices(&self->short_rows.split);
+        report_parameter(&chosen->lines, pinned->lines, stages.count == 1 ? lanes / 2 : 1);
+        if (stages.count > 1)
+            report_parameter(&chosen->first_factor, pinned->first_factor, stages.radix[0]);
+        report_radices(&stages, pinned, chosen);
+        return;
+    }
     report_parameter(&chosen->lines, pinned->lines, line->in_tiles ? lanes : 1);
     if (line->in_tiles) {
         report_radices(&line->radices, pinned, chosen);

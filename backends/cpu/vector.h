@@ -45,6 +45,8 @@ typedef JOIN(JOIN(int, PRECISION), _t) lane_indices __attribute__((vector_size(V
 /* Shuffles that stay inside 16-byte groups, or move whole groups, are single instructions. */
 #define GROUP (128 / PRECISION)
 #define GROUPS (LANES / GROUP)
+#define PAIRS (LANES / 2) /* interleaved values in a vector */
+#define OTHER_OF_PAIR(l) ((l) ^ 1)
 #define GROUP_START(l) ((l) / GROUP * GROUP)
 #define EVEN_IN_GROUP(l) (GROUP_START(l) + 2 * (l) % GROUP + ((l) % GROUP >= GROUP / 2) * LANES)
 #define ODD_IN_GROUP(l) (EVEN_IN_GROUP(l) + 1)
@@ -63,7 +65,7 @@ INLINE vec broadcast(real value)
 INLINE vec load(const void *from)
 {
     vec value = *(const unaligned_vec *)from;
-#if defined(__x86_64__) && !defined(CPU_AVX512_ON_AVX2)
+#if defined(__x86_64__)
     /* GCC would read it again for each use, and loads are scarcer than registers. */
     __asm__("" : "+v"(value));
 #endif
@@ -119,7 +121,24 @@ INLINE int value_in(int lane)
     return value_in_lane(lane, LANES, sizeof(real));
 }
 
-/* Dealing out evens and odds, log2(n) times over, transposes n by n. */
+/* Transposes the 16-byte groups of each set of vectors that are `apart` places apart. Dealing out
+ * evens and odds, log2(n) times over, transposes n by n. */
+INLINE void transpose_groups(vec *v, int apart)
+{
+    int half = GROUPS * apart / 2;
+    vec dealt[LANES];
+    UNROLLED for (int round = 0; round < GROUPS / 2; round++)
+    {
+        UNROLLED for (int i = 0; i < half; i++)
+        {
+            int from = i / apart * apart + i;
+            dealt[i] = SHUFFLE(v[from], v[from + apart], EVEN_GROUPS);
+            dealt[i + half] = SHUFFLE(v[from], v[from + apart], ODD_GROUPS);
+        }
+        UNROLLED for (int i = 0; i < 2 * half; i++) v[i] = dealt[i];
+    }
+}
+
 INLINE void transpose(vec v[LANES])
 {
     vec dealt[LANES];
@@ -133,18 +152,28 @@ INLINE void transpose(vec v[LANES])
         }
         UNROLLED for (int i = 0; i < LANES; i++) v[i] = dealt[i];
     }
-#if GROUPS > 1
-    UNROLLED for (int round = 0; round < GROUPS / 2; round++)
+    transpose_groups(v, GROUP);
+}
+
+/* Moves whole interleaved values. */
+INLINE void transpose_pairs(vec v[PAIRS])
+{
+#if PRECISION == 32
+#define LOW_PAIRS(l) (GROUP_START(l) + (l) % 2 + (l) % 4 / 2 * LANES)
+#define HIGH_PAIRS(l) (LOW_PAIRS(l) + 2)
+    UNROLLED for (int i = 0; i < PAIRS; i += 2)
     {
-        UNROLLED for (int i = 0; i < LANES / 2; i++)
-        {
-            int from = EVEN_GROUPS(i);
-            dealt[i] = SHUFFLE(v[from], v[from + GROUP], EVEN_GROUPS);
-            dealt[i + LANES / 2] = SHUFFLE(v[from], v[from + GROUP], ODD_GROUPS);
-        }
-        UNROLLED for (int i = 0; i < LANES; i++) v[i] = dealt[i];
+        vec low = SHUFFLE(v[i], v[i + 1], LOW_PAIRS);
+        v[i + 1] = SHUFFLE(v[i], v[i + 1], HIGH_PAIRS);
+        v[i] = low;
     }
 #endif
+    transpose_groups(v, GROUP / 2);
+}
+
+INLINE vec swap_parts(vec pairs)
+{
+    return SHUFFLE(pairs, pairs, OTHER_OF_PAIR);
 }
 
 INLINE cvec add(cvec a, cvec b)
@@ -173,11 +202,6 @@ INLINE cvec times(cvec a, real factor)
     return (cvec){a.re * factor, a.im * factor};
 }
 
-INLINE cvec times_minus_i(cvec a)
-{
-    return (cvec){a.im, -a.re};
-}
-
 INLINE cvec conjugate(cvec a)
 {
     return (cvec){a.re, -a.im};
@@ -186,6 +210,7 @@ INLINE cvec conjugate(cvec a)
 /* The parts of the variant's table that have files of their own. */
 extern pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS];
 extern open_kernel *const VARIANT(open_kernels)[MAX_FIXED_RADIX + 1];
+extern pass_kernel *const VARIANT(short_kernels)[MAX_FIXED_RADIX + 1][SHORT_FORMS];
 extern stage_kernel *const VARIANT(row_stages)[STAGE_KERNELS];
 extern stage_kernel *const VARIANT(tile_stages)[STAGE_KERNELS];
 

@@ -118,7 +118,7 @@ int main(int argc, char **argv)
     }
     char about[ABOUT_BYTES];
     epi_device_info host = {.features = EPI_FEATURE_F64, .backend = "cpu"};
-    const fft_library *peer = peer_open(&host, about);
+    const fft_library *peer = peer_open(host.backend, &host, about);
     if (peer)
         s.subjects[s.subject_count++] = (subject){peer->name, peer, NULL, host};
     else

@@ -23,8 +23,9 @@ typedef struct bench {
     int threads;
     epi_context *context;
     epi_device_info device;
-    int64_t fill_bytes;             /* on a device, what a case's input is grown to */
-    const struct fft_library *peer; /* for transforms; NULL where there is none */
+    int64_t fill_bytes;                    /* on a device, what a case's input is grown to */
+    const struct fft_library *peer;        /* for transforms; NULL where there is none */
+    const struct fft_library *second_peer; /* the same */
     const struct bench_class *running;
     const char *case_patterns;
     double seconds; /* to spend on timing each contender */

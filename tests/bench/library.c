@@ -17,10 +17,11 @@ const void *peer_symbol(const char *name, const char *symbol, char folder[static
     return module ? dlsym(module, symbol) : NULL;
 }
 
-const fft_library *peer_open(const epi_device_info *device, char about[static ABOUT_BYTES])
+const fft_library *peer_open(const char *name, const epi_device_info *device,
+                             char about[static ABOUT_BYTES])
 {
     char folder[PATH_MAX];
-    const fft_library *peer = peer_symbol(device->backend, "bench_peer", folder);
+    const fft_library *peer = peer_symbol(name, "bench_peer", folder);
     const char *problem = peer ? peer->open(device, folder, about) : dlerror();
     if (!problem) return peer;
     snprintf(about, ABOUT_BYTES, "none (%s)", problem);

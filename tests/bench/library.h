@@ -62,8 +62,10 @@ extern const fft_library epicycle_library;
  * where it looked. */
 const void *peer_symbol(const char *name, const char *symbol, char folder[static PATH_MAX]);
 
-/* Opens the peer for a device. Fills `about` with its description, or with why it returns NULL. */
-const fft_library *peer_open(const epi_device_info *device, char about[static ABOUT_BYTES]);
+/* Opens the peer of this name for a device. Fills `about` with its description, or with why it
+ * returns NULL. */
+const fft_library *peer_open(const char *name, const epi_device_info *device,
+                             char about[static ABOUT_BYTES]);
 
 /* Allocates the job's memory, ready for its library's `plan`. job_release() follows in any case. */
 const char *job_allocate(fft_job *job);

@@ -57,14 +57,17 @@ static void run_classes(const options *o, bench *b)
     for (int i = 0; i < class_count; i++) any |= class_runs(o, classes[i], b->place);
     if (!any) return;
 
-    char about[ABOUT_BYTES];
-    b->peer = peer_open(&b->device, about);
+    char about[2 * ABOUT_BYTES + 16], second[ABOUT_BYTES];
+    b->peer = peer_open(b->device.backend, &b->device, about);
+    if (b->peer && b->place == ON_ONE_THREAD) b->second_peer = peer_open("mkl", &b->device, second);
+    if (b->second_peer) sprintf(about + strlen(about), ". Also %s", second);
     report_place(b, about);
     for (int i = 0; i < class_count; i++) {
         b->running = classes[i];
         if (class_runs(o, classes[i], b->place)) classes[i]->run(b);
     }
     if (b->peer) b->peer->close();
+    if (b->second_peer) b->second_peer->close();
 }
 
 /* Returns whether the backend runs on the host. */

@@ -28,7 +28,7 @@ if volk_dep.found()
 endif
 
 # The peer of each backend, as its source and dependencies.
-peers = {}
+peers = {'mkl': ['peers/mkl.c', []]}
 if has_fftw
   peers += {'cpu': ['peers/fftw.c', fftw_deps]}
   if volk_dep.found()

@@ -5,6 +5,7 @@ conformance = executable(
   'convolutions.c',
   'fusion.c',
   'gpu_schedules.c',
+  'instruction_sets.c',
   'large.c',
   'layouts.c',
   'lengths.c',
@@ -58,6 +59,25 @@ foreach backend, environment : test_backends
       suite: 'conformance',
     )
   endforeach
+endforeach
+
+test(
+  'transforms on each of cpu\'s instruction sets',
+  conformance,
+  args: 'instruction_sets/',
+  env: test_backends['cpu'],
+  timeout: 3000,
+  suite: 'conformance',
+)
+foreach isa : ['avx2', 'baseline']
+  test(
+    'signal operations and pipelines on cpu, capped at ' + isa,
+    conformance,
+    args: ['signal_table/', 'signal_answers/', 'signal_reductions/', 'pipelines/', 'streams/'],
+    env: test_backends['cpu'] + {'EPICYCLE_CPU_ISA': isa},
+    timeout: 3000,
+    suite: 'conformance',
+  )
 endforeach
 
 if modules.has_key('cuda')
