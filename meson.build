@@ -21,6 +21,14 @@ add_project_arguments(
   '-Wvla',
   language: 'c',
 )
+if get_option('fuzzers')
+  add_project_arguments(
+    '-fsanitize=fuzzer-no-link',
+    '-fno-sanitize-recover=all',
+    '-fno-inline',
+    language: 'c',
+  )
+endif
 
 runtime_deps = [dependency('threads'), dependency('dl'), cc.find_library('m', required: false)]
 public_inc = include_directories('include')

@@ -5,13 +5,15 @@
 #include "lane.h"
 #include "options.h"
 #include "region.h"
+#include "tuning/wisdom.h"
 
 #include <stdlib.h>
 
 static epi_status open_judge(epi_context *context)
 {
-    epi_context_options options = EPI_CONTEXT_OPTIONS(.backend = "reference", .validate = EPI_OFF,
-                                                      .log = EPI_LOG_OFF, .threads = 1);
+    epi_context_options options =
+        EPI_CONTEXT_OPTIONS(.backend = "reference", .validate = EPI_OFF, .log = EPI_LOG_OFF,
+                            .threads = 1, .cache_dir = "off");
     return epi_context_create(&options, &context->judge);
 }
 
@@ -21,7 +23,8 @@ epi_status epi_context_create(const epi_context_options *options, epi_context **
     *context = NULL;
     epi_context_options resolved;
     open_device device;
-    TRY(resolve_options(options, &resolved));
+    char cache_dir[PATH_MAX];
+    TRY(resolve_options(options, &resolved, cache_dir));
     TRY(open_chosen_device(&resolved, &device));
     return context_from_device(&device, &resolved, context);
 }
@@ -46,7 +49,8 @@ epi_status context_from_device(const open_device *device, const epi_context_opti
                                        {.bytes = MAX_BYTES, .memory = made->driver.address_space},
                                        {.identity = (uintptr_t)made->driver.address_space}};
     if (made->in_host_memory) fill_host_slots(&made->driver);
-    epi_status status = options->validate == EPI_ON ? open_judge(made) : EPI_OK;
+    epi_status status = wisdom_open(made, options->cache_dir);
+    if (status == EPI_OK && options->validate == EPI_ON) status = open_judge(made);
     if (status != EPI_OK) {
         epi_context_destroy(made);
         return status;
@@ -70,6 +74,7 @@ void epi_context_destroy(epi_context *context)
     destroy_thread_lanes(context);
     context->driver.device_close(context->device);
     epi_context_destroy(context->judge);
+    wisdom_close(context);
     pthread_mutex_destroy(&context->lock);
     free(context);
 }

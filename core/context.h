@@ -35,6 +35,7 @@ struct epi_context {
     epi_device_info info;
     epi_log_level log;
     epi_context *judge; /* a context on the reference backend, in validation mode */
+    struct wisdom *wisdom;
     epi_queue blocking;
     epi_buffer address_space;          /* where the driver has one */
     struct lane *_Atomic thread_lanes; /* grows at its head, under `lock` */

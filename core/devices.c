@@ -108,7 +108,8 @@ epi_status epi_list_devices(const epi_context_options *options, epi_device_visit
     REQUIRE(visit);
     epi_context_options given = {0}, resolved;
     if (options) TRY(read_struct("options", options, &given, sizeof given));
-    TRY(resolve_options(options, &resolved));
+    char cache_dir[PATH_MAX];
+    TRY(resolve_options(options, &resolved, cache_dir));
     backend_list list;
     if (given.backend && *given.backend)
         TRY(parse_existing(given.backend, resolved.driver_path, &list));

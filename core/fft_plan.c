@@ -1,5 +1,6 @@
 /* Planning transforms: from a description to the plain problem of each direction and placement. */
 #include "fft_plan.h"
+#include "tuning/choose.h"
 #include "tuning/parameters.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 typedef struct fft_plan {
     epi_plan base;
     fft_spec spec;
+    epi_schedule pins[2][2]; /* by direction and placement */
 } fft_plan;
 
 static bool is_whole(const fft_side *side)
@@ -100,10 +102,15 @@ static epi_status explain(const variant *self, uint32_t flags, epi_text_writer *
     return context->driver.explain(((const fft_variant *)self)->driver_plan, flags, write, user);
 }
 
+void fft_variant_destroy(fft_variant *doomed)
+{
+    if (doomed) doomed->base.context->driver.plan_destroy(doomed->driver_plan);
+    free(doomed);
+}
+
 static void destroy_variant(variant *self)
 {
-    self->context->driver.plan_destroy(((fft_variant *)self)->driver_plan);
-    free(self);
+    fft_variant_destroy((fft_variant *)self);
 }
 
 static void shrink(const variant *self, int slot, int64_t rows, region *area)
@@ -113,12 +120,12 @@ static void shrink(const variant *self, int slot, int64_t rows, region *area)
     area->shape[0] = rows;
 }
 
-static epi_status make_variant(const epi_plan *plan, epi_direction direction,
-                               epi_placement placement, variant **result)
+epi_status fft_variant_create(epi_context *context, const fft_spec *spec, epi_direction direction,
+                              epi_placement placement, const epi_schedule *pins,
+                              fft_variant **result)
 {
     static const variant_class class = {prepare, launch,          judge_fft,
                                         explain, destroy_variant, shrink};
-    const fft_spec *spec = &((const fft_plan *)plan)->spec;
     epi_transform transform = spec->transform;
     TRY(direct_transform(&transform, spec->scaling, full_shape(spec), direction));
     if (placement == EPI_IN_PLACE && has_image(spec))
@@ -127,13 +134,14 @@ static epi_status make_variant(const epi_plan *plan, epi_direction direction,
     fft_variant *made = calloc(1, sizeof *made);
     if (!made) return OUT_OF_MEMORY();
     made->base.class = &class;
-    made->base.context = plan->context;
+    made->base.context = context;
     made->spec = spec;
     made->transform = transform;
+    made->pins = *pins;
     made->problem = (epi_problem){
         sizeof(epi_problem), COUNT_OF(made->step_list),
         made->step_list,     .in_place = placement == EPI_IN_PLACE && lines_coincide(spec),
-        .is_plain = true,    .schedule = spec->has_schedule ? &spec->pinned : NULL};
+        .is_plain = true,    .schedule = pins_anything(pins) ? &made->pins : NULL};
     describe_side(made, false, placement);
     describe_side(made, true, placement);
     made->transform_step = (epi_step){EPI_STEP_TRANSFORM, spec->out.value, made->store_step.rank,
@@ -143,12 +151,30 @@ static epi_status make_variant(const epi_plan *plan, epi_direction direction,
     made->step_list[1] = &made->transform_step;
     made->step_list[2] = &made->store_step;
 
-    epi_status status = plan_as_pinned(plan->context, &made->problem, &made->driver_plan,
-                                       &made->base.scratch_bytes);
+    epi_status status =
+        plan_as_pinned(context, &made->problem, &made->driver_plan, &made->base.scratch_bytes);
     if (status == EPI_OK)
-        *result = &made->base;
+        *result = made;
     else
         free(made);
+    return status;
+}
+
+/* Wisdom may come from a release whose planner had other schedules, or from a text editor. */
+static epi_status make_variant(const epi_plan *plan, epi_direction direction,
+                               epi_placement placement, variant **result)
+{
+    const fft_plan *self = (const fft_plan *)plan;
+    const epi_schedule *pins = &self->pins[direction][placement], *own = &self->spec.pinned;
+    fft_variant *made = NULL;
+    epi_status status =
+        fft_variant_create(plan->context, &self->spec, direction, placement, pins, &made);
+    bool is_refused = status == EPI_ERROR_UNSUPPORTED || status == EPI_ERROR_LIMIT;
+    if (is_refused && memcmp(pins, own, sizeof *own) != 0) {
+        log_line(plan->context->log, EPI_LOG_INFO, "wisdom is stale: %s", epi_last_error());
+        status = fft_variant_create(plan->context, &self->spec, direction, placement, own, &made);
+    }
+    if (status == EPI_OK) *result = &made->base;
     return status;
 }
 
@@ -185,8 +211,9 @@ epi_status epi_plan_fft(epi_context *context, const epi_fft_desc *desc, epi_plan
 
     /* One variant is made now, so that what the device cannot do is refused here. */
     variant *first;
-    epi_direction direction = spec.transform.kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD;
-    epi_status status = plan_variant(&made->base, direction, EPI_OUT_OF_PLACE, &first);
+    epi_status status = ON_DEVICE(context, choose_schedules(context, &made->spec, made->pins));
+    if (status == EPI_OK)
+        status = plan_variant(&made->base, first_direction(&spec), EPI_OUT_OF_PLACE, &first);
     if (status == EPI_OK)
         *plan = &made->base;
     else

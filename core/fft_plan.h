@@ -13,8 +13,15 @@ typedef struct fft_variant {
     epi_step load_step, transform_step, store_step;
     epi_access load, store;
     epi_transform transform;
+    epi_schedule pins;
     void *driver_plan;
 } fft_variant;
+
+/* Fails for pins that the driver cannot honour. The spec must outlive the variant. */
+epi_status fft_variant_create(epi_context *context, const fft_spec *spec, epi_direction direction,
+                              epi_placement placement, const epi_schedule *pins,
+                              fft_variant **result);
+void fft_variant_destroy(fft_variant *doomed); /* accepts NULL */
 
 /* The variant's `judge`. */
 epi_status judge_fft(const variant *self, epi_context *reference, const epi_launch *before,

@@ -55,6 +55,12 @@ static inline const int64_t *full_shape(const fft_spec *spec)
     return spec->transform.kind == EPI_C2R ? spec->out.shape : spec->in.shape;
 }
 
+/* The one that every plan has. */
+static inline epi_direction first_direction(const fft_spec *spec)
+{
+    return spec->transform.kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD;
+}
+
 /* The dimension that a real transform halves; 0 for other kinds. */
 static inline int halved_axis(const epi_transform *transform)
 {

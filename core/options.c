@@ -1,6 +1,7 @@
 /* A context's options, completed from the environment and checked. */
 #include "options.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define MAX_THREADS 1024
@@ -90,7 +91,20 @@ static epi_status resolve_cache_dir(const char **folder)
                 *folder);
 }
 
-epi_status resolve_options(const epi_context_options *given, epi_context_options *options)
+static const char *default_cache_dir(char folder[PATH_MAX])
+{
+    const char *root = secure_getenv("XDG_CACHE_HOME"), *below = "epicycle";
+    if (!root || *root != '/') {
+        root = secure_getenv("HOME");
+        below = ".cache/epicycle";
+    }
+    bool is_usable =
+        root && *root == '/' && snprintf(folder, PATH_MAX, "%s/%s", root, below) < PATH_MAX;
+    return is_usable ? folder : "off";
+}
+
+epi_status resolve_options(const epi_context_options *given, epi_context_options *options,
+                           char cache_dir[PATH_MAX])
 {
     *options = (epi_context_options){0};
     if (given) TRY(read_struct("options", given, options, sizeof *options));
@@ -104,6 +118,7 @@ epi_status resolve_options(const epi_context_options *given, epi_context_options
     TRY(resolve_threads(&options->threads));
     TRY(resolve_cpu_isa(&options->cpu_isa));
     TRY(resolve_cache_dir(&options->cache_dir));
+    if (!options->cache_dir) options->cache_dir = default_cache_dir(cache_dir);
     TRY(resolve_validate(&options->validate));
     return resolve_log(&options->log);
 }

@@ -13,6 +13,8 @@ if check_dep.found()
   subdir('support')
   subdir('unit')
   subdir('conformance')
+  subdir('tuning')
+  subdir('fuzz')
   if has_pytest
     subdir('examples')
     subdir('package')

@@ -55,7 +55,7 @@ generate_blocks = executable(
   'generate_blocks.c',
   formula_sources,
   files('../../core/error.c', '../../core/names.c', '../../core/signal_table.c'),
-  c_args: ['-D_GNU_SOURCE', '-DEPICYCLE_VERSION=""'],
+  c_args: ['-D_GNU_SOURCE', '-DEPICYCLE_VERSION=""', '-fno-sanitize=all'],
   include_directories: backends_inc,
   dependencies: meson.get_compiler('c', native: true).find_library('m', required: false),
   override_options: ['optimization=0', 'b_sanitize=none'],
@@ -70,6 +70,9 @@ if cc.get_id() == 'gcc'
   block_flags += ['-fvect-cost-model=dynamic', '--param=vect-epilogues-nomask=0']
   # These passes would turn selections back into branches.
   block_flags += ['-fno-thread-jumps', '-fno-tree-pre', '-fno-tree-sink']
+endif
+if get_option('fuzzers') # they run no signal operation
+  block_flags += ['-O0', '-fno-sanitize=all']
 endif
 
 # Transforms fuse multiplications with additions. Signal operations round each on its own.

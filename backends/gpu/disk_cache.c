@@ -58,25 +58,11 @@ static bool is_private(int file, struct stat *status)
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool find_folder(const char *root, char path[PATH_MAX])
-{
-    const char *below = "";
-    if (!root) {
-        root = secure_getenv("XDG_CACHE_HOME");
-        below = "/epicycle";
-        if (!root || *root != '/') {
-            root = secure_getenv("HOME");
-            below = "/.cache/epicycle";
-        }
-    }
-    return root && *root == '/' &&
-           snprintf(path, PATH_MAX, "%s%s/kernels/", root, below) < PATH_MAX;
-}
-
 static int open_folder(const char *root)
 {
     char path[PATH_MAX];
-    if (!find_folder(root, path)) return -1;
+    if (!root || *root != '/' || snprintf(path, sizeof path, "%s/kernels/", root) >= PATH_MAX)
+        return -1;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, S_IRWXU);

@@ -9,8 +9,9 @@
 
 typedef struct disk_cache disk_cache;
 
-/* `root` is epi_context_options.cache_dir. `identity` names all but the source that a binary
- * depends on, and must outlive the cache. NULL, which the others accept, means no cache. */
+/* `root` is epi_context_options.cache_dir, which is used only if it is absolute. `identity` names
+ * all but the source that a binary depends on, and must outlive the cache. NULL, which the others
+ * accept, means no cache. */
 disk_cache *disk_cache_open(const char *root, const char *identity, int64_t most_bytes);
 void disk_cache_close(disk_cache *cache);
 

@@ -25,7 +25,8 @@ epi_status adopt_context(epi_native_api api, const void *native, const epi_conte
 {
     epi_context_options resolved;
     open_device device = {.info = {.size = sizeof device.info}};
-    TRY(resolve_options(options, &resolved));
+    char cache_dir[PATH_MAX];
+    TRY(resolve_options(options, &resolved, cache_dir));
     TRY(load_driver(backend_of[api], resolved.driver_path, &device.driver));
     if (device.driver.native_api != api)
         return FAIL(EPI_ERROR_UNSUPPORTED, "the module for %s cannot adopt a device",

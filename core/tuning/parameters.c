@@ -35,6 +35,13 @@ void set_parameter(epi_schedule *schedule, epi_parameter parameter, int32_t valu
     memcpy((char *)schedule + fields[parameter].offset, &value, sizeof value);
 }
 
+bool pins_anything(const epi_schedule *schedule)
+{
+    for (epi_parameter p = 0; p < PARAMETER_COUNT; p++)
+        if (parameter_value(schedule, p)) return true;
+    return false;
+}
+
 epi_status read_schedule(const epi_schedule *theirs, epi_schedule *schedule)
 {
     *schedule = (epi_schedule){0};
@@ -81,6 +88,8 @@ epi_status plan_as_pinned(const epi_context *context, const epi_problem *problem
     TRY(context->driver.plan(context->device, problem, driver_plan, scratch_bytes));
     if (!problem->schedule) return EPI_OK;
     epi_status status = check_pins(context, problem->schedule, *driver_plan);
+    if (status == EPI_OK)
+        status = context_check_fits(context, "the plan's scratch", *scratch_bytes);
     if (status != EPI_OK) context->driver.plan_destroy(*driver_plan);
     return status;
 }

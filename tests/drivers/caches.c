@@ -1,11 +1,10 @@
 /* The kernel caches in memory and on disk, on a device that only counts what it is asked for. */
 #include "fixture.h"
+#include "folder.h"
 #include "gpu/disk_cache.h"
 #include "gpu/kernel.h"
 
 #include <fcntl.h>
-#include <ftw.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,7 +15,7 @@
 
 static int compiled, alive;
 static bool refuses_next_binary;
-static char root[] = "/tmp/epicycle-cache-XXXXXX";
+static const char *root;
 
 /* A binary is a copy of its source. */
 static epi_status compile(const gpu_device *device, const gpu_source *source, gpu_binary *binary)
@@ -76,43 +75,11 @@ static int compiles(const char *identity, const char *cache_dir, int number)
     return compiled - before;
 }
 
-static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void remove_root(void)
-{
-    nftw(root, remove_file, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Makes `root`, for this test alone, and works inside it. */
-static void enter_root(void)
-{
-    ck_assert(mkdtemp(root) && chdir(root) == 0 && atexit(remove_root) == 0);
-}
-
-static glob_t list_files(const char *pattern)
-{
-    glob_t files = {0};
-    glob(pattern, 0, NULL, &files);
-    return files;
-}
-
-static int count_files(const char *pattern)
-{
-    glob_t files = list_files(pattern);
-    int count = (int)files.gl_pathc;
-    globfree(&files);
-    return count;
-}
-
 /* The entry of a cache in `root` that holds kernel 0 alone. */
 static const char *first_entry(void)
 {
     static char path[64];
-    enter_root();
+    root = enter_new_folder();
     ck_assert_int_eq(compiles("a", root, 0), 1);
     ck_assert_int_eq(compiles("a", root, 0), 0);
     glob_t files = list_files("kernels/*");
@@ -207,20 +174,13 @@ TEST(a_read_only_folder_is_read_and_left_alone)
     ck_assert(old == 0 && new == 2 && count_files("kernels/*") == 1);
 }
 
-TEST(the_default_folder_follows_the_environment_and_off_writes_nothing)
+TEST(a_folder_that_is_off_relative_or_impossible_is_not_used)
 {
-    enter_root();
-    ck_assert(setenv("HOME", root, 1) == 0 && setenv("XDG_CACHE_HOME", "relative", 1) == 0);
-    ck_assert_int_eq(compiles("a", "off", 0) + compiles("a", "/dev/null/cache", 0), 2);
-    ck_assert_int_eq(count_files("*") + count_files(".cache"), 0);
-    ck_assert_int_eq(compiles("a", NULL, 0), 1);
-    ck_assert_int_eq(count_files(".cache/epicycle/kernels/*"), 1);
-    ck_assert(setenv("XDG_CACHE_HOME", root, 1) == 0 && compiles("a", NULL, 0) == 1);
-    ck_assert_int_eq(count_files("epicycle/kernels/*"), 1);
-
-    epi_context *context = NULL;
-    ck_assert_int_eq(setenv("EPICYCLE_CACHE_DIR", "relative", 1), 0);
-    EXPECT_ERROR(epi_context_create(NULL, &context), EPI_ERROR_ARGUMENT, "absolute");
+    root = enter_new_folder();
+    static const char *const folders[] = {"off", "relative", "/dev/null/cache"};
+    for (int i = 0; i < COUNT_OF(folders); i++)
+        ck_assert_int_eq(compiles("a", folders[i], 0) + compiles("a", folders[i], 0), 2);
+    ck_assert_int_eq(count_files("*"), 0);
 }
 
 TEST(the_folder_stays_bounded_and_loses_its_oldest_entries_alone)
@@ -248,7 +208,7 @@ TEST(the_folder_stays_bounded_and_loses_its_oldest_entries_alone)
 TEST(processes_share_a_folder)
 {
     enum { PROCESSES = 4, KERNELS = 100 };
-    enter_root();
+    root = enter_new_folder();
     for (int i = 0; i < PROCESSES; i++) {
         if (fork() != 0) continue;
         for (int number = 0; number < KERNELS; number++) compiles("a", root, number);

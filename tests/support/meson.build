@@ -1,6 +1,7 @@
 harness_inc = include_directories('.', '../../backends')
 harness_lib = static_library(
   'harness',
+  'folder.c',
   'guarded.c',
   'harness.c',
   '../../backends/reference/element.c',

@@ -1,28 +1,10 @@
 /* The GPU planner, given the caps of devices that need not be present. */
 #include "common/numbers.h"
 #include "gpu/fft/kernel.h"
-#include "h100/caps.h"
+#include "gpu_caps.h"
 #include "harness.h"
 
 #include <stdlib.h>
-
-#define KIB ((int64_t)1024)
-#define POWER(exponent) ((int64_t)1 << (exponent))
-
-/* What Vulkan promises of every device. */
-static gpu_caps least_vulkan(void)
-{
-    return (gpu_caps){GPU_GLSL,
-                      .has_f64 = true,
-                      .compute_units = 1,
-                      .subgroup_size = 64,
-                      .max_group_size = 128,
-                      .max_buffers = 4,
-                      .shared_bytes = 16 * KIB,
-                      .max_groups = {65535, 65535, 65535},
-                      .binding_bytes = POWER(27),
-                      .max_buffer_bytes = POWER(30)};
-}
 
 /* A packed transform over the last `axes` dimensions, of `shape` with the batch first. */
 typedef struct request {
