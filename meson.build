@@ -56,6 +56,23 @@ import('pkgconfig').generate(
   description: 'FFTs and signal operations on CUDA, OpenCL, Vulkan and the CPU',
 )
 
+# A wheel is for the Python that builds it, and holds the modules inside its package. Otherwise the
+# package is only tested, with the system's Python, because that is where its packages put SciPy.
+module_install = {}
+if get_option('wheel')
+  python = import('python').find_installation(pure: false)
+  module_install = {
+    'install_dir': python.get_install_dir() / 'epicycle',
+    'install_tag': 'python-runtime',
+  }
+else
+  python = import('python').find_installation(
+    import('fs').exists('/usr/bin/python3') ? '/usr/bin/python3' : 'python3',
+    pure: false,
+    required: get_option('tests'),
+  )
+endif
+
 # Declared here so that they lie beside the library in the build tree, as they do when installed.
 modules = {}
 module_map = meson.current_source_dir() / 'backends/module.map'
@@ -69,6 +86,7 @@ foreach name, module : gpu_modules + {'h100': h100_module}
     link_args: ['-Wl,--no-undefined', '-Wl,--version-script=' + module_map],
     link_depends: module_map,
     install: true,
+    kwargs: module_install,
   )
   if name in gpu_modules
     modules += {name: driver_modules[-1]}
@@ -77,12 +95,16 @@ endforeach
 
 subdir('frontends/cli')
 subdir('frontends/fftw')
+subdir('frontends/python')
 subdir('frontends/mpi')
 
 # `ninja product` builds what is installed, and no test.
 product = [libepicycle, driver_modules, get_variable('epicycle_cli', []), fftw_drop_in]
 product += mpi_product
 alias_target('product', product)
+if get_option('wheel')
+  alias_target('wheel', python_package, driver_modules)
+endif
 
 subdir('tests')
 if check_dep.found()

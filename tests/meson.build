@@ -19,6 +19,7 @@ if check_dep.found()
     subdir('examples')
     subdir('package')
     subdir('fftw')
+    subdir('python')
     if is_variable('epicycle_cli')
       subdir('cli')
     endif

@@ -1,0 +1,112 @@
+"""Which backend calls run on, and the contexts that are open."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from . import _cache, _native
+
+DeviceKind: TypeAlias = Literal["host", "software", "integrated", "discrete"]
+CORES = os.cpu_count() or 1
+
+
+class Device(NamedTuple):
+    """A device. Its `backend`, such as "vulkan:1", selects it. An unknown memory size is 0."""
+
+    backend: str
+    name: str
+    kind: DeviceKind
+    memory_bytes: int
+
+
+_default: str | None = None
+_override: ContextVar[str | None] = ContextVar("epicycle backend")
+_contexts: dict[tuple[str | None, int], _native.Context] = {}
+# A GPU's driver does not survive a fork: its threads are gone, and calls may wait for ever.
+_gpu_started = False
+_gpu_lost = False
+
+
+def _after_fork() -> None:
+    global _gpu_lost
+    _gpu_lost = _gpu_started
+    clear_cache()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+def _expect_gpu() -> None:
+    global _gpu_started
+    if _gpu_lost:
+        raise _native.Error(
+            "GPU drivers were started before this process forked, so only cpu and reference work "
+            "in it; start processes with multiprocessing's spawn method"
+        )
+    _gpu_started = True
+
+
+def _device(backend: str, index: int, name: str, kind: int, memory_bytes: int) -> Device:
+    return Device(f"{backend}:{index}", name, get_args(DeviceKind)[kind], memory_bytes)
+
+
+def current() -> str | None:
+    return _override.get(_default)
+
+
+def context(backend: str | None, threads: int = 0) -> _native.Context:
+    """With 0 threads, the library chooses."""
+    found = _contexts.get((backend, threads))
+    if found is not None:
+        return found
+    name = backend or os.environ.get("EPICYCLE_BACKEND") or "cpu"
+    if name.lower().partition(":")[0] not in ("cpu", "reference"):
+        _expect_gpu()
+    # A GPU has no use for a count of threads, and is opened once.
+    if threads and _device(*_native.describe_context(context(backend))).kind != "host":
+        found = context(backend)
+    else:
+        found = _native.open_context(name, threads)
+    return _contexts.setdefault((backend, threads), found)
+
+
+def devices() -> list[Device]:
+    """Lists the devices of every backend that starts. `set_backend` says why one does not."""
+    _expect_gpu()
+    return [_device(*fields) for fields in _native.list_devices()]
+
+
+def device() -> Device:
+    """The device on which this thread's calls run."""
+    return _device(*_native.describe_context(context(current())))
+
+
+def set_backend(backend: str | None) -> None:
+    """Opens a backend, such as "cuda", "vulkan:1" or "cuda,cpu", for all threads' later calls.
+
+    None is the default: the one that EPICYCLE_BACKEND names, else cpu.
+    """
+    global _default
+    context(backend)
+    _default = backend
+
+
+@contextmanager
+def use_backend(backend: str | None) -> Iterator[None]:
+    """As `set_backend`, but for this thread or task, within a `with` statement."""
+    context(backend)
+    token = _override.set(backend)
+    try:
+        yield
+    finally:
+        _override.reset(token)
+
+
+def clear_cache() -> None:
+    """Frees the cached plans, and the scratch memory and threads that no stream still needs."""
+    _cache.clear()
+    _contexts.clear()

@@ -1,0 +1,266 @@
+"""The Fourier transforms of scipy.fft."""
+
+from typing import SupportsIndex
+
+from numpy.typing import ArrayLike
+
+from ._jobs import Family
+from ._native import C2C, C2R, R2C
+from ._transform import Integers, Norm, along_axis, over_axes
+from ._types import Array
+
+_FFT, _IFFT = Family(C2C, False), Family(C2C, True)
+_RFFT, _IRFFT = Family(R2C, False), Family(C2R, True)
+_HFFT, _IHFFT = Family(C2R, False), Family(R2C, True)
+
+
+def fft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """The discrete Fourier transform, as `scipy.fft.fft`."""
+    return along_axis(_FFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def fft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`fft` over two axes, as `scipy.fft.fft2`."""
+    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def fftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`fft` over several axes, as `scipy.fft.fftn`."""
+    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def ifft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """The inverse transform, as `scipy.fft.ifft`."""
+    return along_axis(_IFFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def ifft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`ifft` over two axes, as `scipy.fft.ifft2`."""
+    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def ifftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`ifft` over several axes, as `scipy.fft.ifftn`."""
+    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def rfft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """Half the spectrum of real input, as `scipy.fft.rfft`."""
+    return along_axis(_RFFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def rfft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`rfft` over two axes, as `scipy.fft.rfft2`."""
+    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def rfftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`rfft` over several axes, as `scipy.fft.rfftn`."""
+    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def irfft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """The real signal of half a spectrum, as `scipy.fft.irfft`."""
+    return along_axis(_IRFFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def irfft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`irfft` over two axes, as `scipy.fft.irfft2`."""
+    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def irfftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`irfft` over several axes, as `scipy.fft.irfftn`."""
+    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def hfft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """The real spectrum of half a Hermitian signal, as `scipy.fft.hfft`."""
+    return along_axis(_HFFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def hfft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`hfft` over two axes, as `scipy.fft.hfft2`."""
+    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def hfftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`hfft` over several axes, as `scipy.fft.hfftn`."""
+    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def ihfft(
+    x: ArrayLike,
+    n: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """Half the Hermitian signal of a real spectrum, as `scipy.fft.ihfft`."""
+    return along_axis(_IHFFT, x, n, axis, norm, overwrite_x, workers, plan)
+
+
+def ihfft2(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = (-2, -1),
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`ihfft` over two axes, as `scipy.fft.ihfft2`."""
+    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+def ihfftn(
+    x: ArrayLike,
+    s: Integers | None = None,
+    axes: Integers | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+) -> Array:
+    """`ihfft` over several axes, as `scipy.fft.ihfftn`."""
+    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan)

@@ -1,0 +1,18 @@
+python_package = []
+python_package_dir = meson.current_build_dir()
+if not python.found() or not python.language_version().version_compare('>=3.11')
+  subdir_done()
+endif
+if not python.dependency(required: get_option('wheel')).found()
+  subdir_done()
+endif
+
+native_sources = files(
+  'native/device.c',
+  'native/handle.c',
+  'native/module.c',
+  'native/operation.c',
+  'native/plan.c',
+  'native/stream.c',
+)
+subdir('epicycle')

@@ -1,0 +1,123 @@
+/* The extension module: its constants, its exception, and how a status becomes an exception. */
+#include "native.h"
+
+PyObject *library_error;
+
+static PyObject *exception_for(epi_status status)
+{
+    switch (status) {
+    case EPI_ERROR_TYPE: return PyExc_TypeError;
+    case EPI_ERROR_ALIGNMENT:
+    case EPI_ERROR_SIZE:
+    case EPI_ERROR_RANGE:
+    case EPI_ERROR_OVERLAP:
+    case EPI_ERROR_ARGUMENT:
+    case EPI_ERROR_BACKEND: return PyExc_ValueError;
+    case EPI_ERROR_LIMIT:
+    case EPI_ERROR_MEMORY: return PyExc_MemoryError;
+    default: return library_error;
+    }
+}
+
+PyObject *raise_status(epi_status status)
+{
+    /* Formatting replaces bytes that are not UTF-8, as those of a path may be. */
+    return PyErr_Format(exception_for(status), "%s", epi_last_error());
+}
+
+PyObject *none_or_raise(epi_status status)
+{
+    return status == EPI_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+int read_integers(PyObject *tuple, int most, int64_t *values)
+{
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > most)
+        PyErr_Format(PyExc_ValueError, "the array has %zd dimensions; the limit is %d", count,
+                     most);
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        values[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
+    return PyErr_Occurred() ? -1 : (int)count;
+}
+
+/* The enumerators that the package uses, without their prefix. */
+static const struct {
+    const char *name;
+    long value;
+} constants[] = {
+#define CONSTANT(name)                                                                             \
+    {                                                                                              \
+#name, EPI_##name                                                                          \
+    }
+    CONSTANT(MAX_RANK),
+    CONSTANT(COMPLEX_BIT),
+    CONSTANT(U8),
+    CONSTANT(I8),
+    CONSTANT(U16),
+    CONSTANT(I16),
+    CONSTANT(U32),
+    CONSTANT(I32),
+    CONSTANT(I64),
+    CONSTANT(F16),
+    CONSTANT(F32),
+    CONSTANT(F64),
+    CONSTANT(C2C),
+    CONSTANT(R2C),
+    CONSTANT(C2R),
+    CONSTANT(DCT1),
+    CONSTANT(DST1),
+    CONSTANT(SCALE_NONE),
+    CONSTANT(SCALE_ORTHO),
+    CONSTANT(ROUND_AWAY),
+    CONSTANT(ROUND_EVEN),
+    CONSTANT(ROUND_ZERO),
+    CONSTANT(CONVOLVE_FULL),
+    CONSTANT(CONVOLVE_SAME),
+    CONSTANT(CONVOLVE_VALID),
+    CONSTANT(CONVOLVE_CIRCULAR),
+    CONSTANT(WINDOW_HANN),
+    CONSTANT(WINDOW_HAMMING),
+    CONSTANT(WINDOW_BLACKMAN),
+    CONSTANT(WINDOW_BLACKMAN_HARRIS),
+    CONSTANT(WINDOW_FLAT_TOP),
+    CONSTANT(WINDOW_KAISER),
+    CONSTANT(WINDOW_TUKEY),
+    CONSTANT(WINDOW_BOXCAR),
+    CONSTANT(STFT),
+    CONSTANT(ISTFT),
+    CONSTANT(SPECTROGRAM),
+    CONSTANT(WELCH),
+    CONSTANT(SPECTRAL_SPECTRUM),
+    CONSTANT(SPECTRAL_DENSITY),
+    CONSTANT(DETREND_NONE),
+    CONSTANT(DETREND_CONSTANT),
+    CONSTANT(DETREND_LINEAR),
+};
+
+static bool fill_module(PyObject *module)
+{
+    PyMethodDef *const functions[] = {device_functions, plan_functions, operation_functions,
+                                      stream_functions, NULL};
+    for (PyMethodDef *const *some = functions; *some; some++)
+        if (PyModule_AddFunctions(module, *some) < 0) return false;
+    for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
+            return false;
+    library_error = PyErr_NewExceptionWithDoc(
+        "epicycle.Error", "A backend or device failed, is missing, or cannot do what was asked.",
+        PyExc_RuntimeError, NULL);
+    return PyModule_AddObjectRef(module, "Error", library_error) == 0 &&
+           PyModule_AddStringConstant(module, "VERSION", epi_version()) == 0;
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "epicycle._native",
+                                     .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(fill_module(module) && watch_forks())) Py_CLEAR(module);
+    return module;
+}

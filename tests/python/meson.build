@@ -1,0 +1,44 @@
+if python_package.length() == 0
+  test(
+    'Python package',
+    find_program('sh'),
+    args: ['-c', 'echo "SKIP it needs Python 3.11 or later, with its headers"; exit 77'],
+    suite: 'python',
+  )
+  subdir_done()
+endif
+
+python_env = {
+  'PYTHONPATH': python_package_dir + ':' + meson.current_source_dir(),
+  'EPICYCLE_DRIVER_PATH': meson.project_build_root(),
+  'OPENBLAS_NUM_THREADS': '1',
+  'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1',
+}
+
+foreach backend, environment : test_backends
+  if backend != 'cpu' and not modules.has_key(backend)
+    continue
+  endif
+  test(
+    'Python package on ' + backend,
+    system_python,
+    args: pytest_args + (backend == 'cpu' ? ['--ignore=test_gpu.py'] : ['test_gpu.py']),
+    workdir: meson.current_source_dir(),
+    env: environment + python_env,
+    depends: [python_package, test_needs[backend]],
+    timeout: 300,
+    suite: 'python',
+  )
+endforeach
+
+test(
+  'SciPy\'s tests on our backend',
+  system_python,
+  args: [pytest_args, '--assert=plain', '-p', 'no:logging', '-p', 'on_epicycle', '--pyargs', 'scipy.fft'],
+  workdir: meson.current_source_dir(),
+  env: test_backends['cpu'] + python_env,
+  depends: python_package,
+  priority: 10,
+  timeout: 600,
+  suite: 'python',
+)

@@ -1,0 +1,35 @@
+"""Random arrays in awkward layouts, and comparison within the rounding of a type."""
+
+import numpy as np
+
+
+def random_array(random, shape, dtype):
+    dtype = np.dtype(dtype)
+    if dtype.kind in "iu":
+        return random.integers(0, 100, shape).astype(dtype)
+    values = random.uniform(-1, 1, shape)
+    return (values + 1j * random.uniform(-1, 1, shape) if dtype.kind == "c" else values).astype(
+        dtype
+    )
+
+
+def random_view(random, shape, dtype):
+    """Axes in any order, each with a step of either sign, or repeated by a stride of 0."""
+    order = random.permutation(len(shape))
+    steps = random.choice([1, 1, 1, 2, -1, -3, 0], len(shape))
+    sizes = [max(1, n * abs(step)) for n, step in zip(shape, steps, strict=True)]
+    whole = random_array(random, [sizes[d] for d in order], dtype).transpose(np.argsort(order))
+    view = whole[tuple(slice(None, None, step or 1) for step in steps)]
+    return view if all(steps) else np.broadcast_to(view, shape)
+
+
+def assert_same(got, expected, units=8):
+    """The same shape and type, and a relative L2 error within so many units of rounding."""
+    assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    if expected.dtype.kind not in "fc":
+        np.testing.assert_array_equal(got, expected)
+        return
+    error = np.linalg.norm((got.astype("c16") - expected).ravel())
+    assert error <= units * np.finfo(expected.dtype).eps * np.linalg.norm(
+        expected.astype("c16").ravel()
+    )
