@@ -10,6 +10,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# The states that the analyser explores in one function. Its default takes four times as long.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
+
 
 def write_database(build: Path, folder: Path) -> list[Path]:
     """Keeps one command for each source, which clang-tidy would otherwise check once for each
@@ -35,7 +38,7 @@ def main() -> int:
         # The commands are GCC's, and Clang does not know all of its options.
         lenient = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
         command = ["clang-tidy", "--quiet", "-p", str(database), str(source)]
-        command += [f"--extra-arg={option}" for option in lenient]
+        command += [f"--extra-arg={option}" for option in lenient + ANALYSER_BUDGET]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode != 0:
             print(run.stdout or run.stderr, end="", flush=True)

@@ -40,19 +40,25 @@ conformance = executable(
 conformance_parts = {
   'signal operations': [['signal_'], 40],
   'lengths': [['smooth/', 'lengths/', 'large/'], 60],
-  'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/', 'reports/'], 60],
+  'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/'], 60],
+  'reported inputs': [['reports/'], 30],
   'random transforms': [['property/', 'gpu_schedules/'], 60],
   'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'fusion/', 'convolutions/', 'streams/'], 30],
   'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
 }
 
+# PoCL and lavapipe take a second to build a kernel, so the quick suite samples its cases there.
+# The CUDA stand-in runs them all, from the same IR.
+samples = {'opencl': '4', 'vulkan': '3'}
+
 foreach backend, environment : test_backends
   foreach part, settings : conformance_parts
+    sample = part in ['reported inputs', 'the API'] ? '1' : samples.get(backend, '1')
     test(
       '@0@ on @1@'.format(part, backend),
       conformance,
       args: settings[0],
-      env: environment,
+      env: environment + {'EPICYCLE_TEST_SAMPLE': sample},
       depends: test_needs[backend],
       priority: modules.has_key(backend) ? settings[1] : 0,
       timeout: 3000,

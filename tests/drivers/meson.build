@@ -39,7 +39,8 @@ if modules.has_key('opencl')
   oclgrind_runs = {
     'a race is seen': ['data race', driver_tests, 'a_deliberate_race'],
     'driver': ['nothing', driver_tests, 'launches/', '-a_deliberate_race', '-does_not_compile'],
-    'transforms': ['nothing', conformance, 'smooth/every_kind'],
+    'transforms': ['nothing', conformance, 'smooth/every_kind', 'property/small_random'],
+    'reductions': ['nothing', conformance, 'signal_reductions/a_matrix', 'signal_table/short_byte'],
   }
   foreach name, arguments : oclgrind.found() ? oclgrind_runs : {}
     test(

@@ -120,6 +120,22 @@ static bool is_selected(const TTest *test, int argc, char **argv)
     return wanted || !any_wanted;
 }
 
+/* A sample takes one case from each run of so many, at a place that moves on from run to run, so
+ * that it does not fall in step with a test's own cycle of kinds or precisions. */
+static void add_cases(TCase *tests, const struct entry *entry)
+{
+    const char *sample = is_full_run() ? NULL : getenv("EPICYCLE_TEST_SAMPLE");
+    const int step = sample ? (int)strtol(sample, NULL, 10) : 1;
+    if (step < 2) {
+        tcase_add_loop_test(tests, entry->test, 0, entry->count);
+        return;
+    }
+    for (int run = 0; run * step < entry->count; run++) {
+        const int index = run * step + run % step;
+        if (index < entry->count) tcase_add_loop_test(tests, entry->test, index, index + 1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     skipped =
@@ -129,8 +145,7 @@ int main(int argc, char **argv)
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
     tcase_add_checked_fixture(tests, NULL, close_contexts);
     for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
-        if (is_selected(entry->test, argc, argv))
-            tcase_add_loop_test(tests, entry->test, 0, entry->count);
+        if (is_selected(entry->test, argc, argv)) add_cases(tests, entry);
     Suite *suite = suite_create(argv[0]);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);

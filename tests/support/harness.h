@@ -3,7 +3,8 @@
  *
  * A program runs the tests whose "file/name" contains one of its arguments, or all of them, each
  * in a process of its own, and ends with the line "N passed, N failed, N skipped". An argument
- * that starts with '-' leaves such tests out. */
+ * that starts with '-' leaves such tests out. Outside the full suite, EPICYCLE_TEST_SAMPLE=N runs
+ * one in N of each test's cases. */
 #ifndef EPICYCLE_TESTS_HARNESS_H
 #define EPICYCLE_TESTS_HARNESS_H
 
