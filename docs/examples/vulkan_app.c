@@ -41,6 +41,16 @@ static void create_device(app *self)
     vkGetDeviceQueue(self->device, self->queue_family, 0, &self->queue);
 }
 
+void app_create_commands(app *self)
+{
+    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .queueFamilyIndex = self->queue_family};
+    CHECK(vkCreateCommandPool(self->device, &pool, NULL, &self->pool));
+    VkCommandBufferAllocateInfo one = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandPool = self->pool, .commandBufferCount = 1};
+    CHECK(vkAllocateCommandBuffers(self->device, &one, &self->commands));
+}
+
 void app_open(app *self)
 {
     *self = (app){.queue_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -49,13 +59,7 @@ void app_open(app *self)
                                      .pApplicationInfo = &application};
     CHECK(vkCreateInstance(&instance, NULL, &self->instance));
     create_device(self);
-
-    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                    .queueFamilyIndex = self->queue_family};
-    CHECK(vkCreateCommandPool(self->device, &pool, NULL, &self->pool));
-    VkCommandBufferAllocateInfo one = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                       .commandPool = self->pool, .commandBufferCount = 1};
-    CHECK(vkAllocateCommandBuffers(self->device, &one, &self->commands));
+    app_create_commands(self);
 }
 
 void app_close(app *self)

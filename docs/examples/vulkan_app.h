@@ -22,6 +22,7 @@ typedef struct app {
 #define APP_VERSION VK_API_VERSION_1_2
 
 void app_open(app *self);
+void app_create_commands(app *self); /* the last step of app_open */
 void app_close(app *self);
 void app_lock_queue(void *self);
 void app_unlock_queue(void *self);

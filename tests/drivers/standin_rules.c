@@ -18,6 +18,7 @@
 #define MIRROR(barrier) KERNEL("shared[t] = t;" barrier "words[t] = shared[63 - t] + t;")
 
 static CUstream stream;
+static CUmodule module;
 static int *words; /* pinned */
 
 static CUdeviceptr address_of(const void *pointer)
@@ -38,7 +39,6 @@ static void start_cuda(void)
 static CUfunction load_kernel(const char *source)
 {
     char image[1024];
-    CUmodule module = NULL;
     CUfunction function = NULL;
     snprintf(image, sizeof image, STANDIN_IMAGE_PREFIX "sm_90\n%s", source);
     start_cuda();
@@ -94,6 +94,56 @@ TEST(a_copy_stays_inside_live_allocations)
     CUDA_OK(cuMemcpyAsync(memory, address_of(words), 100, stream));
     CUDA_OK(cuMemFree(memory));
     EXPECT_CUDA(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+TEST(captured_work_runs_at_each_launch_of_its_graph_and_needs_its_module)
+{
+    CUgraph graph = NULL;
+    CUgraphExec runnable = NULL;
+    CUfunction function = load_kernel(KERNEL("words[t]++;"));
+    CUDA_OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUDA_OK(launch(function, 1, THREADS, 0));
+    CUDA_OK(cuStreamEndCapture(stream, &graph));
+    CUDA_OK(cuGraphInstantiateWithFlags(&runnable, graph, 0));
+    for (int launches = 0; launches < 3; launches++) {
+        CUDA_OK(cuStreamSynchronize(stream));
+        ck_assert_int_eq(words[0], launches);
+        CUDA_OK(cuGraphLaunch(runnable, stream));
+    }
+    CUDA_OK(cuModuleUnload(module));
+    EXPECT_CUDA(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+/* Each call in each mode of the capturing thread. Only the first is allowed, and only if relaxed.
+ */
+TEST_EACH(allocating_or_waiting_invalidates_a_capture, 6)
+{
+    CUgraph graph = NULL;
+    CUdeviceptr memory = 0;
+    CUstreamCaptureMode mode =
+        _i % 2 ? CU_STREAM_CAPTURE_MODE_GLOBAL : CU_STREAM_CAPTURE_MODE_RELAXED;
+    start_cuda();
+    CUDA_OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUDA_OK(cuThreadExchangeStreamCaptureMode(&mode));
+    CUresult result = _i < 2   ? cuMemAlloc(&memory, 16)
+                      : _i < 4 ? cuStreamSynchronize(stream)
+                               : cuCtxSynchronize();
+    EXPECT_CUDA(result, _i ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS);
+    EXPECT_CUDA(cuStreamEndCapture(stream, &graph),
+                _i ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
+}
+
+TEST(the_legacy_stream_is_never_captured_nor_used_beside_a_blocking_capture)
+{
+    CUgraph graph = NULL;
+    start_cuda();
+    EXPECT_CUDA(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL),
+                CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    CUDA_OK(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    CUDA_OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    EXPECT_CUDA(cuMemcpyAsync(address_of(words), address_of(words + 1), 4, NULL),
+                CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    EXPECT_CUDA(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
 TEST(work_is_not_done_until_it_is_waited_for)

@@ -27,3 +27,25 @@ if modules.has_key('vulkan')
     },
   }
 endif
+
+native_test_lib = static_library('native-tests', 'shared.c', dependencies: harness_dep)
+image_test_lib = static_library('image-tests', 'images.c', dependencies: harness_dep)
+foreach backend, example : native_examples
+  has_images = backend != 'cuda'
+  test(
+    'native objects on ' + backend,
+    executable(
+      'native-' + backend,
+      backend + '.c',
+      has_images ? backend + '_images.c' : [],
+      link_with: native_test_lib,
+      link_whole: has_images ? image_test_lib : [],
+      dependencies: [harness_dep, example['api']],
+    ),
+    env: test_backends[backend],
+    depends: test_needs[backend],
+    priority: 10,
+    timeout: 3000,
+    suite: 'native',
+  )
+endforeach

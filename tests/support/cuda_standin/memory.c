@@ -25,7 +25,6 @@ typedef struct copy {
     size_t bytes;
 } copy;
 
-int standin_allocations;
 static region *regions;
 static size_t device_bytes;
 
@@ -46,7 +45,6 @@ static CUresult add_region(region contents)
     *added = contents;
     added->next = regions;
     regions = added;
-    standin_allocations++;
     if (added->kind == DEVICE) device_bytes += added->bytes;
     return CUDA_SUCCESS;
 }

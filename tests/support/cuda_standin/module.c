@@ -33,6 +33,7 @@ typedef struct launch {
 
 void (*standin_source_observer)(const char *source);
 static CUfunction loaded;
+static int functions_made;
 
 /* A cubin must be for this very architecture, and PTX for this one or an older one. */
 static CUresult find_source(const char *image, const char **source)
@@ -52,7 +53,7 @@ static CUresult find_source(const char *image, const char **source)
 static CUresult add_function(CUfunction function)
 {
     function->context = standin_current();
-    function->serial = ++standin_allocations;
+    function->serial = ++functions_made;
     function->next = loaded;
     loaded = function;
     return CUDA_SUCCESS;

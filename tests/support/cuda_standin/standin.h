@@ -22,9 +22,6 @@
 /* For tests: if set, it is shown the source of each module that is loaded. */
 extern void (*standin_source_observer)(const char *source);
 
-/* For tests: how many allocations and modules there have been. */
-extern int standin_allocations;
-
 #pragma GCC visibility push(hidden)
 
 /* ---- context.c ---- */
