@@ -173,7 +173,8 @@ typedef struct ir_buffer {
 
 enum {
     IR_BY_ADDRESS = 1, /* needs gpu_caps.has_addresses; no matter except in GLSL */
-    IR_UNCHANGING = 2  /* nothing writes its memory during the launch, through any buffer */
+    IR_UNCHANGING = 2, /* nothing writes its memory during the launch, through any buffer */
+    IR_TABLE = 4       /* it is small and much used, so it stays in cache */
 };
 
 ir_buffer ir_new_buffer(ir_builder *builder, unsigned flags);
@@ -196,6 +197,10 @@ void ir_store(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard,
 ir_buffer ir_new_image(ir_builder *builder, epi_type channel, int written_channels);
 void ir_load_texel(ir_buffer image, ir_value x, ir_value y, ir_value *values);
 void ir_store_texel(ir_buffer image, ir_value x, ir_value y, const ir_value *values);
+
+/* From now on an access to two f32 values, in a buffer or a new shared array, moves one IR_U64. It
+ * suits a device that moves a wide value's scalars one by one. */
+void ir_pack_pairs(ir_builder *builder);
 
 /* What a load would give after a store of this value. */
 ir_value ir_as_stored(epi_type stored, ir_value value);

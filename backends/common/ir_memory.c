@@ -79,6 +79,30 @@ ir_value ir_as_stored(epi_type stored, ir_value value)
     return from_bits(scalar, to_bits(scalar, value));
 }
 
+/* ---- Pairs of f32 in one scalar ---- */
+
+void ir_pack_pairs(ir_builder *builder)
+{
+    builder->packs_pairs = true;
+}
+
+static bool is_packed(const ir_builder *builder, bool is_f32, int count)
+{
+    return builder->packs_pairs && is_f32 && count == 2;
+}
+
+static ir_value pack(const ir_value *values)
+{
+    ir_value low = ir_bitcast(ir_convert(values[0], IR_F32), IR_U32);
+    return ir_from_words(IR_U64, low, ir_bitcast(ir_convert(values[1], IR_F32), IR_U32));
+}
+
+static void unpack(ir_value packed, ir_value *values)
+{
+    for (int i = 0; i < 2; i++)
+        values[i] = ir_bitcast(ir_convert(ir_shr_k(packed, 32 * i), IR_U32), IR_F32);
+}
+
 /* ---- Buffers ---- */
 
 static ir_value part(ir_value load, int number)
@@ -98,12 +122,17 @@ static struct ir_node access(ir_opcode opcode, ir_buffer buffer, epi_type scalar
                              ir_value guard, int count)
 {
     int size = epi_type_size(scalar), bytes = count * size;
+    bool packed = is_packed(buffer.builder, scalar == EPI_F32, count);
     return (struct ir_node){
         .opcode = opcode,
-        .type = size < 4 ? IR_U32 : ir_loaded_type(scalar),
+        .type = packed     ? IR_U64
+                : size < 4 ? IR_U32
+                           : ir_loaded_type(scalar),
         .operand = {index, is_known(guard, true) ? NULL : guard},
         .bits = (uint64_t)buffer.number,
-        .width = size < 4 ? (int)divide_up(bytes, 4) : count,
+        .width = packed     ? 1
+                 : size < 4 ? (int)divide_up(bytes, 4)
+                            : count,
         .index_bytes = size,
         .narrow_bytes = bytes < 4 ? bytes : 0,
     };
@@ -121,6 +150,10 @@ void ir_load(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard, 
         return;
     }
     ir_value load = ir_make(buffer.builder, access(IR_LOAD, buffer, scalar, index, guard, count));
+    if (load->type == IR_U64) {
+        unpack(load, values);
+        return;
+    }
     for (int i = 0; i < count; i++) {
         int byte = i * size;
         if (is_known(guard, false))
@@ -146,7 +179,8 @@ void ir_store(ir_buffer buffer, epi_type stored, ir_value index, ir_value guard,
     }
     struct ir_node store = access(IR_STORE, buffer, scalar, index, guard, count);
     ir_value *parts = &store.operand[IR_VALUE_OPERAND];
-    for (int i = 0; i < count; i++) {
+    if (store.type == IR_U64) parts[0] = pack(values);
+    for (int i = 0; i < count && store.type != IR_U64; i++) {
         if (size >= 4) {
             parts[i] = ir_convert(values[i], store.type);
             continue;
@@ -198,7 +232,9 @@ ir_shared ir_new_shared(ir_builder *builder, ir_type type, int width, int length
         ir_fail(builder, EPI_ERROR_LIMIT, "it has too many shared arrays");
         return (ir_shared){builder, 0};
     }
-    builder->shared[builder->shared_count] = (ir_shared_array){type, width, length};
+    bool packed = is_packed(builder, type == IR_F32, width);
+    builder->shared[builder->shared_count] =
+        (ir_shared_array){packed ? IR_U64 : type, packed ? 1 : width, length, packed};
     return (ir_shared){builder, builder->shared_count++};
 }
 
@@ -216,15 +252,18 @@ static struct ir_node shared_access(ir_opcode opcode, ir_shared array, ir_value 
 void ir_shared_load(ir_shared array, ir_value index, ir_value *values)
 {
     ir_value load = ir_make(array.builder, shared_access(IR_SHARED_LOAD, array, index));
-    int width = array.builder->shared[array.number].width;
-    for (int i = 0; i < width; i++) values[i] = part(load, i);
+    const ir_shared_array *shape = &array.builder->shared[array.number];
+    for (int i = 0; i < shape->width; i++) values[i] = part(load, i);
+    if (shape->packed) unpack(load, values);
 }
 
 void ir_shared_store(ir_shared array, ir_value index, const ir_value *values)
 {
     struct ir_node store = shared_access(IR_SHARED_STORE, array, index);
+    bool packed = array.builder->shared[array.number].packed;
     for (int i = 0; i < store.width; i++)
-        store.operand[IR_VALUE_OPERAND + i] = ir_convert(values[i], store.type);
+        store.operand[IR_VALUE_OPERAND + i] =
+            packed ? pack(values) : ir_convert(values[i], store.type);
     ir_make(array.builder, store);
 }
 

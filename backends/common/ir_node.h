@@ -103,6 +103,7 @@ struct ir_node {
 typedef struct ir_shared_array {
     ir_type type;
     int width, length;
+    bool packed; /* each IR_U64 is two IR_F32 */
 } ir_shared_array;
 
 typedef struct ir_image {
@@ -116,7 +117,7 @@ struct ir_builder {
     int spare_count, node_count;
     ir_value first, last, block;
     ir_value bucket[IR_HASH_BUCKETS];
-    bool precise;
+    bool precise, packs_pairs;
     int parameter_count, buffer_count, shared_count;
     unsigned buffer_flags[IR_MAX_BUFFERS];
     ir_image image[IR_MAX_BUFFERS];

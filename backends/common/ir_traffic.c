@@ -63,7 +63,7 @@ static bool is_shared_access(ir_value node)
 static bool is_counted(ir_value node)
 {
     if (node->opcode != IR_LOAD && node->opcode != IR_STORE) return is_shared_access(node);
-    return !(node->builder->buffer_flags[node->bits] & IR_UNCHANGING);
+    return !(node->builder->buffer_flags[node->bits] & IR_TABLE);
 }
 
 ir_traffic ir_measure_traffic(ir_builder *builder, int group_size, const uint32_t *parameters)

@@ -14,8 +14,8 @@ typedef struct ir_traffic {
     int bank_ways; /* the most turns that one access to shared memory needs; 0 if there is none */
 } ir_traffic;
 
-/* Follows the first round of each loop. It leaves out IR_UNCHANGING buffers, which stay in cache,
- * and addresses that depend on memory. */
+/* Follows the first round of each loop. It leaves out IR_TABLE buffers, and addresses that depend
+ * on memory. */
 ir_traffic ir_measure_traffic(ir_builder *builder, int group_size, const uint32_t *parameters);
 
 #endif

@@ -16,6 +16,7 @@ gpu_lib = static_library(
   'fft/radices.c',
   'fft/real.c',
   'fft/run.c',
+  'fft/shared.c',
   'fft/stages.c',
   'fft/step_access.c',
   'fft/sweep.c',

@@ -48,12 +48,18 @@ epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64
 
 /* A compiler may allow a kernel fewer threads than the device's most. A tile takes any number. */
 static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep,
-                                 fft_launch *launch)
+                                 fft_launch *launch, bool aligned)
 {
-    for (fft_launch attempt = *launch;; attempt.tile.group_size /= 2) {
+    fft_launch attempt = *launch;
+    if (!aligned) {
+        attempt.tile.vector_width = 1;
+        attempt.tile.assumes_alignment = false;
+    }
+    for (;; attempt.tile.group_size /= 2) {
         gpu_source source;
         TRY(fft_generate(&plan->schedule, sweep, &attempt, &source, NULL));
-        epi_status status = gpu_kernel_get(plan->device, &source, &launch->kernel);
+        epi_status status = gpu_kernel_get(plan->device, &source,
+                                           aligned ? &launch->kernel : &launch->unaligned_kernel);
         free(source.text);
         if (status == EPI_OK && attempt.tile.group_size != launch->tile.group_size)
             launch->tile.group_size = attempt.tile.group_size;
@@ -85,7 +91,9 @@ epi_status gpu_prepare(void *plan)
         const fft_sweep *sweep = &self->schedule.sweep[i];
         for (int j = 0; j < sweep->launch_count; j++) {
             fft_launch *launch = &sweep->launch[j];
-            if (!launch->kernel) TRY(compile_kernel(self, sweep, launch));
+            if (!launch->kernel) TRY(compile_kernel(self, sweep, launch, true));
+            if (launch->tile.assumes_alignment && !launch->unaligned_kernel)
+                TRY(compile_kernel(self, sweep, launch, false));
             if (!launch->table_memory) TRY(upload_tables(self, sweep, launch));
         }
     }
@@ -122,7 +130,7 @@ epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write,
     for (int i = 0; i < self->schedule.sweep_count; i++)
         launches += self->schedule.sweep[i].launch_count;
     write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
-    TRY(fft_explain(&self->schedule, flags, write, user));
+    TRY(fft_explain(self->device->target, &self->schedule, flags, write, user));
     return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
 }
 
@@ -138,7 +146,8 @@ void gpu_plan_destroy(void *plan)
         const fft_sweep *sweep = &self->schedule.sweep[i];
         for (int j = 0; j < sweep->launch_count; j++) {
             const fft_launch *launch = &sweep->launch[j];
-            if (launch->kernel) gpu_kernel_put(self->device, launch->kernel);
+            gpu_kernel_put(self->device, launch->kernel);
+            gpu_kernel_put(self->device, launch->unaligned_kernel);
             if (launch->table_memory) gpu_table_destroy(self->device, launch->table_memory);
         }
     }

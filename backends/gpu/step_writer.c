@@ -8,9 +8,14 @@ gpu_step_writer gpu_steps_open(const gpu_steps *steps, ir_builder *builder, int 
 {
     gpu_step_writer writer = {steps, builder, ir_buffer_count(builder), first_word,
                               GPU_ALIGNED_IF_POSSIBLE};
-    for (int i = steps->first; i < steps->end; i++)
-        if (is_access(&steps->step[i]))
-            ir_new_buffer(builder, steps->step[i].by_address ? IR_BY_ADDRESS : 0);
+    for (int i = steps->first; i < steps->end; i++) {
+        const gpu_step *step = &steps->step[i];
+        /* A compiler may then start a load before the stores of earlier elements. */
+        bool unchanging = steps->loads_are_apart && step->step.kind == EPI_STEP_LOAD;
+        if (is_access(step))
+            ir_new_buffer(builder, (step->by_address ? IR_BY_ADDRESS : 0) |
+                                       (unchanging ? IR_UNCHANGING : 0));
+    }
     return writer;
 }
 

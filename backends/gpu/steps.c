@@ -206,12 +206,23 @@ static gpu_binding bind_access(const gpu_steps *steps, const gpu_step *step,
     return binding;
 }
 
+/* Whether each run lies wholly inside the extent, or wholly in zeros. */
+static bool padding_keeps_runs(const gpu_step *step, const gpu_box *box, int run)
+{
+    const epi_access *access = &step->access;
+    int last = step->step.rank - 1;
+    if (!(step->padded >> last & 1)) return true;
+    bool repeats = access->padding == EPI_PAD_MIRROR || access->padding == EPI_PAD_CLAMP;
+    return !repeats &&
+           (positions(step, box, last).low | access->extent[last] | access->hop) % run == 0;
+}
+
 static bool runs_are_aligned(const gpu_step *step, const gpu_box *box, int run, int64_t origin)
 {
     const int64_t *stride = step->access.stride;
     int last = step->step.rank - 1;
     int64_t size = epi_type_size(step->access.stored), addresses = origin;
-    if (run > 1 && (stride[last] != 1 || step->padded >> last & 1)) return false;
+    if (run > 1 && (stride[last] != 1 || !padding_keeps_runs(step, box, run))) return false;
     for (int d = 0; d < last; d++)
         if (box->count[d] > 1 || step->padded >> d & 1) addresses |= stride[d] * size;
     return addresses % min_i64(run * size, WIDEST_ACCESS) == 0;
@@ -238,7 +249,7 @@ static void put_numbers(const gpu_steps *steps, const gpu_step *step, const epi_
     }
 }
 
-bool gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
+void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
                     const gpu_box *results, int run, gpu_binding *buffers, uint32_t *words)
 {
     words[ALIGNED_WORD] = 0;
@@ -250,8 +261,16 @@ bool gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_
         }
         const gpu_box *covered = step->is_result ? results : box;
         buffers[step->buffer] = bind_access(steps, step, launch, covered, words);
-        if (runs_are_aligned(step, covered, run, buffers[step->buffer].origin.offset))
+        if (runs_are_aligned(step, covered, step->run ? step->run : run,
+                             buffers[step->buffer].origin.offset))
             words[ALIGNED_WORD] |= 1u << step->buffer;
     }
-    return __builtin_popcount(words[ALIGNED_WORD]) == steps->buffer_count;
+}
+
+bool gpu_steps_are_aligned(const gpu_steps *steps, const uint32_t *words, int first, int end)
+{
+    for (int i = first; i < end; i++)
+        if (is_access(&steps->step[i]) && !(words[ALIGNED_WORD] >> steps->step[i].buffer & 1))
+            return false;
+    return true;
 }

@@ -26,6 +26,7 @@ typedef struct gpu_step {
     unsigned padded;   /* a bit for each dimension in which a position may leave the extent */
     bool is_result;    /* it stores a reduction */
     bool by_address;
+    int run;          /* of its accesses; 0 for the launch's own */
     int buffer, word; /* counted from the first of the steps' own */
 } gpu_step;
 
@@ -33,8 +34,9 @@ typedef struct gpu_steps {
     gpu_step *step; /* all of the problem's */
     int first, end; /* those that the kernel holds */
     int rank;
-    bool any_layout; /* strides and extents are parameters, not constants */
-    bool any_scale;  /* and so are operations' scales and roundings */
+    bool any_layout;      /* strides and extents are parameters, not constants */
+    bool any_scale;       /* and so are operations' scales and roundings */
+    bool loads_are_apart; /* from all that the kernel writes */
 
     /* Set by gpu_steps_lay_out. */
     bool wide; /* offsets need 64 bits */
@@ -56,9 +58,12 @@ int64_t gpu_steps_span(const gpu_steps *steps, const int64_t *count);
 void gpu_steps_lay_out(gpu_steps *steps, const gpu_caps *caps, const int64_t *count);
 
 /* Fills the steps' own buffers and words. Reductions are stored to the box `results`, which may be
- * NULL if there are none. Returns whether the launch is fit for GPU_ALIGNED, with this `run`. */
-bool gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
+ * NULL if there are none. */
+void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
                     const gpu_box *results, int run, gpu_binding *buffers, uint32_t *words);
+
+/* Whether the launch that has these words is fit for GPU_ALIGNED in steps `first` to `end`. */
+bool gpu_steps_are_aligned(const gpu_steps *steps, const uint32_t *words, int first, int end);
 
 /* ---- Writing a kernel ---- */
 

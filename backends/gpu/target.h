@@ -77,6 +77,8 @@ typedef struct gpu_target {
                          const gpu_binding *buffers, const uint32_t *parameters);
     /* Starts the launches so far, which a queue may hold back until then. May be NULL. */
     epi_status (*submit)(void *queue);
+    /* Adds to `explain` what a compiler makes of the kernel. May be NULL. */
+    epi_status (*explain)(const gpu_source *source, epi_text_writer *write, void *user);
 } gpu_target;
 
 /* The first member of each module's device. */

@@ -3,6 +3,7 @@
  * It plans and explains, and refuses whatever would give a result. Since a pipeline stores its
  * tables as it is planned, memory can be made and written, but holds nothing. */
 #include "h100/caps.h"
+#include "h100/ptxas.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,10 +41,10 @@ static void device_close(void *device)
 static epi_status device_open(int32_t index, const epi_context_options *options, void **opened)
 {
     (void)index;
-    static const gpu_target no_target;
+    static const gpu_target target = {.explain = h100_explain_kernel};
     gpu_device *device = malloc(sizeof *device);
     if (!device) return FAIL(EPI_ERROR_MEMORY, "out of host memory opening a device");
-    *device = (gpu_device){.target = &no_target, .caps = h100_caps()};
+    *device = (gpu_device){.target = &target, .caps = h100_caps()};
     epi_status status = gpu_device_init(device, options);
     if (status == EPI_OK)
         *opened = device;

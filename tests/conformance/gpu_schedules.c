@@ -48,10 +48,10 @@ static void check_pins(int shape, unsigned choice)
     epi_context_destroy(spec.context);
 }
 
-TEST_EACH(some_combinations_of_pins, 4)
+TEST_EACH(some_combinations_of_pins, 3)
 {
     ONLY_ON_GPUS();
-    check_pins(_i, (const unsigned[]){0x1f, 0x14, 0x0a, 0x01}[_i]);
+    check_pins(_i, (const unsigned[]){0x1f, 0x14, 0x09}[_i]);
 }
 
 FULL_TEST_EACH(every_combination_of_pins, 32)

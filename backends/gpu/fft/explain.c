@@ -9,6 +9,7 @@
 typedef struct page {
     epi_text_writer *write;
     void *user;
+    const gpu_target *target;
 } page;
 
 #define PRINT(out, ...) write_text((out).write, (out).user, __VA_ARGS__)
@@ -84,15 +85,17 @@ static epi_status explain_kernel(page out, const fft_schedule *schedule, const f
               100 * traffic.used_bytes / traffic.fetched_bytes);
     if (!schedule->caps.runs_on_cpu && traffic.bank_ways)
         PRINT(out, "  bank conflicts: %d-way at worst\n", traffic.bank_ways);
+    epi_status status =
+        out.target->explain ? out.target->explain(&source, out.write, out.user) : EPI_OK;
     if (flags & EPI_EXPLAIN_SOURCE) out.write(out.user, source.text);
     free(source.text);
-    return EPI_OK;
+    return status;
 }
 
-epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_writer *write,
-                       void *user)
+epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, uint32_t flags,
+                       epi_text_writer *write, void *user)
 {
-    page out = {write, user};
+    page out = {write, user, target};
     int number = 0;
     for (int i = 0; i < schedule->sweep_count; i++) {
         const fft_sweep *sweep = &schedule->sweep[i];

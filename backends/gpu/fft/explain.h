@@ -4,7 +4,7 @@
 
 #include "gpu/fft/schedule.h"
 
-epi_status fft_explain(const fft_schedule *schedule, uint32_t flags, epi_text_writer *write,
-                       void *user);
+epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, uint32_t flags,
+                       epi_text_writer *write, void *user);
 
 #endif

@@ -107,7 +107,20 @@ epi_status fft_plan_partials(fft_schedule *schedule)
     return describe_rest(schedule);
 }
 
-epi_status fft_attach_steps(fft_schedule *schedule, fft_launch *launch)
+/* An element of a real transform's sequence is two samples, which one access can move. */
+static void pair_samples(const fft_schedule *schedule, const fft_sweep *sweep, fft_launch *launch,
+                         fft_side side)
+{
+    if (launch->array[side]->slot != STEPS_SLOT || launch->tile.vector_width == 1 ||
+        sweep->kind[side] != (side == FFT_SOURCE ? EPI_R2C : EPI_C2R) || sweep->period % 2 ||
+        sweep->pass.axis != sweep->pass.rank - 1 || (side == FFT_TARGET && launch->accumulates))
+        return;
+    launch->step_run[side] = 2;
+    fft_segment segment = fft_side_steps(schedule, side);
+    for (int i = segment.first; i < segment.end; i++) launch->steps.step[i].run = 2;
+}
+
+epi_status fft_attach_steps(fft_schedule *schedule, const fft_sweep *sweep, fft_launch *launch)
 {
     const gpu_caps *caps = &schedule->caps;
     const epi_problem *problem = schedule->problem;
@@ -117,6 +130,8 @@ epi_status fft_attach_steps(fft_schedule *schedule, fft_launch *launch)
     TRY(gpu_steps_init(steps, &schedule->memory, problem,
                        reads ? 0 : schedule->transform[FFT_TARGET],
                        writes ? problem->step_count : schedule->transform[FFT_SOURCE]));
+    steps->loads_are_apart = true;
+    for (int side = 0; side < FFT_SIDES; side++) pair_samples(schedule, sweep, launch, side);
     gpu_steps_lay_out(steps, caps, schedule->box.count);
 
     int buffers =

@@ -131,6 +131,7 @@ epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
                          launch,      &launch->tile,
                          ir_create(), .type = ir_loaded_type(fft_outer_precision(sweep))};
     if (!kernel.ir) return EPI_ERROR_MEMORY;
+    if (launch->tile.packs_pairs) ir_pack_pairs(kernel.ir);
     fft_declare_buffers(&kernel);
     if (launch->accumulates)
         emit_turns(&kernel);
@@ -139,6 +140,7 @@ epi_status fft_generate(const fft_schedule *schedule, const fft_sweep *sweep,
     if (traffic) {
         uint32_t words[GPU_MAX_PARAMETERS] = {[FFT_WORD_ALIGNED] = UINT32_MAX};
         fft_fill_parameters(sweep, launch, sweep->chunk, words);
+        words[FFT_WORD_STEPS] = UINT32_MAX; /* the steps' own bits of alignment */
         *traffic = ir_measure_traffic(kernel.ir, launch->tile.group_size, words);
     }
     epi_status status = gpu_print(kernel.ir, &schedule->caps, launch->tile.group_size, source);

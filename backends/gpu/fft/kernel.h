@@ -109,6 +109,42 @@ void fft_end_items(const fft_kernel *kernel, const fft_item *item);
 void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item);
 fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile);
 
+/* Several items of a thread at once, of all the tile's lines, for reading. Nothing guards them: a
+ * line past the end repeats the last, as does an item unless `is_own` is NULL or true. */
+#define FFT_MAX_BATCH 8
+typedef struct fft_batch {
+    int count;
+    fft_item item[FFT_MAX_BATCH];
+    ir_value is_own[FFT_MAX_BATCH];
+    bool in_loop; /* over batches, which the caller ends */
+} fft_batch;
+
+fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across);
+
+/* ---- shared.c ---- */
+
+typedef struct fft_cell {
+    ir_value row, column;
+} fft_cell;
+
+/* The cell whose digits for the first `stages` stages are the lowest digits of `number`. What is
+ * left of the number is added to the column, and given in `rest`. */
+fft_cell fft_reversed_cell(const fft_kernel *kernel, ir_value number, int stages, ir_value *rest);
+
+/* Of the point `offset` columns on from a cell. */
+ir_value fft_cell_address(const fft_kernel *kernel, ir_value in_tile, fft_cell at, int offset);
+ir_value fft_natural_address(const fft_kernel *kernel, ir_value in_tile, ir_value index);
+ir_value fft_spectrum_address(const fft_kernel *kernel, ir_value in_tile, ir_value frequency);
+ir_value fft_element_address(const fft_kernel *kernel, ir_value in_tile, ir_value index);
+
+ir_complex fft_load_point(const fft_kernel *kernel, ir_value at);
+void fft_store_point(const fft_kernel *kernel, ir_value at, ir_complex value);
+
+/* An element of the spectrum in an FFT_PAIR, between its transforms. */
+ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index);
+void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index,
+                        ir_complex value);
+
 /* ---- stages.c ---- */
 
 void fft_emit_tile(fft_kernel *kernel);
@@ -116,11 +152,6 @@ void fft_emit_barrier(const fft_kernel *kernel);
 
 /* Element `index` of a line's DFT, once all its stages are in shared memory. */
 ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index);
-
-/* The same in an FFT_PAIR, between its transforms. */
-ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index);
-void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index,
-                        ir_complex value);
 
 /* ---- kernel.c ---- */
 

@@ -218,7 +218,8 @@ epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep)
     for (int i = 0; i < count; i++) {
         plan_launch(schedule, sweep, i);
         share_scale(sweep, &sweep->launch[i], &scale);
-        if (fft_has_steps(&sweep->launch[i])) TRY(fft_attach_steps(schedule, &sweep->launch[i]));
+        if (fft_has_steps(&sweep->launch[i]))
+            TRY(fft_attach_steps(schedule, sweep, &sweep->launch[i]));
         int64_t bytes = fft_table_bytes(sweep, &sweep->launch[i]);
         int64_t limit = caps->has_addresses ? caps->max_buffer_bytes : caps->binding_bytes;
         if (bytes > limit)

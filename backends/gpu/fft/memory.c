@@ -22,7 +22,8 @@ void fft_declare_buffers(fft_kernel *kernel)
     }
     int64_t bytes = fft_table_bytes(sweep, kernel->launch);
     if (bytes)
-        kernel->tables = ir_new_buffer(kernel->ir, IR_UNCHANGING | address_flag(kernel, bytes));
+        kernel->tables =
+            ir_new_buffer(kernel->ir, IR_UNCHANGING | IR_TABLE | address_flag(kernel, bytes));
     if (kernel->launch->accumulates) kernel->partials = ir_new_buffer(kernel->ir, 0);
     if (fft_has_steps(kernel->launch))
         kernel->steps = gpu_steps_open(&kernel->launch->steps, kernel->ir, FFT_WORD_STEPS);
@@ -46,7 +47,9 @@ bool fft_each_alignment(fft_kernel *kernel, fft_side side, int turn)
 {
     bool pairs = moves_in_pairs(kernel, side);
     kernel->aligned[side] = pairs && turn == 0;
-    if (!pairs || kernel->launch->array[side]->slot == SCRATCH_SLOT) return turn == 0;
+    if (!pairs || kernel->tile->assumes_alignment ||
+        kernel->launch->array[side]->slot == SCRATCH_SLOT)
+        return turn == 0;
 
     ir_value aligned = ir_parameter(kernel->ir, IR_U32, FFT_WORD_ALIGNED);
     if (turn == 0)

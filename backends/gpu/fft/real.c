@@ -41,13 +41,19 @@ static mirror_pair tangle(const fft_kernel *kernel, ir_value k, mirror_pair x)
     return combine(x, ir_cmul_i(ir_conj(fft_root(kernel, &kernel->launch->tables.real, k))));
 }
 
+/* Whether a side's loads or stores move two samples, as one complex element. */
+static bool takes_pairs(const fft_kernel *kernel, fft_side side)
+{
+    return epi_type_is_complex(kernel->sweep->array[side].stored) ||
+           kernel->launch->step_run[side] == 2;
+}
+
 /* ---- Reading ---- */
 
 static ir_complex read_signal(const fft_kernel *kernel, const fft_line *line, ir_value j)
 {
     if (kernel->sweep->period % 2) return fft_real_value(fft_read_real(kernel, line, j));
-    if (epi_type_is_complex(kernel->sweep->array[FFT_SOURCE].stored))
-        return fft_load(kernel, line, j);
+    if (takes_pairs(kernel, FFT_SOURCE)) return fft_load(kernel, line, j);
     ir_value even = ir_mul_k(j, 2);
     ir_value re = fft_read_real(kernel, line, even);
     return (ir_complex){re, fft_read_real(kernel, line, ir_add_k(even, 1))};
@@ -80,7 +86,7 @@ static void write_signal(const fft_kernel *kernel, const fft_line *line, ir_valu
 {
     if (kernel->sweep->period % 2) {
         fft_write_real(kernel, line, j, value.re);
-    } else if (epi_type_is_complex(kernel->sweep->array[FFT_TARGET].stored)) {
+    } else if (takes_pairs(kernel, FFT_TARGET)) {
         fft_store(kernel, line, j, value);
     } else {
         fft_write_real(kernel, line, ir_mul_k(j, 2), value.re);

@@ -35,11 +35,23 @@ static void bind_steps(const chunk *part, const fft_launch *launch, gpu_binding 
     gpu_box box = part->schedule->box, results = {0}; /* a later launch stores reductions */
     box.count[0] = part->rows;
     for (int d = 0; d < EPI_MAX_DIMS; d++) results.count[d] = 1;
-    if (!gpu_steps_bind(&launch->steps, part->operands, &box, &results, 1, buffers,
-                        words + FFT_WORD_STEPS))
-        return;
-    for (int side = 0; side < FFT_SIDES; side++)
-        if (launch->array[side]->slot == STEPS_SLOT) words[FFT_WORD_ALIGNED] |= 1u << side;
+    uint32_t *own = words + FFT_WORD_STEPS;
+    gpu_steps_bind(&launch->steps, part->operands, &box, &results, 1, buffers, own);
+    for (int side = 0; side < FFT_SIDES; side++) {
+        fft_segment segment = fft_side_steps(part->schedule, side);
+        if (launch->array[side]->slot == STEPS_SLOT &&
+            gpu_steps_are_aligned(&launch->steps, own, segment.first, segment.end))
+            words[FFT_WORD_ALIGNED] |= 1u << side;
+    }
+}
+
+static const gpu_kernel *kernel_for(const fft_launch *launch, const uint32_t *words)
+{
+    const gpu_steps *steps = &launch->steps;
+    if (!launch->unaligned_kernel) return launch->kernel;
+    bool aligned = words[FFT_WORD_ALIGNED] == (1u << FFT_SIDES) - 1 &&
+                   gpu_steps_are_aligned(steps, words + FFT_WORD_STEPS, steps->first, steps->end);
+    return aligned ? launch->kernel : launch->unaligned_kernel;
 }
 
 static epi_status run_launch(const chunk *part, const fft_launch *launch)
@@ -77,7 +89,7 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
         int64_t grid[3] = {width, min_i64((groups - done) / width, most[1]), 1};
         words[FFT_WORD_FIRST_GROUP] = (uint32_t)done;
         words[FFT_WORD_GRID_WIDTH] = (uint32_t)width;
-        TRY(gpu_launch(part->device, part->queue, launch->kernel, grid, buffers, words));
+        TRY(gpu_launch(part->device, part->queue, kernel_for(launch, words), grid, buffers, words));
         done += grid[0] * grid[1];
     }
     return EPI_OK;

@@ -44,9 +44,11 @@ typedef struct fft_tile {
     int stage_count, radix[FFT_MAX_STAGES];
     int lines, group_size;
     bool in_lanes; /* one thread does all, with the lines innermost for its compiler to vectorise */
-    int vector_width;      /* scalars that an aligned access to a buffer moves: 1 or 2 */
-    bool banked;           /* shared memory is padded or swizzled */
-    bool twiddle_products; /* most twiddles are products of two loaded ones */
+    int vector_width;       /* scalars that an aligned access to a buffer moves: 1 or 2 */
+    bool banked;            /* shared memory is padded or swizzled */
+    bool assumes_alignment; /* of those accesses: the launch has another kernel for other data */
+    bool packs_pairs;       /* as ir_pack_pairs */
+    bool twiddle_products;  /* most twiddles are products of two loaded ones */
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element
      * line * line_pitch + (row * row_pitch + (column ^ key)) * point_pitch, where
@@ -123,11 +125,12 @@ typedef struct fft_launch {
     int halvings;                    /* spread over the stages, in half precision */
     double scale;
     fft_tables tables;
-    gpu_steps steps;  /* those that ride on it, if either array stands for steps */
-    bool accumulates; /* the schedule's partial results */
+    gpu_steps steps;         /* those that ride on it, if either array stands for steps */
+    int step_run[FFT_SIDES]; /* 2 where they take a real signal's samples in pairs; else 0 */
+    bool accumulates;        /* the schedule's partial results */
 
     /* Set by preparing. */
-    gpu_kernel *kernel;
+    gpu_kernel *kernel, *unaligned_kernel;
     void *table_memory;
 } fft_launch;
 
@@ -192,7 +195,7 @@ epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedu
 /* Each declines a pipeline's stage that it cannot fuse. */
 epi_status fft_find_transforms(fft_schedule *schedule);
 epi_status fft_plan_partials(fft_schedule *schedule);
-epi_status fft_attach_steps(fft_schedule *schedule, fft_launch *launch);
+epi_status fft_attach_steps(fft_schedule *schedule, const fft_sweep *sweep, fft_launch *launch);
 
 /* Fills a sweep's launches, once its factors, arrays and chunks are settled. */
 epi_status fft_plan_launches(fft_schedule *schedule, fft_sweep *sweep);
@@ -238,6 +241,18 @@ static inline bool fft_has_steps(const fft_launch *launch)
 {
     return launch->array[FFT_SOURCE]->slot == STEPS_SLOT ||
            launch->array[FFT_TARGET]->slot == STEPS_SLOT;
+}
+
+/* The steps before the first transform, or those from the last on. */
+typedef struct fft_segment {
+    int first, end;
+} fft_segment;
+
+static inline fft_segment fft_side_steps(const fft_schedule *schedule, fft_side side)
+{
+    return side == FFT_SOURCE
+               ? (fft_segment){0, schedule->transform[FFT_SOURCE]}
+               : (fft_segment){schedule->transform[FFT_TARGET], schedule->problem->step_count};
 }
 
 /* A paired tile's mirrors are not counted among its launch's lines. */

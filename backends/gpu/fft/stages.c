@@ -24,104 +24,6 @@ void fft_emit_barrier(const fft_kernel *kernel)
         ir_barrier(kernel->ir);
 }
 
-/* ---- Places in shared memory ---- */
-
-typedef struct cell {
-    ir_value row, column;
-} cell;
-
-/* Of the point `offset` columns on from a cell. */
-static ir_value address(const fft_kernel *kernel, ir_value in_tile, cell at, int offset)
-{
-    const fft_tile *tile = kernel->tile;
-    if (tile->swizzle) {
-        ir_value key = ir_and_k(ir_add(at.row, ir_mul_k(in_tile, tile->twist)), tile->swizzle);
-        at.column = ir_xor(ir_add_k(at.column, offset), key);
-        offset = 0;
-    }
-    ir_value column = ir_mul_k(ir_convert(at.column, IR_I32), tile->point_pitch);
-    ir_value row = ir_mul_k(ir_convert(at.row, IR_I32), tile->row_pitch * tile->point_pitch);
-    ir_value line = ir_mul_k(ir_convert(in_tile, IR_I32), tile->line_pitch);
-    return ir_add_k(ir_add(ir_add(column, line), row), offset * tile->point_pitch);
-}
-
-static ir_complex load_point(const fft_kernel *kernel, ir_value at)
-{
-    if (!kernel->tile->in_lanes) return ir_shared_cload(kernel->shared, at);
-    ir_complex value;
-    ir_shared_load(kernel->shared, at, &value.re);
-    ir_shared_load(kernel->shared, ir_add_k(at, kernel->tile->lines), &value.im);
-    return value;
-}
-
-static void store_point(const fft_kernel *kernel, ir_value at, ir_complex value)
-{
-    if (kernel->tile->in_lanes) {
-        ir_shared_store(kernel->shared, at, &value.re);
-        ir_shared_store(kernel->shared, ir_add_k(at, kernel->tile->lines), &value.im);
-    } else {
-        ir_shared_cstore(kernel->shared, at, value);
-    }
-}
-
-static ir_value natural_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
-{
-    const fft_tile *tile = kernel->tile;
-    int columns = fft_stage_span(tile, 0);
-    cell at = {ir_div_k(index, columns), ir_mod_k(index, columns)};
-    if (tile->row_pitch == columns && !tile->swizzle) at = (cell){fft_unsigned(kernel, 0), index};
-    return address(kernel, in_tile, at, 0);
-}
-
-/* The cell whose digits for the first `stages` stages are the lowest digits of `number`. What is
- * left of the number is added to the column, and given in `rest`. */
-static cell reversed_cell(const fft_kernel *kernel, ir_value number, int stages, ir_value *rest)
-{
-    const fft_tile *tile = kernel->tile;
-    ir_value zero = fft_unsigned(kernel, 0);
-    cell at = {zero, zero};
-    for (int t = 0; t < stages; t++) {
-        bool is_top = t == stages - 1 && stages >= tile->stage_count - 1;
-        ir_value digit = is_top ? number : ir_mod_k(number, tile->radix[t]);
-        number = is_top ? zero : ir_div_k(number, tile->radix[t]);
-        if (t == 0)
-            at.row = digit;
-        else
-            at.column = ir_add(at.column, ir_mul_k(digit, fft_stage_span(tile, t)));
-    }
-    at.column = ir_add(at.column, number);
-    *rest = number;
-    return at;
-}
-
-static ir_value spectrum_address(const fft_kernel *kernel, ir_value in_tile, ir_value frequency)
-{
-    ir_value rest;
-    cell at = reversed_cell(kernel, frequency, kernel->tile->stage_count, &rest);
-    return address(kernel, in_tile, at, 0);
-}
-
-ir_complex fft_load_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index)
-{
-    return load_point(kernel, spectrum_address(kernel, in_tile, index));
-}
-
-void fft_store_spectrum(const fft_kernel *kernel, ir_value in_tile, ir_value index,
-                        ir_complex value)
-{
-    store_point(kernel, spectrum_address(kernel, in_tile, index), value);
-}
-
-/* Rader's algorithm orders both of its ends by the index's logarithm. */
-static ir_value element_address(const fft_kernel *kernel, ir_value in_tile, ir_value index)
-{
-    if (kernel->tile->method == FFT_RADER) {
-        int64_t word = kernel->launch->tables.logarithm * ir_type_bytes(kernel->type) / 2;
-        ir_load(kernel->tables, EPI_U32, ir_add_k(index, word), NULL, 1, &index);
-    }
-    return natural_address(kernel, in_tile, index);
-}
-
 /* ---- A tile's two ends ---- */
 
 /* The power of two by which half precision scales a stage's points before it adds them. */
@@ -171,20 +73,43 @@ static void write_point(const fft_kernel *kernel, const fft_line *line, fft_inde
 
 ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index)
 {
-    ir_value at = kernel->tile->method == FFT_DIRECT ? spectrum_address(kernel, in_tile, index)
-                                                     : element_address(kernel, in_tile, index);
-    return finish_point(kernel, index, load_point(kernel, at));
+    ir_value at = kernel->tile->method == FFT_DIRECT ? fft_spectrum_address(kernel, in_tile, index)
+                                                     : fft_element_address(kernel, in_tile, index);
+    return finish_point(kernel, index, fft_load_point(kernel, at));
+}
+
+/* A GPU hides the wait for memory only where a thread starts several loads before it uses one. */
+static void emit_batched_reads(const fft_kernel *kernel, int count)
+{
+    fft_batch batch = fft_begin_batch(kernel, count, kernel->tile->across[FFT_SOURCE]);
+    ir_value at[FFT_MAX_BATCH];
+    ir_complex value[FFT_MAX_BATCH];
+    for (int i = 0; i < batch.count; i++) {
+        const fft_item *item = &batch.item[i];
+        value[i] = read_point(kernel, &item->line, item->index);
+        at[i] = fft_element_address(kernel, item->line.in_tile, item->index.value);
+    }
+    for (int i = 0; i < batch.count; i++) {
+        if (batch.is_own[i]) ir_if(batch.is_own[i]);
+        fft_store_point(kernel, at[i], value[i]);
+        if (batch.is_own[i]) ir_end(kernel->ir);
+    }
+    if (batch.in_loop) ir_end(kernel->ir);
 }
 
 static void emit_copy(const fft_kernel *kernel, fft_side side)
 {
     const fft_tile *tile = kernel->tile;
     int count = side == FFT_SOURCE && tile->points > tile->length ? tile->points : tile->length;
+    if (side == FFT_SOURCE && !kernel->schedule->caps.runs_on_cpu && !kernel->launch->accumulates) {
+        emit_batched_reads(kernel, count);
+        return;
+    }
     fft_item item = fft_begin_items(kernel, tile->lines, count, tile->across[side]);
     fft_keep_live_lines(kernel, &item);
     if (side == FFT_SOURCE) {
-        ir_value at = element_address(kernel, item.line.in_tile, item.index.value);
-        store_point(kernel, at, read_point(kernel, &item.line, item.index));
+        ir_value at = fft_element_address(kernel, item.line.in_tile, item.index.value);
+        fft_store_point(kernel, at, read_point(kernel, &item.line, item.index));
     } else {
         ir_complex value = fft_result(kernel, item.line.in_tile, item.index.value);
         write_result(kernel, &item.line, item.index, value);
@@ -214,11 +139,11 @@ static butterfly begin_butterflies(const fft_kernel *kernel, int stage, bool acr
     const fft_tile *tile = kernel->tile;
     butterfly b = {.stage = stage, .radix = tile->radix[stage]};
     b.item = fft_begin_items(kernel, tile->lines, tile->points / b.radix, across);
-    cell at = reversed_cell(kernel, b.item.index.value, stage, &b.turn);
+    fft_cell at = fft_reversed_cell(kernel, b.item.index.value, stage, &b.turn);
     for (int q = 0; q < b.radix; q++) {
         if (stage == 0) at.row = fft_unsigned(kernel, q);
         int offset = stage == 0 ? 0 : q * fft_stage_span(tile, stage);
-        b.address[q] = address(kernel, b.item.line.in_tile, at, offset);
+        b.address[q] = fft_cell_address(kernel, b.item.line.in_tile, at, offset);
     }
     return b;
 }
@@ -279,10 +204,10 @@ static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b,
 {
     ir_variable re = ir_declare(product.re), im = ir_declare(product.im);
     ir_if(ir_eq_k(b->item.index.value, 0));
-    ir_value at =
-        natural_address(kernel, b->item.line.in_tile, fft_unsigned(kernel, kernel->tile->points));
-    ir_complex origin = load_point(kernel, at);
-    store_point(kernel, at, ir_cadd(origin, sum));
+    ir_value at = fft_natural_address(kernel, b->item.line.in_tile,
+                                      fft_unsigned(kernel, kernel->tile->points));
+    ir_complex origin = fft_load_point(kernel, at);
+    fft_store_point(kernel, at, ir_cadd(origin, sum));
     ir_set(re, ir_add(product.re, origin.re));
     ir_set(im, ir_add(product.im, origin.im));
     ir_end(kernel->ir);
@@ -328,7 +253,7 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     for (int q = 0; q < b.radix && !(work & READ); q++) {
         ir_value scale =
             ir_real(kernel->ir, stage_type(kernel), stage ? stage_scale(kernel, stage) : 1);
-        b.point[q] = ir_cscale(load_point(kernel, b.address[q]), scale);
+        b.point[q] = ir_cscale(fft_load_point(kernel, b.address[q]), scale);
     }
 
     if (twiddles_first) apply_line_twiddles(kernel, &b);
@@ -342,7 +267,7 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
         for (int q = 0; q < b.radix; q++)
             write_point(kernel, &b.item.line, index_of_point(&b, q), b.point[q]);
     for (int q = 0; q < b.radix && !(work & WRITE); q++)
-        store_point(kernel, b.address[q], b.point[q]);
+        fft_store_point(kernel, b.address[q], b.point[q]);
     fft_end_items(kernel, &b.item);
     if (!(work & WRITE)) fft_emit_barrier(kernel);
 }

@@ -8,14 +8,13 @@
 bool fft_steps_move_pairs(const fft_kernel *kernel, fft_side side)
 {
     const fft_schedule *schedule = kernel->schedule;
-    int first = side == FFT_SOURCE ? 0 : schedule->transform[FFT_TARGET];
-    int end = side == FFT_SOURCE ? schedule->transform[FFT_SOURCE] : schedule->problem->step_count;
-    for (int i = first; i < end; i++) {
+    fft_segment segment = fft_side_steps(schedule, side);
+    for (int i = segment.first; i < segment.end; i++) {
         const epi_step *step = schedule->problem->steps[i];
         bool accesses = step->kind == EPI_STEP_LOAD || step->kind == EPI_STEP_STORE;
         if (accesses && epi_type_is_complex(step->access->stored)) return true;
     }
-    return false;
+    return kernel->launch->step_run[side] == 2;
 }
 
 /* The steps at one element of a line. */
@@ -34,16 +33,24 @@ static gpu_point *place_point(const fft_kernel *kernel, const fft_line *line, ir
     return &at->point;
 }
 
-static gpu_alignment alignment_of(const fft_kernel *kernel, fft_side side)
+/* The same at one side of the launch, where an element may be a run of two samples. */
+static gpu_point *place_at_side(const fft_kernel *kernel, fft_side side, const fft_line *line,
+                                ir_value index, step_point *at)
 {
-    return kernel->aligned[side] ? GPU_ALIGNED : GPU_UNALIGNED;
+    int run = kernel->launch->step_run[side];
+    gpu_point *point = place_point(kernel, line, run ? ir_mul_k(index, run) : index,
+                                   kernel->aligned[side] ? GPU_ALIGNED : GPU_UNALIGNED, at);
+    point->run = run;
+    point->live = fft_unsigned(kernel, run);
+    return point;
 }
 
 static ir_complex operand_of(const fft_kernel *kernel, gpu_point *point, fft_side side)
 {
     const fft_schedule *schedule = kernel->schedule;
-    ir_complex value =
-        gpu_point_value(point, schedule->problem->steps[schedule->transform[side]]->operand[0]);
+    int operand = schedule->problem->steps[schedule->transform[side]]->operand[0];
+    ir_complex value = gpu_point_value(point, operand);
+    if (point->run == 2) value.im = point->value[operand][1].re;
     return value.im ? value : fft_real_value(value.re);
 }
 
@@ -51,8 +58,9 @@ ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_va
                            ir_complex value)
 {
     step_point at;
-    gpu_alignment alignment =
-        kernel->tile->vector_width == 2 ? GPU_ALIGNED_IF_POSSIBLE : GPU_UNALIGNED;
+    gpu_alignment alignment = kernel->tile->assumes_alignment   ? GPU_ALIGNED
+                              : kernel->tile->vector_width == 2 ? GPU_ALIGNED_IF_POSSIBLE
+                                                                : GPU_UNALIGNED;
     gpu_point *point = place_point(kernel, line, index, alignment, &at);
     if (kernel->sweep->pair_scale != 1)
         value = ir_cscale(value, ir_parameter(kernel->ir, kernel->type, FFT_WORD_PAIR_SCALE));
@@ -63,9 +71,7 @@ ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_va
 ir_complex fft_load_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index)
 {
     step_point at;
-    return operand_of(kernel,
-                      place_point(kernel, line, index, alignment_of(kernel, FFT_SOURCE), &at),
-                      FFT_SOURCE);
+    return operand_of(kernel, place_at_side(kernel, FFT_SOURCE, line, index, &at), FFT_SOURCE);
 }
 
 /* The same thread meets this partial result in every turn, and starts it in the first. */
@@ -99,8 +105,10 @@ void fft_store_through_steps(const fft_kernel *kernel, const fft_line *line, ir_
                              ir_complex value)
 {
     step_point at;
-    gpu_point *point = place_point(kernel, line, index, alignment_of(kernel, FFT_TARGET), &at);
-    gpu_point_give(point, kernel->schedule->transform[FFT_TARGET], value);
+    gpu_point *point = place_at_side(kernel, FFT_TARGET, line, index, &at);
+    int transform = kernel->schedule->transform[FFT_TARGET];
+    gpu_point_give(point, transform, value);
+    if (point->run == 2) point->value[transform][1].re = value.im;
     gpu_point_store(point);
     for (int i = 0; i < kernel->schedule->partials.count; i++) accumulate(kernel, point, i);
 }

@@ -148,14 +148,21 @@ static int64_t work_position(const fft_sweep *sweep, int64_t frequency)
     return position;
 }
 
-/* Rader: w^(g^-i) for a generator g, with the logarithm of each index. Index 0 has none, and goes
- * after the others. */
-static void rader_response(const root_table *roots, root *response, uint32_t *logarithm)
+static uint32_t place_in_line(const fft_tile *tile, int64_t point)
+{
+    int columns = fft_stage_span(tile, 0);
+    return (uint32_t)((point / columns * tile->row_pitch + point % columns) * tile->point_pitch);
+}
+
+/* Rader: w^(g^-i) for a generator g, with the place in shared memory of each index's logarithm.
+ * Index 0 has none, and goes after the others. */
+static void rader_response(const fft_tile *tile, const root_table *roots, root *response,
+                           uint32_t *logarithm)
 {
     int64_t prime = roots->n, points = prime - 1, generator = primitive_root(prime), power = 1;
-    logarithm[0] = (uint32_t)points;
+    logarithm[0] = place_in_line(tile, points);
     for (int64_t i = 0; i < points; i++, power = power * generator % prime) {
-        logarithm[power] = (uint32_t)i;
+        logarithm[power] = place_in_line(tile, i);
         response[(points - i) % points] = root_at(roots, power);
     }
 }
@@ -184,7 +191,7 @@ static epi_status fill_filter(table_writer table, const fft_sweep *sweep, const 
     if (status == EPI_OK) {
         int64_t word = launch->tables.logarithm * (table.is_double ? 4 : 2);
         if (rader)
-            rader_response(&roots, response, (uint32_t *)table.data + word);
+            rader_response(tile, &roots, response, (uint32_t *)table.data + word);
         else
             bluestein_response(&roots, response, points);
         status = exact_dft(response, points);

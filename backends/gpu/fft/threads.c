@@ -107,7 +107,7 @@ static ir_type offset_type(const fft_kernel *kernel, fft_side side)
     return span.high - span.low > INT32_MAX ? IR_I64 : IR_I32;
 }
 
-fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
+static fft_line locate_line(const fft_kernel *kernel, ir_value in_tile, bool repeats)
 {
     const fft_launch *launch = kernel->launch;
     ir_value zero = fft_unsigned(kernel, 0), rest = first_line(kernel);
@@ -118,8 +118,7 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
         rest = ir_add(rest, late);
         late = zero;
     }
-    if (repeats_last_line(kernel))
-        rest = ir_min(rest, ir_sub_k(ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES), 1));
+    if (repeats) rest = ir_min(rest, ir_sub_k(ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES), 1));
     fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero};
     for (int side = 0; side < FFT_SIDES; side++)
         line.offset[side] = ir_int(kernel->ir, offset_type(kernel, side), 0);
@@ -149,4 +148,37 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
         }
     }
     return line;
+}
+
+fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
+{
+    return locate_line(kernel, in_tile, repeats_last_line(kernel));
+}
+
+fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across)
+{
+    int threads = kernel->tile->group_size, lines = kernel->tile->lines, items = lines * count;
+    int64_t rounds = divide_up(items, threads), batches = divide_up(rounds, FFT_MAX_BATCH);
+    fft_batch batch = {(int)divide_up(rounds, batches), .in_loop = batches > 1};
+    ir_value first = ir_thread_id(kernel->ir);
+    if (batch.in_loop) {
+        ir_value turn = ir_loop(ir_like(first, 0), ir_like(first, batches), ir_like(first, 1));
+        first = ir_add(first, ir_mul_k(turn, batch.count * threads));
+    }
+    for (int i = 0; i < batch.count; i++) {
+        ir_value number = ir_add_k(first, i * threads);
+        if (((batches - 1) * batch.count + i + 1) * threads > items) {
+            batch.is_own[i] = ir_lt_k(number, items);
+            number = ir_min_k(number, items - 1);
+        }
+        ir_value minor = ir_mod_k(number, across ? lines : count);
+        ir_value major = ir_div_k(number, across ? lines : count);
+        ir_value line = lines == 1 ? ir_like(number, 0) : across ? minor : major;
+        batch.item[i].line = locate_line(kernel, line, !all_tiles_are_full(kernel));
+        batch.item[i].index = (fft_index){lines == 1 ? number
+                                          : across   ? major
+                                                     : minor,
+                                          0, count - 1};
+    }
+    return batch;
 }

@@ -149,7 +149,10 @@ static void schedule_in_lanes(const gpu_caps *caps, fft_tile *tile)
 static void schedule_in_threads(const gpu_caps *caps, fft_tile *tile)
 {
     int width = tile->pinned->vector_width;
-    tile->vector_width = width == 1 || width == 2 ? width : caps->runs_on_cpu ? 1 : 2;
+    bool by_lane = fft_moves_lane_by_lane(caps);
+    tile->vector_width = width == 1 || width == 2 ? width : caps->runs_on_cpu && !by_lane ? 1 : 2;
+    tile->assumes_alignment = by_lane && tile->vector_width == 2;
+    tile->packs_pairs = by_lane && caps->has_i64;
     tile->twiddle_products = tile->arithmetic != EPI_F16;
     tile->banked = tile->pinned->banked != EPI_OFF;
 

@@ -24,6 +24,13 @@ static inline bool fft_works_in_lanes(const gpu_caps *caps, const fft_tile *tile
            pinned->vector_width != 2 && pinned->banked != EPI_ON;
 }
 
+/* A processor's Vulkan runs a subgroup in a vector's lanes. An access to memory is then a loop over
+ * them for each of its scalars, whatever their size, and both arms of every branch are run. */
+static inline bool fft_moves_lane_by_lane(const gpu_caps *caps)
+{
+    return caps->runs_on_cpu && caps->dialect == GPU_GLSL;
+}
+
 static inline int fft_lane_count(const fft_tile *tile)
 {
     return FFT_LANE_BYTES / epi_type_size(tile->arithmetic);
