@@ -29,6 +29,7 @@ typedef struct bench {
     const struct bench_class *running;
     const char *case_patterns;
     double seconds; /* to spend on timing each contender */
+    bool process_clock;
     struct report *report;
 } bench;
 

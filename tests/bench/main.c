@@ -14,6 +14,7 @@ static int class_count;
 typedef struct options {
     const char *backends, *class_patterns, *case_patterns, *json;
     double threads, seconds, mebibytes; /* 0 for the default */
+    bool process_clock;
 } options;
 
 void bench_add_classes(const bench_class *added, int count)
@@ -77,6 +78,7 @@ static bool run_backend(const options *o, report *r, const char *backend, int th
                .device = EPI_DEVICE_INFO(),
                .case_patterns = o->case_patterns,
                .seconds = o->seconds > 0 ? o->seconds : 0.2,
+               .process_clock = o->process_clock,
                .report = r};
     epi_status status = epi_context_create(
         &EPI_CONTEXT_OPTIONS(.backend = backend, .threads = threads, .validate = EPI_OFF),
@@ -108,6 +110,8 @@ static void print_usage(FILE *to)
           "  --threads N     for the threaded classes (default: 2), and for shapes (default: 1)\n"
           "  --seconds S     to time each contender in each case (default: 0.2)\n"
           "  --mib M         what fills a device (default: 1024, and 8 on a software device)\n"
+          "  --process-clock time by the process's processor time: for a software device with one\n"
+          "                  thread, on a machine that has other work\n"
           "  --json FILE     also write the results there\n\nClasses:\n",
           to);
     for (int i = 0; i < class_count; i++)
@@ -128,21 +132,19 @@ static bool read_number(const char *name, double least, double *number)
 /* Returns an exit status, or -1 to go on. */
 static int read_options(int argc, char **argv, options *o)
 {
-    static const struct option known[] = {{"backend", required_argument, NULL, 'b'},
-                                          {"class", required_argument, NULL, 'c'},
-                                          {"case", required_argument, NULL, 'k'},
-                                          {"threads", required_argument, NULL, 't'},
-                                          {"seconds", required_argument, NULL, 's'},
-                                          {"mib", required_argument, NULL, 'm'},
-                                          {"json", required_argument, NULL, 'j'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"backend", required_argument, NULL, 'b'}, {"class", required_argument, NULL, 'c'},
+        {"case", required_argument, NULL, 'k'},    {"threads", required_argument, NULL, 't'},
+        {"seconds", required_argument, NULL, 's'}, {"mib", required_argument, NULL, 'm'},
+        {"process-clock", no_argument, NULL, 'p'}, {"json", required_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     bool good = true;
     for (int letter; good && (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (letter) {
         case 'b': o->backends = optarg; break;
         case 'c': o->class_patterns = optarg; break;
         case 'k': o->case_patterns = optarg; break;
+        case 'p': o->process_clock = true; break;
         case 'j': o->json = optarg; break;
         case 't': good = read_number("threads", 1, &o->threads); break;
         case 's': good = read_number("seconds", 0.001, &o->seconds); break;

@@ -27,6 +27,7 @@ double bench_now(const bench *b)
 {
     static int fine = -1;
     if (fine < 0) fine = thread_clock_is_fine();
+    if (b->process_clock) return read_clock(CLOCK_PROCESS_CPUTIME_ID);
     return read_clock(b->place == ON_ONE_THREAD && fine ? CLOCK_THREAD_CPUTIME_ID
                                                         : CLOCK_MONOTONIC);
 }
