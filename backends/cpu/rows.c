@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define MAX_BYTES_IN_TILES                                                                         \
-    (128 << 10) /* with its twiddles and the row, it fills the second cache */
+/* With its twiddles and the row, it fills the second cache. */
+#define MAX_BYTES_IN_TILES (128 << 10)
 #define MAX_PLAIN_TWIDDLE_BYTES (64 << 10)
 #define PAGE_BYTES 4096
 #define TURN_COST 6 /* for each element of a tile */

@@ -8,9 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-#define IN_ORDER                                                                                   \
-    _MM_SHUFFLE(3, 1, 2, 0) /* undoes what working in 16-byte halves did to quarters               \
-                             */
+/* Undoes what working in 16-byte halves did to quarters. */
+#define IN_ORDER _MM_SHUFFLE(3, 1, 2, 0)
 #define EXCHANGED _MM_SHUFFLE(2, 3, 0, 1)
 
 /* What a kernel works out from its options before its loop. An integer v is scaled to
@@ -21,6 +20,9 @@ typedef struct setting {
     __m128i shift;
     __m256i low_bits, bias, if_negative, last_bit;
     int rounding;
+    /* The default rounding has shorter ways, from a shift of one place fewer. */
+    bool shifts_away;
+    __m128i lesser_shift;
 } setting;
 
 INLINE __m256i spread(int value, int size)
@@ -43,7 +45,9 @@ INLINE setting settle(const block_options *options, int size)
                                                      : low_bits,
                                            size),
                      .last_bit = spread(to_even, size),
-                     .rounding = options->rounding};
+                     .rounding = options->rounding,
+                     .shifts_away = away,
+                     .lesser_shift = _mm_cvtsi32_si128(shift - 1)};
 }
 
 /* Does `width` elements, whose inputs and result each take at most 64 bytes. */
@@ -193,11 +197,14 @@ STEP(f32_to_i16)
 
 INLINE __m256i scale_16(__m256i v, const setting *with)
 {
+    const __m256i most = _mm256_set1_epi16(UINT8_MAX), zero = {0};
+    if (with->shifts_away)
+        return _mm256_min_epu16(_mm256_avg_epu16(_mm256_srl_epi16(v, with->lesser_shift), zero),
+                                most);
     const __m256i quotient = _mm256_srl_epi16(v, with->shift);
     const __m256i rest = _mm256_add_epi16(v & with->low_bits,
                                           _mm256_add_epi16(with->bias, quotient & with->last_bit));
-    return _mm256_min_epu16(_mm256_add_epi16(quotient, _mm256_srl_epi16(rest, with->shift)),
-                            _mm256_set1_epi16(UINT8_MAX));
+    return _mm256_min_epu16(_mm256_add_epi16(quotient, _mm256_srl_epi16(rest, with->shift)), most);
 }
 
 INLINE __m256i scale_32(__m256i v, bool is_signed, const setting *with)
@@ -209,6 +216,18 @@ INLINE __m256i scale_32(__m256i v, bool is_signed, const setting *with)
     if (is_signed) rest = _mm256_add_epi32(rest, _mm256_srai_epi32(v, 31) & with->if_negative);
     const __m256i scaled = _mm256_add_epi32(quotient, _mm256_srl_epi32(rest, with->shift));
     return is_signed ? scaled : _mm256_min_epu32(scaled, _mm256_set1_epi32(UINT16_MAX));
+}
+
+/* For a magnitude of at most 2^30, which has room for the bias. */
+INLINE __m256i shift_away(__m256i v, const setting *with)
+{
+    return _mm256_sra_epi32(
+        _mm256_add_epi32(_mm256_add_epi32(v, with->bias), _mm256_srai_epi32(v, 31)), with->shift);
+}
+
+INLINE __m256i scale_product(__m256i v, bool is_signed, const setting *with)
+{
+    return is_signed && with->shifts_away ? shift_away(v, with) : scale_32(v, is_signed, with);
 }
 
 STEP(u8_product)
@@ -225,8 +244,8 @@ INLINE __m256i product_16(__m256i x, __m256i y, bool is_signed, const setting *w
 {
     const __m256i bottom = _mm256_mullo_epi16(x, y),
                   top = is_signed ? _mm256_mulhi_epi16(x, y) : _mm256_mulhi_epu16(x, y);
-    const __m256i low = scale_32(_mm256_unpacklo_epi16(bottom, top), is_signed, with);
-    const __m256i high = scale_32(_mm256_unpackhi_epi16(bottom, top), is_signed, with);
+    const __m256i low = scale_product(_mm256_unpacklo_epi16(bottom, top), is_signed, with);
+    const __m256i high = scale_product(_mm256_unpackhi_epi16(bottom, top), is_signed, with);
     return is_signed ? _mm256_packs_epi32(low, high) : _mm256_packus_epi32(low, high);
 }
 
@@ -256,6 +275,26 @@ STEP(ci16_product)
         out, _mm256_packs_epi32(_mm256_unpacklo_epi32(re, im), _mm256_unpackhi_epi32(re, im)));
 }
 
+/* a a + b (-b - 1) + b is the real part. The imaginary one can pass 2^30, so
+ * its half is shifted by one place fewer. */
+STEP(ci16_square)
+{
+    if (!with->shifts_away || _mm_cvtsi128_si32(with->lesser_shift) == 0) {
+        ci16_product(out, a, a, with);
+        return;
+    }
+    const __m256i x = integers(a), flipped = x ^ _mm256_set1_epi32((int)0xffff0000);
+    const __m256i re =
+        shift_away(_mm256_add_epi32(_mm256_madd_epi16(x, flipped), _mm256_srai_epi32(x, 16)), with);
+    const __m256i half = _mm256_madd_epi16(x, _mm256_srli_epi32(x, 16));
+    const __m256i im =
+        _mm256_sra_epi32(_mm256_add_epi32(_mm256_add_epi32(half, _mm256_srli_epi32(with->bias, 1)),
+                                          _mm256_srai_epi32(half, 31)),
+                         with->lesser_shift);
+    _mm256_storeu_si256(
+        out, _mm256_packs_epi32(_mm256_unpacklo_epi32(re, im), _mm256_unpackhi_epi32(re, im)));
+}
+
 /* After the step: its second input, its width, and the sizes of its inputs' and result's elements.
  */
 KERNEL(sqr_cf32, complex_product, 0, 4, 8, 8, 8)
@@ -274,7 +313,7 @@ KERNEL(sqr_i16, i16_product, 0, 16, 2, 2, 2)
 KERNEL(mul_i16, i16_product, 1, 16, 2, 2, 2)
 KERNEL(sqr_u16, u16_product, 0, 16, 2, 2, 2)
 KERNEL(mul_u16, u16_product, 1, 16, 2, 2, 2)
-KERNEL(sqr_ci16, ci16_product, 0, 8, 4, 4, 4)
+KERNEL(sqr_ci16, ci16_square, 0, 8, 4, 4, 4)
 KERNEL(mul_ci16, ci16_product, 1, 8, 4, 4, 4)
 
 static block_kernel *find_product(bool is_square, epi_type first, epi_type second, int32_t scale)

@@ -1,8 +1,11 @@
 /* The signal slot, and element-wise operations. */
+#include "cpu/lookahead.h"
 #include "cpu/operations.h"
 
 /* Short tiles keep reads and streamed writes in flight together. */
 #define STREAM_TILE_BYTES 1024
+/* The processor's own fetching stops at the end of each page. */
+#define PREFETCH_DISTANCE 4096
 
 epi_status cpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch)
 {
@@ -76,10 +79,13 @@ static void map_tiles(void *user, int64_t first_tile, int64_t end_tile, int work
     for (int64_t first = begin, count; first < end; first += count) {
         count = tile_length(first, end, call->shape[call->rank - 1],
                             work->capacity - (first ? 0 : work->lead));
-        for (int i = 0; i < call->input_count; i++)
-            if (!call->input[i].is_constant)
-                in[i] =
-                    tile_load(&arrays[i], ref_address(call->input[i].ref), first, count, &spare[i]);
+        for (int i = 0; i < call->input_count; i++) {
+            if (call->input[i].is_constant) continue;
+            in[i] = tile_load(&arrays[i], ref_address(call->input[i].ref), first, count, &spare[i]);
+            if (!work->streams || in[i] == &spare[i]) continue;
+            for (int64_t done = 0; done < count * arrays[i].size; done += CACHE_LINE)
+                prefetch((uintptr_t)in[i] + PREFETCH_DISTANCE + (uintptr_t)done);
+        }
 
         char *direct = tile_address(&out, out_base, first, count);
         if (direct && !work->streams) {
