@@ -69,7 +69,7 @@ else
   python = import('python').find_installation(
     import('fs').exists('/usr/bin/python3') ? '/usr/bin/python3' : 'python3',
     pure: false,
-    required: get_option('tests'),
+    required: get_option('tests').disable_auto_if(meson.is_subproject()),
   )
 endif
 
@@ -106,7 +106,10 @@ if get_option('wheel')
   alias_target('wheel', python_package, driver_modules)
 endif
 
-subdir('tests')
-if check_dep.found()
-  subdir('docs/examples')
+# A project that takes this one as a subproject gets its tests only by asking.
+if not meson.is_subproject() or get_option('tests').enabled()
+  subdir('tests')
+  if check_dep.found()
+    subdir('docs/examples')
+  endif
 endif

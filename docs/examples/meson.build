@@ -27,3 +27,6 @@ foreach backend, example : native_examples
     suite: 'examples',
   )
 endforeach
+
+# tests/package builds this outside the tree. It is listed so that the lint sees it.
+shared_module('radix2', 'driver/radix2.c', include_directories: public_inc, build_by_default: false)

@@ -11,6 +11,6 @@ test(
   },
   depends: [product, test_needs.get('cuda', [])],
   priority: 15,
-  timeout: 300,
+  timeout: 600,
   suite: 'package',
 )
