@@ -131,6 +131,8 @@ static void run_units(void *user, program_worker *worker, int64_t begin, int64_t
     const fused_stage *self = run->stage;
     char *memory = run->memory + index * self->worker_bytes;
     char *const buffer[MAX_STAGE_TRANSFORMS + 1] = {memory, memory + self->result_offset, memory};
+    const int64_t *length = self->unit_length;
+    const int last = self->count;
     epi_ref slots[2] = {0};
     lookahead ahead = {0};
     epi_launch block = {.slot = slots, .scratch = {memory, self->scratch_offset}};
@@ -138,22 +140,21 @@ static void run_units(void *user, program_worker *worker, int64_t begin, int64_t
         block.rows = min_i64(self->block_units, end - unit);
         int64_t next = unit + block.rows, next_rows = min_i64(self->block_units, end - next);
         lookahead_restart(&ahead);
-        for (int i = 1; i <= self->count; i++)
-            program_look_ahead(worker, i, unit * self->unit_length[i],
-                               block.rows * self->unit_length[i], &ahead);
+        for (int i = 1; i <= last; i++)
+            program_look_ahead(worker, i, unit * length[i], block.rows * length[i], &ahead);
         if (next_rows)
-            program_look_ahead(worker, 0, next * self->unit_length[0],
-                               next_rows * self->unit_length[0], &ahead);
-        for (int i = 0; i <= self->count; i++) {
-            int64_t length = self->unit_length[i];
-            const void *operand =
-                program_run(worker, i, unit * length, block.rows * length, i ? buffer[i] : NULL,
-                            i < self->count ? buffer[i] : NULL);
-            if (i == self->count) break;
-            slots[EPI_SLOT_IN].memory = (void *)operand;
-            slots[EPI_SLOT_OUT].memory = buffer[i + 1];
+            program_look_ahead(worker, 0, next * length[0], next_rows * length[0], &ahead);
+        void *target = program_target(worker, last, unit * length[last], block.rows * length[last]);
+        for (int i = 0; i < last; i++) {
+            slots[EPI_SLOT_IN].memory =
+                (void *)program_run(worker, i, unit * length[i], block.rows * length[i],
+                                    i ? buffer[i] : NULL, buffer[i]);
+            slots[EPI_SLOT_OUT].memory = target && i + 1 == last ? target : buffer[i + 1];
             transform_run(&self->transform[i], &block, ahead.count ? &ahead : NULL);
         }
+        if (!target)
+            program_run(worker, last, unit * length[last], block.rows * length[last], buffer[last],
+                        NULL);
     }
 }
 

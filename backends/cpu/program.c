@@ -102,6 +102,16 @@ const void *program_run(program_worker *worker, int segment_index, int64_t first
     return out;
 }
 
+void *program_target(const program_worker *worker, int segment_index, int64_t first, int64_t count)
+{
+    const program *code = worker->state->code;
+    const segment *part = &code->segments[segment_index];
+    const node *store = code->nodes[part->begin].sink;
+    if (!store || part->result >= 0 || part->end - part->begin != 2) return NULL;
+    return tile_address(&store->memory.array, slot_base(worker->state, &store->memory), first,
+                        count);
+}
+
 void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
                         int64_t count, lookahead *ahead)
 {

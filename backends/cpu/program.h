@@ -41,6 +41,10 @@ void program_execute(const program *code, const epi_launch *launch, void *scratc
 const void *program_run(program_worker *worker, int segment_index, int64_t first, int64_t count,
                         const void *in, void *out);
 
+/* Where the last segment only stores what the transform gives, and stores these elements packed:
+ * their place, which the transform may then write in place of running the segment. Else NULL. */
+void *program_target(const program_worker *worker, int segment_index, int64_t first, int64_t count);
+
 /* Adds the memory that program_run() will load or store for these elements, where it is dense. */
 void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
                         int64_t count, lookahead *ahead);

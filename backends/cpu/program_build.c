@@ -2,6 +2,9 @@
 #include "cpu/operations.h"
 #include "cpu/program_parts.h"
 
+/* Less than a plain transform asks: a stream's runs are short, and each is on fresh memory. */
+#define FAR_BYTES (128 << 10)
+
 typedef struct builder {
     program *code;
     const epi_problem *problem;
@@ -54,7 +57,7 @@ static void describe_memory(const builder *b, const epi_step *step, slot_array *
                          slot_is_used(b->problem, EPI_STEP_STORE, access->slot);
     int64_t bytes = epi_type_size(access->stored);
     for (int d = 0; d < step->rank; d++) bytes *= access->stride[d] ? step->shape[d] : 1;
-    memory->is_far = is_beyond_cache(bytes);
+    memory->is_far = bytes >= FAR_BYTES;
     memory->array = (tile_array){move_kernels_for(b->code->device->isa),
                                  epi_type_size(access->stored),
                                  step->rank,

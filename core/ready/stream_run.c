@@ -10,12 +10,22 @@ typedef struct block {
     int64_t offset; /* bytes */
     int64_t count;  /* elements */
     int size;       /* of an element */
+    int64_t used;   /* elements */
+    /* Of input: what the tape holds is the elements just before this part, and was not copied. */
+    bool is_lent;
 } block;
 
 static void use(block *from, int64_t count)
 {
     from->offset += count * from->size;
     from->count -= count;
+    from->used += count;
+}
+
+static epi_view view_of(const block *part, int64_t index)
+{
+    return *EPI_VIEW(.buffer = part->buffer, .host = part->host,
+                     .offset = part->offset + index * part->size);
 }
 
 static epi_status read_block(const char *name, const epi_view *theirs, epi_type type, block *made)
@@ -117,6 +127,22 @@ static epi_status make_input_room(epi_stream *stream, epi_queue *queue)
     return make_room(&stream->input, queue, input_of_steps(stream, stream->max_steps) + INTAKE_ROW);
 }
 
+static epi_status copy_input(epi_queue *queue, epi_buffer *to, int64_t at, const block *in,
+                             int64_t index, int64_t count)
+{
+    const int64_t from = in->offset + index * in->size, bytes = count * in->size;
+    return in->buffer ? epi_copy(queue, to, at, in->buffer, from, bytes)
+                      : epi_upload(queue, to, at, in->host + from, bytes);
+}
+
+/* Ends a loan, as the call that made it returns. */
+static epi_status keep_input(tape *input, epi_queue *queue, const block *in)
+{
+    if (!in->is_lent || !held(input)) return EPI_OK;
+    return copy_input(queue, input->buffer, bytes_of(input, input->start), in, -held(input),
+                      held(input));
+}
+
 static epi_status take_input(epi_stream *stream, epi_queue *queue, block *in)
 {
     tape *input = &stream->input;
@@ -125,8 +151,9 @@ static epi_status take_input(epi_stream *stream, epi_queue *queue, block *in)
         lesser(in->count, input_of_steps(stream, stream->max_steps) - held(input));
     epi_buffer *to = stream->intake ? stream->stored : input->buffer;
     const int64_t at = stream->intake ? 0 : bytes_of(input, input->end);
-    TRY(in->buffer ? epi_copy(queue, to, at, in->buffer, in->offset, count * in->size)
-                   : epi_upload(queue, to, at, in->host + in->offset, count * in->size));
+    /* A long block would otherwise cross memory twice. */
+    in->is_lent = stream->works_on_host && !stream->intake && in->used >= held(input);
+    if (!in->is_lent) TRY(copy_input(queue, to, at, in, 0, count));
     if (stream->intake) {
         const epi_view end = view_at(input, input->end);
         TRY(epi_run(stream->intake, queue, steps_to_cover(count, INTAKE_ROW),
@@ -153,9 +180,11 @@ static int64_t output_owed(const epi_stream *stream)
 }
 
 /* `out` is NULL for a plan that only adds to the history. */
-static epi_status run_plan(epi_stream *stream, epi_queue *queue, int64_t steps, const epi_view *out)
+static epi_status run_plan(epi_stream *stream, epi_queue *queue, int64_t steps, const block *in,
+                           const epi_view *out)
 {
-    const epi_view input = view_at(&stream->input, stream->input.start);
+    const epi_view input = in && in->is_lent ? view_of(in, -held(&stream->input))
+                                             : view_at(&stream->input, stream->input.start);
     const epi_view history = view_at(&stream->history, stream->history.start);
     const epi_view *weights = EPI_VIEW(.buffer = stream->weights);
     return epi_run(stream->plan, queue, steps,
@@ -178,7 +207,7 @@ static epi_status run_summary(epi_stream *stream, epi_queue *queue)
 }
 
 /* Runs some of the steps that are ready: straight into `out` where whole steps belong there. */
-static epi_status run_steps(epi_stream *stream, epi_queue *queue, block *out)
+static epi_status run_steps(epi_stream *stream, epi_queue *queue, const block *in, block *out)
 {
     const int64_t out_step = stream->summary ? 0 : stream->info.out_step;
     int64_t steps = steps_ready(stream);
@@ -192,10 +221,8 @@ static epi_status run_steps(epi_stream *stream, epi_queue *queue, block *out)
 
     tape *history = &stream->history;
     TRY(make_room(history, queue, stream->history_kept + stream->max_steps * stream->history_step));
-    const epi_view target =
-        is_direct ? *EPI_VIEW(.buffer = out->buffer, .host = out->host, .offset = out->offset)
-                  : view_at(&stream->pending, 0);
-    TRY(run_plan(stream, queue, steps, out_step ? &target : NULL));
+    const epi_view target = is_direct ? view_of(out, 0) : view_at(&stream->pending, 0);
+    TRY(run_plan(stream, queue, steps, in, out_step ? &target : NULL));
     stream->steps_run += steps;
     stream->input.start += steps * stream->info.in_step;
     history->start += steps * stream->history_step;
@@ -235,7 +262,7 @@ static epi_status process(epi_stream *stream, epi_queue *queue, block *in, block
         TRY(give_pending(stream, queue, out));
         const bool is_ready = steps_ready(stream) >= least_steps;
         if (is_ready && !held(&stream->pending))
-            TRY(run_steps(stream, queue, out));
+            TRY(run_steps(stream, queue, in, out));
         else if (!is_ready && in->count)
             TRY(take_input(stream, queue, in));
         else
@@ -261,16 +288,17 @@ epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_vi
 
     const epi_stream_info before = stream->info;
     const epi_status status = process(stream, queue, &source, &target);
+    const epi_status kept = keep_input(&stream->input, queue, &source);
     *consumed = stream->info.consumed - before.consumed;
     *produced = stream->info.produced - before.produced;
-    return status;
+    return status == EPI_OK ? kept : status;
 }
 
 /* Does the next thing that brings the signal's last output nearer. */
 static epi_status flush_more(epi_stream *stream, epi_queue *queue, block *out)
 {
     if (held(&stream->pending)) return give_pending(stream, queue, out);
-    if (steps_ready(stream)) return run_steps(stream, queue, out);
+    if (steps_ready(stream)) return run_steps(stream, queue, NULL, out);
     if (stream->summary) return run_summary(stream, queue);
     const int64_t steps =
         steps_to_cover(stream->to_skip + output_owed(stream), stream->info.out_step);

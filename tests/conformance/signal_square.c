@@ -86,6 +86,19 @@ TEST_EACH(square_is_exact_on_every_small_integer, 4)
     free(out);
 }
 
+/* Backends take shorter ways for the default rounding, at some scales. */
+TEST_EACH(products_of_small_integers_round_away_at_every_scale, 4)
+{
+    const epi_type type = (epi_type[]){EPI_U8, EPI_U16, EPI_I16, EPI_CI16}[_i];
+    for (int32_t scale = 0; scale <= 32; scale++) {
+        op_case test = {
+            .op = EPI_OP_SQR, .type = type, .n = 1201, .scale = scale, .seed = (uint64_t)scale};
+        check_op(&test);
+        test.op = EPI_OP_MUL;
+        if (!compiles_kernels()) check_op(&test);
+    }
+}
+
 enum { ROWS = 3, COLUMNS = 5, ELEMENTS = ROWS * COLUMNS };
 
 /* Element k is k + (100 + k)i, plus `base` in each part. */
