@@ -22,12 +22,7 @@ add_project_arguments(
   language: 'c',
 )
 if get_option('fuzzers')
-  add_project_arguments(
-    '-fsanitize=fuzzer-no-link',
-    '-fno-sanitize-recover=all',
-    '-fno-inline',
-    language: 'c',
-  )
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif
 
 runtime_deps = [dependency('threads'), dependency('dl'), cc.find_library('m', required: false)]

@@ -38,6 +38,7 @@ cpu_precision_sources = files(
   'tile_kernels.c',
 )
 
+cpu_kernel_flags = []
 cpu_isas = {'baseline': {'bytes': 16, 'flags': []}}
 cpu_flags = get_option('cpu_dispatch') ? [] : ['-DCPU_BASELINE_ONLY']
 if host_machine.cpu_family() == 'x86_64' and get_option('cpu_dispatch')
@@ -71,7 +72,9 @@ if cc.get_id() == 'gcc'
   # These passes would turn selections back into branches.
   block_flags += ['-fno-thread-jumps', '-fno-tree-pre', '-fno-tree-sink']
 endif
-if get_option('fuzzers') # they run no signal operation
+# Instrumented, the unrolled kernels take minutes to optimize. The fuzzers run no signal operation.
+if get_option('fuzzers')
+  cpu_kernel_flags += ['-O0', '-fno-sanitize=fuzzer-no-link']
   block_flags += ['-O0', '-fno-sanitize=all']
 endif
 
@@ -96,6 +99,7 @@ foreach isa_name, isa : cpu_isas
         '-DISA=' + isa_name,
         '-DVECTOR_BYTES=@0@'.format(isa['bytes']),
         cpu_flags,
+        cpu_kernel_flags,
         isa['flags'],
         variant['flags'],
       ],

@@ -1,5 +1,5 @@
 # Each of these takes no arguments, checks its own result, and runs on every backend.
-foreach name : ['layouts', 'queues']
+foreach name : ['layouts', 'queues', 'tuning']
   example = executable(name, name + '.c', dependencies: [epicycle_dep, runtime_deps])
   foreach backend, environment : test_backends
     test(

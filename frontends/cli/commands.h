@@ -17,6 +17,7 @@ bool run_spectrogram(const command_line *call);
 bool run_devices(const command_line *call);
 bool run_validate(const command_line *call);
 bool run_bench(const command_line *call);
+bool run_tune(const command_line *call);
 bool run_explain(const command_line *call);
 
 /* The library's operations, for the help of `op`. */

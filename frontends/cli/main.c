@@ -7,10 +7,14 @@
 
 #define TRANSFORM (TAKES(AXES) | TAKES(N) | TAKES(NORM))
 #define SPECTRAL (TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(RATE))
+#define PINS                                                                                       \
+    (TAKES(GROUP_SIZE) | TAKES(RADIX) | TAKES(VECTOR_WIDTH) | TAKES(BANKED) | TAKES(LINES) |       \
+     TAKES(FIRST_FACTOR))
+#define CHAIN (TAKES(TAPS) | TAKES(MODE))
 #define WORKLOAD                                                                                   \
     (TAKES(KIND) | TAKES(SHAPE) | TAKES(BATCH) | TAKES(PRECISION) | TAKES(AXES) | TAKES(INVERSE) | \
-     TAKES(IN_PLACE) | TAKES(TAPS) | TAKES(MODE) | TAKES(SHARED_BYTES) | TAKES(BINDING_BYTES) |    \
-     TAKES(GRID_LIMIT) | TAKES(SUBGROUP_SIZE))
+     TAKES(IN_PLACE) | TAKES(SHARED_BYTES) | TAKES(BINDING_BYTES) | TAKES(GRID_LIMIT) |            \
+     TAKES(SUBGROUP_SIZE) | PINS)
 
 #define PADDING "It works on the last axis by default. --n pads with zeros, or crops.\n"
 #define PLOTTED "A .png shows the spectrum in dB.\n"
@@ -65,11 +69,16 @@ static const command commands[] = {
      "It prints the errors of transforms and operations on random data, and fails if any passes\n"
      "its bound. Given IN, it transforms that instead, and prints each device's time as well.\n",
      "speech.wav"},
-    {"bench", "", 0, 0, WORKLOAD, run_bench, "Time every device",
+    {"bench", "", 0, 0, WORKLOAD | CHAIN, run_bench, "Time every device",
      "It times a few common transforms, or the one that the options describe, on data that is\n"
      "already on the device. A convolution's default mode is circular.\n",
      "--kind r2c --shape 1080x1920 --backend cpu"},
-    {"explain", "", 0, 0, WORKLOAD | TAKES(SOURCE), run_explain,
+    {"tune", "", 0, 0, WORKLOAD | TAKES(SECONDS) | TAKES(EXPORT) | TAKES(IMPORT), run_tune,
+     "Measure a transform's schedules, and keep the fastest",
+     "Later plans of this very shape and batch on this device use it, in any program. Both\n"
+     "directions and placements are measured; --inverse and --in-place choose which is shown.\n",
+     "--kind r2c --shape 1080x1920 --batch 1 --seconds 30"},
+    {"explain", "", 0, 0, WORKLOAD | CHAIN | TAKES(SOURCE), run_explain,
      "Show a plan's passes, schedule and kernels",
      "All axes are transformed by default. A convolution's default mode is circular.\n",
      "--kind power --shape 1024 --backend vulkan --source"},

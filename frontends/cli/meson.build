@@ -54,6 +54,7 @@ epicycle_cli = executable(
   'source_sigmf.c',
   'spectral.c',
   'transform.c',
+  'tune.c',
   'validate.c',
   'workload.c',
   dependencies: [cli_common_dep, cli_deps],

@@ -25,6 +25,32 @@ static bool check_chain(const command_line *call, const workload *work)
                       most == 1 ? "" : "s");
 }
 
+int32_t *schedule_parameter(epi_schedule *schedule, option which)
+{
+    int32_t *const fields[] = {&schedule->group_size, &schedule->radix, &schedule->vector_width,
+                               &schedule->banked,     &schedule->lines, &schedule->first_factor};
+    return fields[which - OPTION_GROUP_SIZE];
+}
+
+static bool read_pins(const command_line *call, workload *work)
+{
+    work->schedule = *EPI_SCHEDULE();
+    for (option which = OPTION_GROUP_SIZE; which <= OPTION_FIRST_FACTOR; which++) {
+        if (!call->value[which]) continue;
+        if (work->kind >= CHAIN_POWER)
+            return WRONG_CALL("a chain takes no --%s", options[which].name);
+        int is_off = 0;
+        int64_t value = 0;
+        if (which == OPTION_BANKED ? !option_choice(call, which, &is_off)
+                                   : !option_integer(call, which, 1, INT32_MAX, &value))
+            return false;
+        if (which == OPTION_BANKED) value = is_off ? EPI_OFF : EPI_ON;
+        *schedule_parameter(&work->schedule, which) = (int32_t)value;
+        work->has_schedule = true;
+    }
+    return true;
+}
+
 bool workload_from_options(const command_line *call, workload *work)
 {
     static const epi_type precisions[] = {EPI_F32, EPI_F64, EPI_F16};
@@ -40,7 +66,7 @@ bool workload_from_options(const command_line *call, workload *work)
         !option_shape(call, OPTION_SHAPE, &work->shape) ||
         !option_axes(call, work->shape.rank, work->axes, &work->axis_count) ||
         !option_integer(call, OPTION_TAPS, 1, INT64_MAX, &work->taps) ||
-        !option_choice(call, OPTION_MODE, &work->mode))
+        !option_choice(call, OPTION_MODE, &work->mode) || !read_pins(call, work))
         return false;
     if (work->kind != CHAIN_CONVOLVE && (call->value[OPTION_TAPS] || call->value[OPTION_MODE]))
         return WRONG_CALL("--taps and --mode go with --kind convolve");
@@ -109,7 +135,9 @@ epi_status workload_plan(const workload *work, epi_context *context, epi_plan **
     if (work->kind >= CHAIN_POWER) return plan_chain(work, context, plan);
     epi_fft_desc desc =
         EPI_FFT(.kind = (epi_kind)work->kind, .precision = work->precision,
-                .rank = work->shape.rank, .batch = work->batch, .axis_count = work->axis_count);
+                .rank = work->shape.rank, .batch = work->batch, .axis_count = work->axis_count,
+                .schedule = work->has_schedule ? &work->schedule : NULL,
+                .tune_seconds = work->tune_seconds);
     memcpy(desc.n, work->shape.length, sizeof desc.n);
     memcpy(desc.axes, work->axes, sizeof desc.axes);
     return epi_plan_fft(context, &desc, plan);

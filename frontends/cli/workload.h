@@ -16,9 +16,15 @@ typedef struct {
     int32_t axis_count, axes[EPI_MAX_RANK]; /* none: all */
     int64_t taps;
     int mode;
+    bool has_schedule; /* and so takes none from wisdom */
+    epi_schedule schedule;
+    double tune_seconds;
 } workload;
 
 bool workload_from_options(const command_line *call, workload *work);
+
+/* The field that an option from OPTION_GROUP_SIZE to OPTION_FIRST_FACTOR pins. */
+int32_t *schedule_parameter(epi_schedule *schedule, option which);
 
 epi_status workload_plan(const workload *work, epi_context *context, epi_plan **plan);
 epi_direction workload_direction(const workload *work);

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 
 #define MAX_THREADS 256
+#define PATIENT_SECONDS 2
+#define EXHAUSTIVE_SECONDS 20
 
 thread_settings X(epicycle_threads) = {.count = 1};
 
 static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
 static epi_context *contexts[MAX_THREADS + 1]; /* by their number of threads */
+static _Atomic double time_limit = FFTW_NO_TIMELIMIT;
 
 static epi_status shared_context(epi_context **context)
 {
@@ -60,14 +63,31 @@ static bool fits_one_plan(const problem *task)
            (task->family != REAL_TO_REAL || last->kind > FFTW_DHT);
 }
 
-static epi_status plan_whole(X(plan) plan)
+void X(set_timelimit)(double seconds)
+{
+    time_limit = seconds;
+}
+
+/* FFTW_MEASURE is the absence of a flag, so programs that never chose it must not wait for it. */
+static double tune_seconds(unsigned flags)
+{
+    if (flags & (FFTW_ESTIMATE | FFTW_WISDOM_ONLY)) return 0;
+    double seconds = flags & FFTW_EXHAUSTIVE ? EXHAUSTIVE_SECONDS
+                     : flags & FFTW_PATIENT  ? PATIENT_SECONDS
+                                             : 0;
+    double limit = time_limit;
+    return limit >= 0 && limit < seconds ? limit : seconds;
+}
+
+static epi_status plan_whole(X(plan) plan, unsigned flags)
 {
     static const epi_kind kinds[] = {
         [COMPLEX] = EPI_C2C, [REAL_TO_COMPLEX] = EPI_R2C, [COMPLEX_TO_REAL] = EPI_C2R};
     const problem *task = &plan->problem;
     epi_layout *in = EPI_LAYOUT(.split = task->is_split && input_is_complex(task));
     epi_layout *out = EPI_LAYOUT(.split = task->is_split && output_is_complex(task));
-    epi_fft_desc desc = EPI_FFT(.precision = PRECISION, .batch = 1, .in = in, .out = out);
+    epi_fft_desc desc = EPI_FFT(.precision = PRECISION, .batch = 1, .in = in, .out = out,
+                                .tune_seconds = tune_seconds(flags));
     desc.kind = task->family == REAL_TO_REAL ? trigonometric_kind(task->dimension[task->loops].kind)
                                              : kinds[task->family];
     for (int i = 0; i < task->count; i++) {
@@ -112,7 +132,7 @@ X(plan) plan_problem(const problem *task, arrays data, unsigned flags)
     plan->arrays = data;
     plan->context = context;
     epi_status status = EPI_OK;
-    if (!is_empty(task)) status = fits_one_plan(task) ? plan_whole(plan) : plan_passes(plan);
+    if (!is_empty(task)) status = fits_one_plan(task) ? plan_whole(plan, flags) : plan_passes(plan);
     if (status != EPI_OK) {
         X(destroy_plan)(plan);
         return NULL;

@@ -39,11 +39,6 @@ int X(alignment_of)(real *p)
 }
 
 /* Planning measures nothing, so there is no time to limit and no measured cost. */
-void X(set_timelimit)(double seconds)
-{
-    (void)seconds;
-}
-
 double X(cost)(X(plan) plan)
 {
     (void)plan;

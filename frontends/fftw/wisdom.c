@@ -1,5 +1,5 @@
-/* FFTW's wisdom calls. Plans here need no wisdom, so it only records which problems were planned
- * and how patiently, which is what FFTW_WISDOM_ONLY asks. The text is
+/* FFTW's wisdom calls. Measured schedules are in Epicycle's cache, so this only records which
+ * problems were planned and how patiently, which is what FFTW_WISDOM_ONLY asks. The text is
  *
  *     (epicycle-fftw-1 fftw_wisdom
  *       (#x0123456789abcdef 1)

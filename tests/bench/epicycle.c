@@ -28,12 +28,14 @@ static const char *allocate(fft_job *job)
     return problem_of(status);
 }
 
+/* The default plan: a schedule that pins nothing keeps wisdom out. */
 static const char *plan(fft_job *job)
 {
     state *s = job->state;
     const fft_shape *shape = &job->shape;
-    epi_fft_desc desc = EPI_FFT(.kind = shape->kind, .precision = shape->precision,
-                                .rank = shape->rank, .batch = shape->batch);
+    epi_fft_desc desc =
+        EPI_FFT(.kind = shape->kind, .precision = shape->precision, .rank = shape->rank,
+                .batch = shape->batch, .schedule = EPI_SCHEDULE());
     memcpy(desc.n, shape->n, sizeof shape->n);
     epi_status status = epi_plan_fft(job->context, &desc, &s->plan);
     if (status == EPI_OK)

@@ -9,7 +9,7 @@ import pytest
 from support import noise, refusal, run, save
 
 COMMANDS = ["fft", "ifft", "rfft", "irfft", "dct", "dst", "op", "convolve", "psd", "spectrogram"]
-COMMANDS += ["devices", "validate", "bench", "explain"]
+COMMANDS += ["devices", "validate", "bench", "tune", "explain"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -53,6 +53,12 @@ def test_version():
         ("devices --json=yes", "takes no value"),
         ("explain --shape 8x0", "positive lengths"),
         ("explain --kind power --shape 8x8", "at most 1 length"),
+        ("explain --kind power --radix 4", "a chain takes no --radix"),
+        ("bench --banked 1", "--banked"),
+        ("tune --kind convolve", "not a chain"),
+        ("tune --seconds 0", "--seconds"),
+        ("tune --radix 4 --export w", "no wisdom"),
+        ("tune --import w --shape 8", "takes no --shape"),
         ("explain --taps 3", "--kind convolve"),
     ],
 )

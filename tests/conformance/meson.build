@@ -19,6 +19,7 @@ conformance = executable(
   'random_chain.c',
   'refusals.c',
   'reports.c',
+  'schedules.c',
   'scratch.c',
   'signal_answers.c',
   'signal_case.c',
@@ -42,7 +43,7 @@ conformance_parts = {
   'lengths': [['smooth/', 'lengths/', 'large/'], 60],
   'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/'], 60],
   'reported inputs': [['reports/'], 30],
-  'random transforms': [['property/', 'gpu_schedules/'], 60],
+  'random transforms': [['property/', 'schedules/'], 60],
   'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'fusion/', 'convolutions/', 'streams/'], 30],
   'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
 }

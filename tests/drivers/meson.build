@@ -22,6 +22,21 @@ foreach backend : modules.keys()
   )
 endforeach
 
+# OpenCL's compiler, and its cache, are the vendor's.
+warm_cache = executable('warm-cache', 'warm_cache.c', dependencies: harness_dep)
+foreach backend : ['cuda', 'vulkan']
+  if modules.has_key(backend)
+    test(
+      'warm kernel cache on ' + backend,
+      warm_cache,
+      env: test_backends[backend],
+      depends: test_needs[backend],
+      timeout: 300,
+      suite: ['drivers', 'bundle'],
+    )
+  endif
+endforeach
+
 if modules.has_key('vulkan')
   test(
     'validation layer on vulkan',

@@ -150,3 +150,17 @@ def test_fftws_own_wisdom_is_accepted_and_kept():
         assert is_known("FFTW_MEASURE")
         assert pyfftw.export_wisdom()[:2] == {theirs}[:2]
     """)
+
+
+def test_only_patient_planning_measures_and_it_leaves_the_arrays_alone(tmp_path):
+    python(f"""
+        import os
+        os.environ["EPICYCLE_CACHE_DIR"] = "{tmp_path}"
+        a, b = np.arange(96, dtype="complex128"), np.ones(96, "complex128")
+        for flag, limit in [("FFTW_MEASURE", None), ("FFTW_PATIENT", 0.0), ("FFTW_PATIENT", 0.05)]:
+            assert not os.listdir("{tmp_path}")
+            plan = pyfftw.FFTW(a, b, flags=[flag], planning_timelimit=limit)
+        assert "c2c f64 n=96 " in open("{tmp_path}/wisdom").read()
+        assert (a == np.arange(96)).all() and (b == 1).all()
+        assert np.allclose(plan(), np.fft.fft(a))
+    """)
