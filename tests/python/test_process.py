@@ -1,9 +1,11 @@
-"""The package among threads and forks, its cache, and its choice of backend."""
+"""The package among threads and forks, its cache, its choice of backend, and its manual."""
 
 import multiprocessing
+import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import epicycle
 import numpy as np
@@ -117,3 +119,12 @@ def test_each_backend_has_plans_of_its_own(empty_cache):
     with epicycle.use_backend("reference"):
         fft.fft([1.0, 2.0])
     assert epicycle.cache_info().plans == 2
+
+
+def test_the_manuals_examples_run():
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    names = {}
+    exec("".join(examples), names)
+    assert names["density"].shape == (1024,)
+    assert names["peaks"].shape == (64,)

@@ -33,10 +33,13 @@ extension_settings = {
   'install_tag': 'python-runtime',
   'subdir': 'epicycle',
 }
+# Meson knows the stable ABI from 1.3 on, and wants the call that names it inside this test.
 if meson.version().version_compare('>=1.3.0')
   extension_settings += {'limited_api': '3.11'}
+  python_package += python.extension_module('_native', native_sources, kwargs: extension_settings)
+else
+  python_package += python.extension_module('_native', native_sources, kwargs: extension_settings)
 endif
-python_package = [python.extension_module('_native', native_sources, kwargs: extension_settings)]
 
 if get_option('wheel')
   python.install_sources(python_sources, subdir: 'epicycle', install_tag: 'python-runtime')
