@@ -121,8 +121,8 @@ void program_look_ahead(const program_worker *worker, int segment_index, int64_t
         if (!step->memory.is_far || step->streams || step->kind == NODE_REDUCE) continue;
         const tile_array *array = &step->memory.array;
         char *base = slot_base(worker->state, &step->memory);
-        const char *low = tile_address(array, base, first, 1);
-        const char *high = tile_address(array, base, first + count - 1, 1);
+        const char *low = tile_nearest(array, base, first);
+        const char *high = tile_nearest(array, base, first + count - 1);
         if (low && high && high >= low && high - low < 2 * count * array->size)
             lookahead_add(ahead, low, high - low + array->size, 1, 0);
     }

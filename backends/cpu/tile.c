@@ -86,6 +86,16 @@ char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t co
     return at.start + at.position * array->stride[last] * array->size;
 }
 
+const char *tile_nearest(const tile_array *array, char *base, int64_t element)
+{
+    int64_t index[EPI_MAX_DIMS];
+    unflatten(array, element, index);
+    const line at = find_line(array, base, index, EPI_PAD_CLAMP);
+    if (!at.start || at.extent == 0) return NULL;
+    return at.start + pad(EPI_PAD_CLAMP, at.position, at.extent) * array->stride[array->rank - 1] *
+                          array->size;
+}
+
 /* Of `count` elements from the line's position, those from `begin` up to `end` are stored. */
 static void stored_part(line at, int64_t count, int64_t *begin, int64_t *end)
 {

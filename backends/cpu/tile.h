@@ -48,6 +48,9 @@ static inline char *tile_address(const tile_array *array, char *base, int64_t fi
     return tile_locate(array, base, first, count);
 }
 
+/* The stored element that is nearest to this one in its line, or NULL where the line has none. */
+const char *tile_nearest(const tile_array *array, char *base, int64_t element);
+
 /* Both copy the elements, wherever they lie. */
 void tile_gather(const tile_array *array, char *base, int64_t first, int64_t count, void *to);
 void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t count,
