@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int64_t shape_span(const array_shape *shape, int first, int end)
@@ -53,11 +54,23 @@ double array_bytes(const array *values)
 }
 
 /* The kernel may promise more than it has, and end the process when that is touched. */
-bool fits_in_memory(double bytes, const char *what)
+bool fits_in_machine(double bytes, const char *what)
 {
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return bytes <= memory || FAIL("%s would take %s, and this machine has %s of memory", what,
                                    bytes_phrase(bytes).text, bytes_phrase(memory).text);
+}
+
+/* A limit would stop the work too, but perhaps only after seconds spent on a plan's tables. */
+bool fits_in_memory(double bytes, const char *what)
+{
+    struct rlimit space = {RLIM_INFINITY, 0}, data = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    const double limit = fmin((double)space.rlim_cur, (double)data.rlim_cur);
+    return fits_in_machine(bytes, what) &&
+           (bytes <= limit || FAIL("%s would take %s, and this process is limited to %s of memory",
+                                   what, bytes_phrase(bytes).text, bytes_phrase(limit).text));
 }
 
 bool array_allocate(array *values, const char *what)

@@ -38,6 +38,9 @@ typedef struct {
 
 /* In floating point, so that no shape overflows it. */
 double array_bytes(const array *values);
+
+/* In physical memory; and in that and the limits of the process. */
+bool fits_in_machine(double bytes, const char *what);
 bool fits_in_memory(double bytes, const char *what);
 
 /* Allocates zeroed data for the type and shape, or refuses at once what memory cannot hold; `what`

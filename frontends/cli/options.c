@@ -76,6 +76,14 @@ static bool take_option(char **words, command_line *call, int *used)
                       call->command ? call->command : "", call->command ? " " : "");
 }
 
+/* Any other word that starts with one dash is an operand, such as -1 or -inf. */
+static bool lacks_a_dash(const char *word)
+{
+    for (option which = 0; *word == '-' && which < OPTION_COUNT; which++)
+        if (strcmp(options[which].name, word + 1) == 0) return true;
+    return false;
+}
+
 bool parse_command_line(int argc, char **argv, command_line *call)
 {
     *call = (command_line){0};
@@ -87,6 +95,8 @@ bool parse_command_line(int argc, char **argv, command_line *call)
             options_ended = true;
         } else if (!options_ended && (strncmp(word, "--", 2) == 0 || strcmp(word, "-h") == 0)) {
             if (!take_option(argv + i, call, &used)) return false;
+        } else if (!options_ended && lacks_a_dash(word)) {
+            return WRONG_CALL("there is no option %s; write -%s", word, word);
         } else if (!call->command) {
             call->command = word;
         } else if (call->operand_count++ < MAX_OPERANDS) {

@@ -18,7 +18,8 @@ typedef struct {
 
     FILE *file;
     int64_t file_bytes, data_offset;
-    void *decoder; /* libsndfile's, for audio */
+    void *decoder;   /* libsndfile's, for audio */
+    int64_t decoded; /* the values that it has given */
 } source;
 
 /* Chooses the format by the extension. Close the source whether or not this succeeds. */
@@ -38,8 +39,9 @@ bool source_is_interleaved(const source *input);
  * need be; or npy_type_of(input->number), which gives the values as stored, unscaled. */
 bool source_load(source *input, epi_type type, array *values);
 
-/* Reads `count` values of one row, from position `first`. Of an interleaved source, which must be a
- * matrix of at most MAX_INTERLEAVED_ROWS rows, each row costs a pass over the whole file. */
+/* Reads `count` values of one row, from `first`, which is 0 or where the last read ended. Of an
+ * interleaved source, which must be a matrix of at most MAX_INTERLEAVED_ROWS rows, each row costs a
+ * pass over the whole file. */
 #define MAX_INTERLEAVED_ROWS 8
 bool source_read_row(source *input, int64_t row, int64_t first, int64_t count, epi_type type,
                      void *to);
@@ -64,6 +66,8 @@ bool source_open_npy(source *input); /* whose file is open */
 bool source_take_samples(source *input, int64_t channels, int64_t end);
 
 bool source_open_audio(source *input);
+bool source_read_audio(source *input, int64_t count, void *to);
+bool source_rewind_audio(source *input);
 bool source_open_sigmf(source *input);
 
 #endif

@@ -1,4 +1,4 @@
-/* Opening audio files, through libsndfile. */
+/* Opening and decoding audio files, through libsndfile. */
 #include "source.h"
 
 #include <sndfile.h>
@@ -51,4 +51,25 @@ bool source_open_audio(source *input)
     input->first_axis_fastest = true;
     input->rate = info.samplerate;
     return true;
+}
+
+bool source_read_audio(source *input, int64_t count, void *to)
+{
+    const sf_count_t got = input->number.scalar_bytes == sizeof(double)
+                               ? sf_read_double(input->decoder, to, count)
+                               : sf_read_float(input->decoder, to, count);
+    input->decoded += got;
+    return got == count ||
+           FAIL("%s is truncated or damaged: it has fewer frames than its header says",
+                input->path);
+}
+
+/* By opening it again: some codecs cannot seek, and others then decode a little differently. */
+bool source_rewind_audio(source *input)
+{
+    SF_INFO info = {0};
+    sf_close(input->decoder);
+    input->decoder = sf_open(input->path, SFM_READ, &info);
+    input->decoded = 0;
+    return input->decoder || FAIL("cannot read %s again: %s", input->path, sf_strerror(NULL));
 }

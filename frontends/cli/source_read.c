@@ -2,20 +2,12 @@
 #include "source.h"
 
 #include <errno.h>
-#include <sndfile.h>
 #include <string.h>
 
 /* The next `count` values as they are stored, but in this machine's byte order. */
 static bool read_stored(source *input, int64_t count, void *to)
 {
-    const int size = input->number.scalar_bytes;
-    if (input->decoder) {
-        const sf_count_t got = size == sizeof(double) ? sf_read_double(input->decoder, to, count)
-                                                      : sf_read_float(input->decoder, to, count);
-        return got == count ||
-               FAIL("%s is truncated or damaged: it has fewer frames than its header says",
-                    input->path);
-    }
+    if (input->decoder) return source_read_audio(input, count, to);
     if (fread(to, npy_number_bytes(input->number), count, input->file) != (size_t)count)
         return FAIL("cannot read %s: %s", input->path,
                     ferror(input->file) ? strerror(errno) : "it shrank while it was read");
@@ -35,12 +27,7 @@ static bool read_values(source *input, int64_t count, epi_type type, void *to)
 
 static bool seek_value(source *input, int64_t index)
 {
-    if (input->decoder) {
-        const int64_t frame = index / shape_rows(&input->shape);
-        return sf_seek(input->decoder, 0, SEEK_CUR) == frame ||
-               sf_seek(input->decoder, frame, SEEK_SET) == frame ||
-               FAIL("cannot go back in %s: %s", input->path, sf_strerror(input->decoder));
-    }
+    if (input->decoder) return index == input->decoded || source_rewind_audio(input);
     const int size = npy_number_bytes(input->number);
     return fseeko(input->file, input->data_offset + index * size, SEEK_SET) == 0 ||
            FAIL("cannot read %s: %s", input->path, strerror(errno));

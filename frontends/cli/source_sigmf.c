@@ -36,7 +36,55 @@ static bool load_metadata(recording *sigmf)
                     error.column, error.text);
     sigmf->global = json_object_get(sigmf->root, "global");
     sigmf->captures = json_object_get(sigmf->root, "captures");
+    if (sigmf->captures && !json_is_array(sigmf->captures) && !json_is_null(sigmf->captures))
+        return FAIL("%s: \"captures\" must be a list; put it in [ ]", sigmf->meta_path);
     return json_is_object(sigmf->global) || FAIL("%s has no \"global\" object", sigmf->meta_path);
+}
+
+/* Whether two keys differ in no more than "core:", letter case and what parts their words. */
+static bool are_alike(const char *a, const char *b)
+{
+    static const char prefix[] = "core:", gaps[] = " _-";
+    a += strncasecmp(a, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    b += strncasecmp(b, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    for (;; a++, b++) {
+        a += strspn(a, gaps);
+        b += strspn(b, gaps);
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b)) return false;
+        if (!*a) return true;
+    }
+}
+
+/* The key of `object` that is like `key`, or NULL. */
+static const char *find_alike(json_t *object, const char *key)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (are_alike(json_object_iter_key(at), key)) return json_object_iter_key(at);
+    return NULL;
+}
+
+/* A key that was mistyped, or put in the wrong object, would be passed over, and the samples
+ * misread. */
+static bool check_keys(const recording *sigmf)
+{
+    static const struct {
+        const char *key;
+        bool is_global;
+    } keys[] = {{"core:datatype", true},       {"core:sample_rate", true},
+                {"core:num_channels", true},   {"core:dataset", true},
+                {"core:trailing_bytes", true}, {"core:header_bytes", false}};
+    json_t *capture = json_array_get(sigmf->captures, 0);
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        const char *key = keys[i].key;
+        if (json_object_get(keys[i].is_global ? sigmf->global : capture, key)) continue;
+        const char *found = find_alike(sigmf->global, key);
+        if (!found) found = find_alike(capture, key);
+        if (found)
+            return FAIL("%s has \"%s\" where SigMF does not define it; write \"%s\" in %s",
+                        sigmf->meta_path, found, key,
+                        keys[i].is_global ? "\"global\"" : "the first capture");
+    }
+    return true;
 }
 
 /* Leaves *value alone where the key is absent. A number in quotes is taken as that number. */
@@ -123,9 +171,9 @@ static bool open_samples(recording *sigmf, source *input)
                     &input->centre_frequency) ||
         !locate_samples(sigmf, &input->data_offset) || !source_open_file(input, sigmf->data_path))
         return false;
-    if (input->rate < 0)
-        return FAIL("%s: \"core:sample_rate\" is %g; it must be positive", sigmf->meta_path,
-                    input->rate);
+    if (input->rate != 0 && !(isnormal(input->rate) && input->rate > 0))
+        return FAIL("%s: \"core:sample_rate\" is %g; it must be a rate such as 48000 or 2.4e6",
+                    sigmf->meta_path, input->rate);
     if (input->data_offset + trailing_bytes > input->file_bytes)
         return FAIL("%s is truncated: it is shorter than its header and trailer", sigmf->data_path);
     return source_take_samples(input, channels, input->file_bytes - trailing_bytes);
@@ -136,7 +184,7 @@ bool source_open_sigmf(source *input)
     recording sigmf = {0};
     name_sibling(input->path, "meta", sigmf.meta_path);
     name_sibling(input->path, "data", sigmf.data_path);
-    const bool ok = load_metadata(&sigmf) && open_samples(&sigmf, input);
+    const bool ok = load_metadata(&sigmf) && check_keys(&sigmf) && open_samples(&sigmf, input);
     json_decref(sigmf.root);
     return ok;
 }

@@ -84,11 +84,12 @@ static bool measure(spectral *job)
     const source *input = &job->input;
     const int64_t length = shape_row_length(&input->shape);
     if (input->shape.rank == 0) return FAIL("%s holds a single value, not a signal", input->path);
+    const phrase where =
+        phrase_of(" along the last axis of its shape %s", shape_phrase(&input->shape).text);
     if (length < job->segment)
         return FAIL("%s is shorter than one segment: it has %" PRId64 " samples%s, and --segment "
                     "is %" PRId64,
-                    input->path, length, input->shape.rank > 1 ? " along its last axis" : "",
-                    job->segment);
+                    input->path, length, input->shape.rank > 1 ? where.text : "", job->segment);
     const bool two_sided = input->number.is_complex;
     job->bins = two_sided ? job->segment : job->segment / 2 + 1;
     job->frames = (length - job->overlap) / (job->segment - job->overlap);

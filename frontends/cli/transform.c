@@ -51,15 +51,24 @@ static void lay_out(transform *job)
     desc->out = &job->out_layout;
 }
 
-static bool compute(transform *job)
+static bool fits(const transform *job, const command_line *call, int64_t scratch)
 {
+    const phrase what = phrase_of("%sthe input, the result and the transform's scratch",
+                                  call->value[OPTION_N] ? "with this --n, " : "");
+    return fits_in_memory(array_bytes(&job->in) + array_bytes(&job->result) + (double)scratch,
+                          what.text);
+}
+
+/* The input is read only once the whole is known to fit. */
+static bool compute(transform *job, const command_line *call)
+{
+    job->in = (array){.type = job->request.in_type, .shape = job->input.shape};
     if (shape_count(&job->result.shape) == 0) return true;
     lay_out(job);
     int64_t scratch = 0;
     return succeeded(epi_plan_fft(job->context, &job->request.desc, &job->plan)) &&
            succeeded(epi_plan_scratch(job->plan, job->direction, EPI_OUT_OF_PLACE, &scratch)) &&
-           fits_in_memory(array_bytes(&job->in) + array_bytes(&job->result) + (double)scratch,
-                          "the input, the result and the transform's scratch") &&
+           fits(job, call, scratch) && source_load(&job->input, job->in.type, &job->in) &&
            succeeded(epi_exec_host(job->plan, job->direction, job->in.data, job->result.data));
 }
 
@@ -95,8 +104,7 @@ static bool run_transform(const command_line *call, epi_kind kind, epi_direction
               request_complete(&job.request, call, &job.input) && suits_output(&job) &&
               allocate_result(&job, call) &&
               open_context(call, call->value[OPTION_BACKEND], &job.context) &&
-              output_open(&job.out) && source_load(&job.input, job.request.in_type, &job.in) &&
-              compute(&job) && write_result(&job);
+              output_open(&job.out) && compute(&job, call) && write_result(&job);
     ok = output_close(&job.out, ok);
     epi_plan_destroy(job.plan);
     epi_context_destroy(job.context);

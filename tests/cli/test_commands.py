@@ -34,6 +34,7 @@ def test_version():
         ("fft in.npy out.txt", ".npy, .csv or .png"),
         ("ifft in.npy out.png", ".npy or .csv"),
         ("fft in.npy out.npy --fast", "no option --fast"),
+        ("fft in.npy out.npy -n 8", "write --n"),
         ("fft in.npy out.npy --segment 4", "takes no --segment"),
         ("fft in.npy out.npy --n", "needs a value"),
         ("fft in.npy out.npy --n 0", '--n is "0"'),

@@ -26,7 +26,7 @@ from support import (
 QUICKLY = {resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CPU: 1}
 WAV, AIFF, AU, FLAC, OGG = 0x10000, 0x20000, 0x30000, 0x170000, 0x200000
 W64, RF64 = 0xB0000, 0x220000
-PCM_16, PCM_24, PCM_U8, FLOAT, DOUBLE, VORBIS = 2, 3, 5, 6, 7, 0x60
+PCM_16, PCM_24, PCM_U8, FLOAT, DOUBLE, GSM, VORBIS = 2, 3, 5, 6, 7, 0x20, 0x60
 
 
 def assert_holds(path, values, precision=np.float32):
@@ -152,6 +152,19 @@ def test_audio_encodings_whole_and_truncated(encoding):
     assert "truncated" in refusal("fft", path, "out.npy")
 
 
+def test_a_codec_that_cannot_seek():
+    path = write_audio("call.wav", noise(3200) / 8, WAV | GSM)
+    assert_holds(path, read_audio(path))
+
+
+def test_a_header_that_claims_more_audio_than_memory_holds():
+    data = bytearray(Path(write_audio("in.flac", noise(5000) / 8, FLAC | PCM_16)).read_bytes())
+    data[21:26] = bytes([data[21] | 15]) + b"\xff" * 4
+    Path("in.flac").write_bytes(data)
+    assert "memory" in refusal("fft", "in.flac", "out.npy", limits=QUICKLY)
+    assert "truncated" in refusal("spectrogram", "in.flac", "out.png", limits=QUICKLY)
+
+
 def test_a_wav_from_a_pipe_has_no_length():
     scipy.io.wavfile.write("in.wav", 8000, np.arange(100, dtype=np.int16))
     data = bytearray(Path("in.wav").read_bytes())
@@ -226,6 +239,9 @@ def test_sigmf_that_describes_another_program_s_file():
         ({"datatype": "complex64"}, "does not define"),
         ({"sample_rate": "2 MHz"}, "core:sample_rate"),
         ({"sample_rate": -1}, "core:sample_rate"),
+        ({"sample_rate": 1e-320}, "core:sample_rate"),
+        ({"SampleRate": 8000}, 'write "core:sample_rate" in "global"'),
+        ({"header_bytes": 8}, 'write "core:header_bytes" in the first capture'),
         ({"num_channels": 0}, "core:num_channels"),
         ({"num_channels": 2**80}, "core:num_channels"),
         ({"num_channels": 3}, "ends inside a sample"),
@@ -237,6 +253,26 @@ def test_sigmf_that_describes_another_program_s_file():
 def test_bad_sigmf(fields, cause):
     write_sigmf(noise(8), **{"datatype": "rf32_le", **fields})
     assert cause in refusal("fft", "a.sigmf-meta", "out.npy")
+
+
+@pytest.mark.parametrize(
+    "captures, cause",
+    [
+        ([{"core:sample_rate": 8000}], 'write "core:sample_rate" in "global"'),
+        ([{"header_bytes": 8}], 'has "header_bytes"'),
+        ({"core:header_bytes": 8}, "must be a list"),
+    ],
+)
+def test_sigmf_keys_that_would_be_passed_over(captures, cause):
+    write_sigmf(noise(8), captures, datatype="rf32_le")
+    assert cause in refusal("fft", "a.sigmf-meta", "out.npy")
+
+
+def test_sigmf_keys_of_extensions_and_copies_are_left_alone():
+    captures = [{"core:sample_rate": 5, "radio:num_channels": 4}]
+    write_sigmf(noise(8), captures, datatype="rf32_le", sample_rate=8000)
+    assert_holds("a.sigmf-meta", noise(8))
+    assert rate_of("a.sigmf-meta") == 8000
 
 
 def test_a_slip_in_sigmf_s_json_is_placed():

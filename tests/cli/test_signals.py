@@ -117,6 +117,11 @@ def test_memory_does_not_grow_with_the_recording(words):
     assert int(kibibytes) < 80 << 10
 
 
+def test_frames_by_channels_is_refused_with_its_shape():
+    message = refusal("psd", save("in.npy", noise((5000, 2))), "out.npy")
+    assert "2 samples along the last axis of its shape 5000x2" in message
+
+
 def test_a_terminal_gets_a_progress_bar_that_is_erased():
     ours, theirs = pty.openpty()
     subprocess.run([TOOL, "psd", silence("in.cs8", 2), "out.npy"], stderr=theirs, check=True)

@@ -82,7 +82,7 @@ def test_arrays_that_have_no_transform(command, values, cause):
     assert cause in refusal(command, save("in.npy", values), "out.npy")
 
 
-@pytest.mark.parametrize("n", [2**31, 10**15, 2**63 - 1])
+@pytest.mark.parametrize("n", [10**8 + 7, 2**31, 10**15, 2**63 - 1])
 def test_an_absurd_length_is_refused_before_any_work(n):
     limits = {resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CPU: 1}
     message = refusal("fft", save("in.npy", noise((3, 8))), "out.npy", "--n", n, limits=limits)

@@ -98,16 +98,16 @@ static bool choose_parts(transform *job)
 }
 
 /* Collective. What each rank can allocate may still be too much for the ranks of one machine. */
-static bool fits_in_machine(const transform *job, int64_t work_bytes)
+static bool parts_fit(const transform *job, int64_t work_bytes)
 {
     MPI_Comm machine;
     double bytes = array_bytes(&job->in) + array_bytes(&job->result) + (double)work_bytes;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, machine);
     MPI_Comm_free(&machine);
-    return all_ok(fits_in_memory(bytes, job->call->value[OPTION_N]
-                                            ? "with this --n, the parts of one machine's ranks"
-                                            : "the parts of one machine's ranks"));
+    return all_ok(fits_in_machine(bytes, job->call->value[OPTION_N]
+                                             ? "with this --n, the parts of one machine's ranks"
+                                             : "the parts of one machine's ranks"));
 }
 
 static bool plan_transform(transform *job)
@@ -124,13 +124,13 @@ static bool plan_transform(transform *job)
     return all_ok(succeeded(epi_mpi_plan_fft(job->context, MPI_COMM_WORLD, &desc, &job->plan)) &&
                   succeeded(epi_mpi_plan_describe(job->plan, &info)) &&
                   succeeded(epi_context_device(job->context, &device))) &&
-           fits_in_machine(job, device.kind == EPI_DEVICE_DISCRETE_GPU ? 0 : info.work_bytes);
+           parts_fit(job, device.kind == EPI_DEVICE_DISCRETE_GPU ? 0 : info.work_bytes);
 }
 
 static bool compute(transform *job, epi_direction direction)
 {
     if (shape_count(&job->input.shape) == 0) return true;
-    return all_ok(choose_parts(job)) && fits_in_machine(job, 0) && plan_transform(job) &&
+    return all_ok(choose_parts(job)) && parts_fit(job, 0) && plan_transform(job) &&
            all_ok(array_allocate(&job->in, "this rank's part of the input") &&
                   array_allocate(&job->result, "this rank's part of the result") &&
                   read_part(&job->input, &job->in_box, &job->in)) &&
