@@ -43,6 +43,7 @@ epi_status part_datatype(epi_type type, const epi_mpi_box *part, const epi_mpi_b
                          int64_t offset, MPI_Datatype *made)
 {
     const int64_t size = epi_type_size(type), scalar_size = epi_type_size(epi_type_scalar(type));
+    const int parts = epi_type_is_complex(type) ? 2 : 1;
     int64_t stride[AXES];
     box_strides(whole, stride);
 
@@ -50,8 +51,7 @@ epi_status part_datatype(epi_type type, const epi_mpi_box *part, const epi_mpi_b
     int axis = AXES - 1;
     while (axis > 0 && part->extent[axis] == whole->extent[axis]) axis--;
     MPI_Datatype values = epi_type_scalar(type) == EPI_F32 ? MPI_FLOAT : MPI_DOUBLE;
-    TRY(replace_with_repeats(&values, part->extent[axis] * stride[axis] * size / scalar_size,
-                             scalar_size));
+    TRY(replace_with_repeats(&values, part->extent[axis] * stride[axis] * parts, scalar_size));
     while (axis-- > 0) TRY(replace_with_repeats(&values, part->extent[axis], stride[axis] * size));
 
     const MPI_Aint start = offset + box_offset(part, whole) * size;

@@ -74,7 +74,10 @@ static int64_t exchange_cost(const search *self, const distribution *from, const
         most_held = larger(most_held, held);
         most_moved = larger(most_moved, held - box_count(&kept));
     }
-    return most_moved ? most_held + SENDING_COST * most_moved : 0;
+    if (most_moved == 0) return 0;
+    /* Parts that divide the last axis lie in short runs, which are slower to gather. */
+    const bool keeps_rows = (from->whole_axes & to->whole_axes) >> (self->job->dimensions - 1) & 1;
+    return most_held + SENDING_COST * most_moved + (keeps_rows ? 0 : most_held / 2);
 }
 
 static void finish(search *self, route path, int64_t cost)
@@ -83,8 +86,7 @@ static void finish(search *self, route path, int64_t cost)
     const int64_t last_cost = self->has_output ? exchange_cost(self, last, output, 0) : 0;
     if (last_cost > 0) path.stop[path.count++] = (struct stop){.spread = *output};
     cost += last_cost;
-    /* Earlier candidates move longer runs of memory, so a later one must be clearly cheaper. */
-    if (self->best.count > 0 && cost + cost / 8 >= self->best_cost) return;
+    if (self->best.count > 0 && cost >= self->best_cost) return;
     self->best = path;
     self->best_cost = cost;
 }

@@ -108,7 +108,7 @@ static epi_status check_pointer(const char *name, const void *values, int64_t by
 {
     if (bytes == 0) return EPI_OK;
     if (!values) return FAIL(EPI_ERROR_NULL, "%s is NULL, and its box is not empty", name);
-    if ((uintptr_t)values % (uintptr_t)epi_type_size(precision) == 0) return EPI_OK;
+    if (((uintptr_t)values & (uintptr_t)(epi_type_size(precision) - 1)) == 0) return EPI_OK;
     return FAIL(EPI_ERROR_ALIGNMENT, "%s is not aligned for %s; align it to %d bytes", name,
                 epi_type_name(precision), epi_type_size(precision));
 }

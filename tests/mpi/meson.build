@@ -16,6 +16,7 @@ mpi_tests = executable(
   'contexts.c',
   'distributed_case.c',
   'errors.c',
+  'routes.c',
   'runner.c',
   'transforms.c',
   include_directories: mpi_inc,

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { AXES = 3, TRANSFER_BYTES = 4 << 20 };
+enum { AXES = 3, TRANSFER_VALUES = 1 << 19 };
 
 bool choose_part(const array_shape *shape, bool first_axis_fastest, epi_mpi_box *box)
 {
@@ -70,10 +70,10 @@ static position locate(const file_part *part, int64_t index)
     return at;
 }
 
-/* How many values of `size` bytes the transfer that starts at `index` takes. */
-static int64_t transfer_count(const file_part *part, int64_t index, int size)
+/* How many values the transfer that starts at `index` takes. */
+static int64_t transfer_count(const file_part *part, int64_t index)
 {
-    return smaller(part->run - index % part->run, TRANSFER_BYTES / size);
+    return smaller(part->run - index % part->run, TRANSFER_VALUES);
 }
 
 /* An open file, and what messages say that the rank does with it. */
@@ -152,7 +152,7 @@ static bool read_runs(const open_file *file, const source *input, const file_par
 {
     const int size = npy_number_bytes(input->number);
     for (int64_t done = 0, now; done < part->count; done += now) {
-        now = transfer_count(part, done, size);
+        now = transfer_count(part, done);
         const int64_t offset = input->data_offset + locate(part, done).in_file * size;
         if (!transfer(file, offset, stored, now * size)) return false;
         source_order_bytes(input, stored, now);
@@ -167,7 +167,7 @@ bool read_part(const source *input, const epi_mpi_box *box, const array *values)
     open_file file = {.name = input->path};
     if (part.count == 0) return true;
     if (!start_using(&file, input->path)) return false;
-    char *stored = malloc(TRANSFER_BYTES);
+    char *stored = malloc((size_t)TRANSFER_VALUES * npy_number_bytes(input->number));
     const bool ok = stored ? read_runs(&file, input, &part, stored, values) : FAIL("out of memory");
     free(stored);
     MPI_File_close(&file.handle);
@@ -179,7 +179,7 @@ static bool write_runs(const open_file *file, int64_t data_offset, const file_pa
 {
     const int size = epi_type_size(values->type);
     for (int64_t done = 0, now; done < part->count; done += now) {
-        now = transfer_count(part, done, size);
+        now = transfer_count(part, done);
         const int64_t offset = data_offset + locate(part, done).in_file * size;
         if (!transfer(file, offset, (char *)values->data + done * size, now * size)) return false;
     }
