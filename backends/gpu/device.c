@@ -62,7 +62,7 @@ epi_status gpu_device_init(gpu_device *device, const epi_context_options *option
                  "shared %" PRId64 ", binding %" PRId64 ", grid %d, subgroup %d",
                  options->shared_bytes, options->binding_bytes, options->grid_limit,
                  options->subgroup_size);
-    if (device->target->compile)
+    if (*device->identity)
         device->disk = disk_cache_open(options->cache_dir, device->identity, DISK_CACHE_BYTES);
 
     device->uploader = calloc(1, sizeof *device->uploader);

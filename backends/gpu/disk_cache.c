@@ -183,7 +183,7 @@ static void trim(const disk_cache *cache, int64_t room)
 
 static void make_room(disk_cache *cache, int64_t bytes)
 {
-    if ((cache->allowance -= bytes) >= 0) return;
+    if (atomic_fetch_sub(&cache->allowance, bytes) >= bytes) return;
     int64_t allowance = cache->most_bytes / CHECKS_PER_FILL;
     cache->allowance = allowance;
     trim(cache, cache->most_bytes - allowance - bytes);

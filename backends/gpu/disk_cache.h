@@ -1,5 +1,6 @@
-/* Compiled kernels kept on disk, and shared by a user's processes. Nothing here fails: whatever is
- * wrong with the folder or an entry, the kernel is merely compiled again. All is thread-safe. */
+/* Compiled kernels and long filters kept on disk, and shared by a user's processes. Nothing here
+ * fails: whatever is wrong with the folder or an entry, the kernel is merely compiled again. All is
+ * thread-safe. */
 #ifndef EPICYCLE_GPU_DISK_CACHE_H
 #define EPICYCLE_GPU_DISK_CACHE_H
 

@@ -77,13 +77,14 @@ static epi_status create_handle(gpu_device *device, const gpu_source *source, vo
 {
     const gpu_target *target = device->target;
     gpu_binary binary = {0};
+    if (!target->compile) return target->kernel_create(device, source, &binary, handle);
     if (disk_cache_load(device->disk, source->text, &binary)) {
         epi_status status = target->kernel_create(device, source, &binary, handle);
         free(binary.data);
         if (status != EPI_ERROR_DRIVER) return status;
         binary = (gpu_binary){0}; /* the vendor's driver will not have it: compile afresh */
     }
-    epi_status status = target->compile ? target->compile(device, source, &binary) : EPI_OK;
+    epi_status status = target->compile(device, source, &binary);
     if (status == EPI_OK) {
         disk_cache_store(device->disk, source->text, &binary);
         status = target->kernel_create(device, source, &binary, handle);

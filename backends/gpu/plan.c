@@ -76,7 +76,7 @@ static epi_status upload_tables(const device_plan *plan, const fft_sweep *sweep,
     void *data = calloc(1, (size_t)bytes);
     if (!data)
         return FAIL(EPI_ERROR_MEMORY, "no host memory for %" PRId64 " bytes of tables", bytes);
-    epi_status status = fft_fill_tables(sweep, launch, data);
+    epi_status status = fft_fill_tables(sweep, launch, plan->device->disk, data);
     if (status == EPI_OK)
         status = gpu_table_create(plan->device, data, bytes, &launch->table_memory);
     free(data);

@@ -85,8 +85,8 @@ typedef struct gpu_target {
 struct gpu_device {
     const gpu_target *target;
     gpu_caps caps;
-    /* With `compile`: its version and options, the device and its driver. It keys the disk cache.
-     */
+    /* Keys the disk cache, which there is none of without it: the device and its driver, and the
+     * version and options of `compile`. */
     char identity[512];
     char planning_key[96]; /* the limits that options have lowered */
     struct disk_cache *disk;

@@ -218,6 +218,7 @@ static epi_status start_device(opencl_device *device, cl_context context,
     epi_device_info info = EPI_DEVICE_INFO();
     TRY(describe(device->id, &info));
     TRY(query_caps(device, &info));
+    snprintf(device->gpu.identity, sizeof device->gpu.identity, "%s; %s", info.name, info.version);
     TRY(gpu_device_init(&device->gpu, options));
     TRY(context ? retain_context(device, context) : create_context(device));
     cl_int code = CL_SUCCESS;

@@ -1,4 +1,5 @@
-/* Measured schedules on every backend, and pinned ones on cpu, give right results. */
+/* Measured schedules on every backend, pinned ones on cpu and cached filters give right results. */
+#include "folder.h"
 #include "transform_case.h"
 
 #include <string.h>
@@ -74,4 +75,21 @@ TEST(a_backend_refuses_parameters_that_it_lacks)
         EPI_FFT(.rank = 1, .n = {64}, .batch = 1, .schedule = EPI_SCHEDULE(.banked = EPI_ON));
     EXPECT_ERROR(epi_plan_fft(test_context(), &desc, &plan), EPI_ERROR_UNSUPPORTED,
                  "plays no part");
+}
+
+/* In contexts that share a cache: the first keeps the filter, and the second reads it. */
+TEST(a_long_filter_from_the_disk_cache_is_right)
+{
+    if (!compiles_kernels()) SKIP("%s keeps nothing on disk", test_device()->backend);
+    epi_context_options options = EPI_CONTEXT_OPTIONS(.cache_dir = enter_new_folder());
+    int files = 0;
+    for (int i = 0; i < (is_full_run() ? 3 : 2); i++) {
+        transform_case spec = line_case(EPI_C2C, EPI_F32, i < 2 ? 2039 : 2038);
+        EXPECT_OK(epi_context_create(&options, &spec.context));
+        check_transform(spec);
+        epi_context_destroy(spec.context);
+        int added = count_files("kernels/*") - files;
+        ck_assert(i == 1 ? added == 0 : added > 0);
+        files += added;
+    }
 }

@@ -3,9 +3,13 @@
 
 #include "common/exact_dft.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define WHOLE_ROOTS 8193 /* more roots than this are stored as two tables of their square root */
+#define LEAST_KEPT_FILTER 4096 /* points; a shorter one takes about a millisecond to compute */
 
 /* ---- Places ---- */
 
@@ -204,7 +208,37 @@ static epi_status fill_filter(table_writer table, const fft_sweep *sweep, const 
     return status;
 }
 
-epi_status fft_fill_tables(const fft_sweep *sweep, const fft_launch *launch, void *data)
+/* A long Bluestein filter takes far longer to compute than all the rest of planning, so it is kept
+ * on disk. Its key names all that its bytes depend on. */
+static epi_status recall_or_fill_filter(table_writer table, const fft_sweep *sweep,
+                                        const fft_launch *launch, disk_cache *disk)
+{
+    const fft_tile *tile = &launch->tile;
+    bool is_long = tile->method == FFT_FILTER;
+    int64_t points = is_long ? sweep->chirped_length : tile->points;
+    if (tile->method == FFT_RADER || points < LEAST_KEPT_FILTER)
+        return fill_filter(table, sweep, launch);
+    size_t entry_bytes = table.is_double ? 2 * sizeof(double) : 2 * sizeof(float);
+    char key[128 + 24 * FFT_MAX_FACTORS], *end = key;
+    end +=
+        sprintf(end, "Bluestein's filter for %" PRId64 ", %" PRId64 " points of %zu bytes, digits",
+                is_long ? sweep->length : tile->length, points, entry_bytes);
+    for (int t = 0; is_long && t < sweep->factor_count; t++)
+        end += sprintf(end, " %" PRId64, sweep->factor[t]);
+
+    gpu_binary kept = {0}, filter = {(char *)table.data + launch->tables.filter * entry_bytes,
+                                     points * entry_bytes};
+    bool is_kept = disk_cache_load(disk, key, &kept) && kept.bytes == filter.bytes;
+    if (is_kept) memcpy(filter.data, kept.data, filter.bytes);
+    free(kept.data);
+    if (is_kept) return EPI_OK;
+    TRY(fill_filter(table, sweep, launch));
+    disk_cache_store(disk, key, &filter);
+    return EPI_OK;
+}
+
+epi_status fft_fill_tables(const fft_sweep *sweep, const fft_launch *launch, disk_cache *disk,
+                           void *data)
 {
     table_writer table = {data, fft_outer_precision(sweep) == EPI_F64};
     const fft_tables *tables = &launch->tables;
@@ -213,6 +247,7 @@ epi_status fft_fill_tables(const fft_sweep *sweep, const fft_launch *launch, voi
     fill_roots(table, &tables->real);
     fill_roots(table, &tables->cosine);
     if (tables->chirp_count) TRY(fill_chirp(table, tables));
-    if (method != FFT_DIRECT && method != FFT_PAIR) TRY(fill_filter(table, sweep, launch));
+    if (method != FFT_DIRECT && method != FFT_PAIR)
+        TRY(recall_or_fill_filter(table, sweep, launch, disk));
     return fill_stages(table, launch);
 }
