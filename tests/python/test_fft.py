@@ -52,7 +52,7 @@ def test_any_layout_type_and_size_gives_what_scipy_gives(name):
         assert overwrite or np.array_equal(x, before)
 
 
-@pytest.mark.parametrize("name", TRANSFORMS)
+@pytest.mark.parametrize("name", [*TRANSFORMS, "fht", "ifht", "fhtoffset"])
 def test_signature_is_scipys(name):
     def parameters(module):
         signature = inspect.signature(getattr(module, name))
@@ -177,3 +177,24 @@ def test_backend_takes_scipys_workers(empty_cache, monkeypatch):
 def test_next_fast_len(real):
     for target in [*range(200), 1021, 93059, 10**12 + 1]:
         assert epicycle.fft.next_fast_len(target, real) == scipy.fft.next_fast_len(target, real)
+
+
+@pytest.mark.filterwarnings("ignore:singular")
+@pytest.mark.parametrize("name", ["fht", "ifht"])
+@pytest.mark.parametrize(
+    ("mu", "bias"), [(0, 0), (0.5, 0.3), (40, -0.2), (-40.3, 0.1), (-4, 1), (0.5, 1.5), (0.5, -1.5)]
+)
+def test_hankel_transforms(name, mu, bias):
+    x = random_array(np.random.default_rng(3), (2, 64), "f8")
+    offset = epicycle.fft.fhtoffset(0.05, mu, 0.1, bias)
+    assert offset == pytest.approx(scipy.fft.fhtoffset(0.05, mu, 0.1, bias), abs=1e-14)
+    # The kernel's phase is hundreds of radians, each with its unit of rounding.
+    got, expected = (getattr(m, name)(x, 0.05, mu, offset, bias) for m in (epicycle.fft, scipy.fft))
+    assert_same(got, expected, 500)
+
+
+def test_hankel_transform_of_odd_length_inverts_and_a_singular_one_warns():
+    x = random_array(np.random.default_rng(4), 15, "f8")
+    assert_same(epicycle.fft.ifht(epicycle.fft.fht(x, 0.1, 1), 0.1, 1), x)
+    with pytest.warns(UserWarning, match="singular"):
+        epicycle.fft.fht(x, 0.1, 0.5, bias=-1.5)

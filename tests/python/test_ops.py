@@ -59,6 +59,7 @@ def test_numbers_are_constants_and_out_may_be_an_input():
     assert ops.sub(1, column, out=column) is column
     assert x[:, :2].tolist() == [[0, 0], [4, -4], [8, -8]]
     assert ops.mul(np.float32([2]), np.complex64([1j])).tolist() == [2j]
+    assert ops.mul(1j, np.float32([2])).tolist() == [2j]
     assert ops.add(np.array(1.0), 2).shape == ()
     assert ops.sqr(np.empty((0, 3))).shape == (0, 3)
 

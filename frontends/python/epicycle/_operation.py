@@ -1,5 +1,6 @@
 """The library's signal operations as callable objects, with one class for each way to call."""
 
+import inspect
 import operator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -69,7 +70,8 @@ class Operation:
     def __init__(self, name: str) -> None:
         self._row = row = TABLE[name]
         self.__name__ = name
-        self.__doc__ = f"{name}({', '.join(row.input_names)}): {row.formula}.\n\n{self.__doc__}"
+        usage = inspect.getdoc(type(self))
+        self.__doc__ = f"{name}({', '.join(row.input_names)}): {row.formula}.\n\n{usage}"
         self.types: dict[DType, DType] = {
             dtype: DTYPE_OF[row.result_types[number]]
             for dtype, number in TYPE_OF.items()
@@ -85,10 +87,11 @@ class Operation:
             raise TypeError(f"{self.__name__} takes ({', '.join(names)}), not {len(values)} inputs")
         operands: list[Any] = []
         shape: tuple[int, ...] = ()
-        widest = 0
+        widest, is_complex = 0, False
         for value in values:
             if isinstance(value, _NUMBERS):
                 operands += 0, _constant(value)
+                is_complex |= operands[-1].imag != 0
                 continue
             x = _readable(value)
             number = library_type(x.dtype)
@@ -96,6 +99,9 @@ class Operation:
             if x.shape != shape:
                 shape = np.broadcast_shapes(shape, x.shape) if shape else x.shape
             widest = max(widest, number)
+        # As an array can, a complex constant makes a product of real floats complex.
+        if is_complex and widest in (_native.F32, _native.F64) and self.__name__ == "mul":
+            widest |= _native.COMPLEX_BIT
         return _Inputs(operands, shape, widest)
 
     def _result(self, inputs: _Inputs, shape: tuple[int, ...], out: Array | None) -> Array:

@@ -25,6 +25,7 @@ from ._fourier import (
     rfft2,
     rfftn,
 )
+from ._hankel import fht, fhtoffset, ifht
 from ._lengths import next_fast_len
 from ._scipy_backend import dispatch
 from ._trigonometric import dct, dctn, dst, dstn, idct, idctn, idst, idstn
@@ -39,6 +40,8 @@ __all__ = [
     "fftfreq",
     "fftn",
     "fftshift",
+    "fht",
+    "fhtoffset",
     "hfft",
     "hfft2",
     "hfftn",
@@ -50,6 +53,7 @@ __all__ = [
     "ifft2",
     "ifftn",
     "ifftshift",
+    "ifht",
     "ihfft",
     "ihfft2",
     "ihfftn",

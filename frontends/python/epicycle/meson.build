@@ -4,6 +4,7 @@ python_sources = [
   '_cache.py',
   '_filters.py',
   '_fourier.py',
+  '_hankel.py',
   '_jobs.py',
   '_lengths.py',
   '_native.pyi',
