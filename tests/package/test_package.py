@@ -94,31 +94,7 @@ def test_nothing_for_testing_is_installed(root):
     assert [path for path in others if not path.match("epicycle/fftw/libfftw3*")] == []
 
 
-<<<<<<< Updated upstream
 def test_tool_finds_its_library_and_drivers(tool):
-=======
-def test_mpi_library_serves_the_poisson_example_and_exports_its_header(root, libdir, tmp_path):
-    header = next(root.rglob("epicycle/mpi.h"), None)
-    if not header:
-        pytest.skip("the MPI library was not built")
-    declared = set(re.findall(r"^EPI_API [^(;]*?\b(epi_\w+)\(", header.read_text(), re.MULTILINE))
-    assert exports(libdir / "libepicycle-mpi.so") == declared
-
-    found = {"PKG_CONFIG_PATH": str(libdir / "pkgconfig")}
-    flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "epicycle-mpi", **found))
-    source, program = SOURCE / "docs/examples/poisson.c", tmp_path / "poisson"
-    output_of("mpicc", "-std=c11", *STRICT, source, *flags, "-lm", "-o", program)
-    launch = SOURCE / "tests/mpi/launch", "-n", "2"
-    output_of(*launch, program, LD_LIBRARY_PATH=str(libdir), EPICYCLE_BACKEND="cpu")
-    for tool in root.rglob("bin/epicycle-mpi"):
-        assert output_of(*launch, tool, "--version", LD_LIBRARY_PATH="").startswith("epicycle-mpi")
-
-
-def test_tool_finds_its_library_and_drivers(root):
-    tool = next(root.rglob("bin/epicycle"), None)
-    if not tool:
-        pytest.skip("the tool was not built")
->>>>>>> Stashed changes
     listing = output_of(tool, "devices", LD_LIBRARY_PATH="")
     for backend in {"cpu", *DRIVERS} - {"cuda"}:
         assert f"{backend}:0" in listing
