@@ -90,7 +90,7 @@ INLINE void run_pass(int a, int b, pass_form form, const butterfly_pass *pass, c
             at.out += at.out_side.repeat;
         } while (--left);
         in += at.in_side.step;
-        if (is_first) continue;
+        if (is_first || form == PASS_ONLY_TO_ROWS) continue;
         out += at.out_side.step;
         at.twiddles += 2 * (radix - 1);
     }

@@ -78,6 +78,18 @@ typedef struct locked_file {
     struct stat status;
 } locked_file;
 
+/* Locks it otherwise. On a file system without locks, the rename still keeps the file whole. */
+static bool is_taken(int descriptor)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+static bool still_names(const char *path, const struct stat *file)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_ino == file->st_ino && named.st_dev == file->st_dev;
+}
+
 /* Leaves `held` closed, without failing, if another writer has the file or has replaced it. */
 static epi_status try_lock(wisdom_file file, locked_file *held)
 {
@@ -85,13 +97,9 @@ static epi_status try_lock(wisdom_file file, locked_file *held)
                           file.is_in_cache ? PRIVATE_MODE : DEFFILEMODE);
     if (descriptor < 0) return file_error("write", file.path);
     epi_status status = EPI_OK;
-    struct stat named;
     if (fstat(descriptor, &held->status) != 0 || !S_ISREG(held->status.st_mode)) {
         status = FAIL(EPI_ERROR_FILE, "cannot write %s: it is not a plain file", file.path);
-    } else if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        /* Where there are no locks at all, the rename still keeps the file whole. */
-    } else if (stat(file.path, &named) == 0 && named.st_ino == held->status.st_ino &&
-               named.st_dev == held->status.st_dev) {
+    } else if (!is_taken(descriptor) && still_names(file.path, &held->status)) {
         held->descriptor = descriptor;
         return EPI_OK;
     }

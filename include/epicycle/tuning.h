@@ -43,7 +43,7 @@ EPI_API epi_status epi_plan_schedule(const epi_plan *plan, epi_direction directi
  * their schedules. */
 
 /* Adds the entries of a file, or of text; they replace the context's for the same transform and
- * device. After a failure the context's wisdom is as it was. */
+ * device. A NULL path is the file in cache_dir. After a failure the wisdom is as it was. */
 EPI_API epi_status epi_wisdom_import_file(epi_context *context, const char *path);
 EPI_API epi_status epi_wisdom_import_text(epi_context *context, const char *text);
 

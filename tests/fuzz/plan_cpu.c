@@ -10,8 +10,9 @@
 #define MOST_MARGIN 64
 
 typedef struct array {
-    char *memory, *before, *origin;
+    char *memory, *before;
     int64_t bytes;
+    int64_t origin; /* where its view points, in bytes from `memory`, and perhaps outside it */
 } array;
 
 /* `device` selects the instruction set. */
@@ -35,7 +36,7 @@ static array make_array(const slot_span *span, int64_t margin)
     made.memory = malloc((size_t)made.bytes);
     made.before = malloc((size_t)made.bytes);
     HOLDS(made.memory && made.before, "out of memory");
-    made.origin = (char *)((uintptr_t)made.memory + (uintptr_t)(lead - span->low));
+    made.origin = lead - span->low;
     memset(made.memory, 0xff, (size_t)made.bytes); /* NaN, so that a stray read spoils the result */
     return made;
 }
@@ -46,8 +47,7 @@ static int64_t locate(const epi_slot_info *info, const array *data, int64_t posi
     int64_t offset = info->offset;
     for (int64_t d = info->rank - 1; d >= 0; position /= info->shape[d--])
         offset += position % info->shape[d] * info->stride[d];
-    return (int64_t)((uintptr_t)data->origin - (uintptr_t)data->memory) +
-           offset * epi_type_size(info->type);
+    return data->origin + offset * epi_type_size(info->type);
 }
 
 static int64_t element_count(const epi_slot_info *info, int64_t rows)
@@ -93,7 +93,8 @@ static void run(epi_context *context, const epi_plan *plan, const request *want,
         data[slot] = &owned[slot - shares];
         if (!is_output) fill(&span[slot].info, data[slot], rows);
         memcpy(data[slot]->before, data[slot]->memory, (size_t)data[slot]->bytes);
-        views[slot] = (epi_view){.size = sizeof(epi_view), .host = data[slot]->origin};
+        views[slot] = (epi_view){
+            .size = sizeof(epi_view), .host = data[slot]->memory, .offset = data[slot]->origin};
         desc.slot[slot] = &views[slot];
     }
     SUCCEEDS(epi_run(plan, epi_context_queue(context), rows, &desc));
@@ -107,7 +108,7 @@ static void run(epi_context *context, const epi_plan *plan, const request *want,
     }
 }
 
-static void ignore_text(void *user, const char *text)
+static void measure_text(void *user, const char *text)
 {
     *(size_t *)user += strlen(text);
 }
@@ -120,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     epi_plan *plan = plan_request(context, &want);
     if (!plan) return 0;
     size_t explained = 0;
-    SUCCEEDS(epi_plan_explain(plan, want.direction, want.placement, 0, ignore_text, &explained));
+    SUCCEEDS(epi_plan_explain(plan, want.direction, want.placement, 0, measure_text, &explained));
 
     slot_span span[SLOTS];
     measure_slots(plan, &want, span);

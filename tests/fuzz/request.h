@@ -11,7 +11,7 @@
 #define SLOTS 4
 
 typedef struct request {
-    epi_fft_desc desc; /* points to the next two */
+    epi_fft_desc desc; /* points to `layout` and `schedule` */
     epi_layout layout[2];
     epi_schedule schedule;
     epi_direction direction;

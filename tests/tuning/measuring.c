@@ -37,7 +37,7 @@ TEST_EACH(the_fastest_schedule_is_found_once_for_each_direction_and_placement, 2
     ck_assert(is_best(forward_schedule(context, measured(INFINITY))));
     model.runs = 0;
     for (int i = 0; i < 8; i++)
-        ck_assert(is_best(schedule_of(context, measured(i / 4 * 100), i % 2, i / 2 % 2)));
+        ck_assert(is_best(schedule_of(context, measured(i < 4 ? 0 : 100), i % 2, i / 2 % 2)));
     ck_assert_int_eq(model.runs, 0);
     epi_context_destroy(context);
 }
