@@ -80,7 +80,8 @@ static epi_status submit_job(epi_queue *queue, epi_op op, const epi_view *const 
     job whole = {request.input_count + 1, operands, .work = &work, .launch = launch,
                  .judge = judge_signal};
     for (int i = 0; context->driver.signal_scratch && i < work.call_count; i++) {
-        const int64_t bytes = context->driver.signal_scratch(context->device, &calls[i]);
+        int64_t bytes = 0;
+        TRY(context->driver.signal_scratch(context->device, &calls[i], &bytes));
         if (bytes > whole.scratch_bytes) whole.scratch_bytes = bytes;
     }
     return job_submit(queue, &whole);

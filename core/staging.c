@@ -65,11 +65,22 @@ static epi_status reserve(epi_context *context, lane *used, const job *work, con
     return EPI_OK;
 }
 
+/* A driver may set up a queue's transfers to and from plain pointers at the first one. */
+static epi_status reserve_transfers(epi_context *context, void *queue, void *memory)
+{
+    char byte;
+    return ON_DEVICE(context, context->driver.download(queue, &byte, (epi_ref){memory, 0}, 1));
+}
+
 epi_status reserve_staging(epi_context *context, lane *used, const job *work)
 {
     stage stages[EPI_MAX_SLOTS];
     group_operands(context, work, stages);
-    return reserve(context, used, work, stages);
+    TRY(reserve(context, used, work, stages));
+    for (int i = 0; i < work->operand_count; i++)
+        if (stages[i].leader == i && !work->operand[i].at.buffer)
+            return reserve_transfers(context, used->queue, used->staging[i].memory);
+    return EPI_OK;
 }
 
 /* The bytes between an output's elements may be another thread's, so they are not written back. */

@@ -32,6 +32,7 @@ if check_dep.found()
   endif
   subdir('drivers')
   subdir('native')
+  subdir('faults')
   subdir('mpi')
 endif
 subdir('bench')

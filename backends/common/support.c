@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define TEXT_BYTES 1024
-#define ARENA_ALIGNMENT 64
 
 static const epi_services *_Atomic library;
 
@@ -43,6 +43,12 @@ struct arena_block {
 
 void *arena_alloc(arena *owner, size_t bytes)
 {
+    if (bytes < owner->spare_bytes) {
+        size_t taken = (size_t)round_up((int64_t)bytes, ARENA_ALIGNMENT);
+        owner->spare += taken;
+        owner->spare_bytes -= taken;
+        return memset(owner->spare - taken, 0, bytes);
+    }
     size_t header = sizeof(struct arena_block) + ARENA_ALIGNMENT;
     struct arena_block *block = bytes < SIZE_MAX - header ? calloc(1, header + bytes) : NULL;
     if (!block) {

@@ -26,8 +26,11 @@ __attribute__((format(printf, 3, 4))) void write_text(epi_text_writer *write, vo
                                                       const char *format, ...);
 
 /* Memory that lives as long as its owner. A zeroed arena is empty. */
+#define ARENA_ALIGNMENT 64
 typedef struct arena {
     struct arena_block *blocks;
+    char *spare; /* the owner's own aligned memory, if any, which is used before the heap */
+    size_t spare_bytes;
 } arena;
 
 /* Zeroed and aligned to 64 bytes; NULL, with the error message set, when memory runs out. */

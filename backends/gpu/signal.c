@@ -6,13 +6,15 @@
 
 #define MAX_STEPS 12
 #define SCRATCH_ALIGNMENT 256
+#define STEP_BYTES (24 << 10) /* hold the steps of any chain and of its further levels */
 
-/* One call. With no queue it only counts the scratch that it would take. */
+/* One call. With no queue it only counts the scratch that it would take, and may compile. */
 typedef struct call_run {
     gpu_device *device;
     void *queue;
     epi_ref scratch;
     int64_t scratch_taken;
+    bool compiles;
 } call_run;
 
 /* Steps of one shape. Each has the slot, or the constant, of its own number. */
@@ -133,11 +135,13 @@ static epi_status store_and_run(call_run *run, chain *c, int value, const epi_op
     for (int i = 0; i < c->count; i++) steps[i] = &c->step[i];
     epi_problem problem = {.size = sizeof problem, .step_count = c->count, .steps = steps};
 
+    _Alignas(ARENA_ALIGNMENT) char room[STEP_BYTES];
     gpu_stage stage;
+    stage.memory = (arena){.spare = room, .spare_bytes = sizeof room};
     epi_status status = gpu_stage_plan(run->device, &problem, c->any_scale, &stage);
     epi_launch launch = {c->call->shape[0], c->slot, (const double(*)[2])c->constant,
                          take_scratch(run, stage.scratch_bytes)};
-    if (status == EPI_OK && run->queue) status = gpu_stage_prepare(&stage);
+    if (status == EPI_OK && run->compiles) status = gpu_stage_prepare(&stage);
     if (status == EPI_OK && run->queue) status = gpu_stage_run(&stage, run->queue, &launch);
     gpu_stage_release(&stage);
     return status;
@@ -387,15 +391,21 @@ static epi_status run_call(call_run *run, const epi_signal_call *call)
     }
 }
 
-/* A failure to plan is left for gpu_signal to report. */
-int64_t gpu_signal_scratch(void *device, const epi_signal_call *call)
+epi_status gpu_signal_scratch(void *device, const epi_signal_call *call, int64_t *bytes)
 {
     call_run run = {.device = device};
-    if (call->kind == EPI_OP_KIND_REDUCTION || call->kind == EPI_OP_KIND_SCAN) run_call(&run, call);
-    return run.scratch_taken;
+    if (call->kind == EPI_OP_KIND_REDUCTION || call->kind == EPI_OP_KIND_SCAN)
+        TRY(run_call(&run, call));
+    *bytes = run.scratch_taken;
+    return EPI_OK;
+}
+
+epi_status gpu_signal_prepare(void *device, const epi_signal_call *call)
+{
+    return run_call(&(call_run){device, .compiles = true}, call);
 }
 
 epi_status gpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch)
 {
-    return run_call(&(call_run){device, queue, .scratch = scratch}, call);
+    return run_call(&(call_run){device, queue, .scratch = scratch, .compiles = true}, call);
 }

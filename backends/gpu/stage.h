@@ -47,8 +47,8 @@ typedef struct gpu_stage {
 
 /* Beyond a stage's forms, the problem may have a GPU_STEP_INDEX, reductions of integers, and one
  * EPI_OP_CUMSUM along a short last dimension, as a reduction that keeps its shape. Kernels take
- * shapes and strides as parameters, and with `any_scale` scales and roundings too. Release the
- * stage whether or not this succeeds. */
+ * shapes and strides as parameters, and with `any_scale` scales and roundings too. The stage's
+ * arena must be set. Release the stage whether or not this succeeds. */
 epi_status gpu_stage_plan(gpu_device *device, const epi_problem *problem, bool any_scale,
                           gpu_stage *stage);
 epi_status gpu_stage_prepare(gpu_stage *stage);

@@ -228,7 +228,7 @@ static epi_status plan_level(gpu_stage *stage, stage_level *level)
 epi_status gpu_stage_plan(gpu_device *device, const epi_problem *problem, bool any_scale,
                           gpu_stage *stage)
 {
-    *stage = (gpu_stage){.device = device, .level_count = 1};
+    *stage = (gpu_stage){device, stage->memory, .level_count = 1};
     stage_level *first = &stage->level[0];
     TRY(gpu_steps_init(&first->steps, &stage->memory, problem, 0, problem->step_count));
     first->steps.any_layout = true;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #define MAX_PLATFORMS 16
 #define MAX_DEVICES 64
@@ -14,13 +16,12 @@
 
 #define QUERY(id, name, value) OPENCL_CALL(clGetDeviceInfo, id, name, sizeof(value), &(value), NULL)
 
-/* Found once: some platforms are not safe to start from two threads. */
+/* Constant once a device is found. Some platforms are not safe to start from two threads. */
 static struct {
-    pthread_once_t once;
-    cl_uint platform_count;
+    pthread_mutex_t lock;
     int count;
     cl_device_id ids[MAX_DEVICES];
-} found = {.once = PTHREAD_ONCE_INIT};
+} found = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* The caller frees the text. */
 static epi_status query_text(cl_device_id id, cl_device_info name, char **text)
@@ -70,52 +71,82 @@ static epi_status query_kind(cl_device_id id, epi_device_kind *kind)
 
 /* The full profile promises a compiler and 64-bit integers. Tables and parameters go to the device
  * in the host's byte order. */
-static bool is_usable(cl_device_id id)
+static epi_status check_usable(cl_device_id id)
 {
     char profile[32], version[32];
     cl_bool available = CL_FALSE, little_endian = CL_FALSE;
-    return copy_text(id, CL_DEVICE_PROFILE, profile, sizeof profile) == EPI_OK &&
-           copy_text(id, CL_DEVICE_VERSION, version, sizeof version) == EPI_OK &&
-           QUERY(id, CL_DEVICE_AVAILABLE, available) == EPI_OK && available &&
-           QUERY(id, CL_DEVICE_ENDIAN_LITTLE, little_endian) == EPI_OK &&
-           !little_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) &&
-           strcmp(profile, "FULL_PROFILE") == 0 && strcmp(version, "OpenCL 1.2") >= 0;
+    TRY(copy_text(id, CL_DEVICE_PROFILE, profile, sizeof profile));
+    TRY(copy_text(id, CL_DEVICE_VERSION, version, sizeof version));
+    TRY(QUERY(id, CL_DEVICE_AVAILABLE, available));
+    TRY(QUERY(id, CL_DEVICE_ENDIAN_LITTLE, little_endian));
+    if (available && !little_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) &&
+        strcmp(profile, "FULL_PROFILE") == 0 && strcmp(version, "OpenCL 1.2") >= 0)
+        return EPI_OK;
+    return FAIL(EPI_ERROR_NO_DEVICE,
+                "the device is not available, or lacks the full profile of OpenCL 1.2");
+}
+
+/* A broken platform or device is passed over, but a want of memory must not hide a sound one. */
+static epi_status only_memory(epi_status status)
+{
+    return status == EPI_ERROR_MEMORY ? status : EPI_OK;
 }
 
 /* Discrete GPUs come first and software devices last, so that device 0 is the best. */
-static void find_devices(void)
+static epi_status list_devices(void)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &found.platform_count) != CL_SUCCESS)
-        found.platform_count = 0;
+    cl_uint platform_count = 0;
+    epi_status status = OPENCL_CALL(clGetPlatformIDs, MAX_PLATFORMS, platforms, &platform_count);
+    if (status != EPI_OK) platform_count = 0;
+    TRY(only_memory(status));
 
     cl_device_id ids[MAX_DEVICES];
     cl_uint total = 0;
-    for (int i = 0; i < min_i64(found.platform_count, MAX_PLATFORMS) && total < MAX_DEVICES; i++) {
+    for (int i = 0; i < min_i64(platform_count, MAX_PLATFORMS) && total < MAX_DEVICES; i++) {
         cl_uint count = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES - total, ids + total,
-                           &count) == CL_SUCCESS)
-            total = min_i64(total + count, MAX_DEVICES);
+        status = OPENCL_CALL(clGetDeviceIDs, platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES - total,
+                             ids + total, &count);
+        TRY(only_memory(status));
+        if (status == EPI_OK) total = min_i64(total + count, MAX_DEVICES);
     }
+    int count = 0;
     for (int wanted = EPI_DEVICE_DISCRETE_GPU; wanted >= EPI_DEVICE_SOFTWARE; wanted--)
         for (cl_uint i = 0; i < total; i++) {
             epi_device_kind kind;
-            if (query_kind(ids[i], &kind) == EPI_OK && (int)kind == wanted && is_usable(ids[i]))
-                found.ids[found.count++] = ids[i];
+            status = query_kind(ids[i], &kind);
+            if (status == EPI_OK && (int)kind != wanted) continue;
+            if (status == EPI_OK) status = check_usable(ids[i]);
+            TRY(only_memory(status));
+            if (status == EPI_OK) found.ids[count++] = ids[i];
         }
+    found.count = count;
+    if (count) return EPI_OK;
+    if (platform_count == 0)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "no OpenCL platform is installed: install the GPU vendor's OpenCL driver");
+    return FAIL(EPI_ERROR_NO_DEVICE,
+                "none of the %u OpenCL platforms has an available device with the full "
+                "profile of OpenCL 1.2 or later",
+                platform_count);
+}
+
+/* A failure is tried afresh each time. */
+static epi_status find_devices(void)
+{
+    pthread_mutex_lock(&found.lock);
+    epi_status status = found.count ? EPI_OK : list_devices();
+    pthread_mutex_unlock(&found.lock);
+    return status;
 }
 
 epi_status opencl_device_count(int32_t *count)
 {
-    pthread_once(&found.once, find_devices);
-    if (found.platform_count == 0)
+    if (getauxval(AT_SECURE) && environ && *environ)
         return FAIL(EPI_ERROR_NO_DEVICE,
-                    "no OpenCL platform is installed: install the GPU vendor's OpenCL driver");
-    if (found.count == 0)
-        return FAIL(EPI_ERROR_NO_DEVICE,
-                    "none of the %u OpenCL platforms has an available device with the full "
-                    "profile of OpenCL 1.2 or later",
-                    found.platform_count);
+                    "OpenCL's loader and drivers load code that the environment names, so a "
+                    "set-user-ID or otherwise privileged program must call clearenv() first");
+    TRY(find_devices());
     *count = found.count;
     return EPI_OK;
 }
@@ -133,7 +164,7 @@ static epi_status describe(cl_device_id id, epi_device_info *info)
 
 epi_status opencl_device_info(int32_t index, epi_device_info *info)
 {
-    pthread_once(&found.once, find_devices);
+    TRY(find_devices());
     return describe(found.ids[index], info);
 }
 
@@ -246,7 +277,7 @@ static epi_status open_in(cl_device_id id, cl_context context, const epi_context
 
 epi_status opencl_device_open(int32_t index, const epi_context_options *options, void **opened)
 {
-    pthread_once(&found.once, find_devices);
+    TRY(find_devices());
     return open_in(found.ids[index], NULL, options, opened);
 }
 
@@ -270,9 +301,8 @@ epi_status opencl_device_adopt(const void *native, const epi_context_options *op
     cl_device_id id = ((void *const *)native)[1];
     TRY(find_in_context(context, &id));
     TRY(describe(id, info));
-    if (!is_usable(id))
-        return FAIL(EPI_ERROR_NO_DEVICE, "%s lacks the full profile of OpenCL 1.2", info->name);
-    pthread_once(&found.once, find_devices);
+    TRY(check_usable(id));
+    TRY(only_memory(find_devices()));
     for (int i = 0; i < found.count; i++)
         if (found.ids[i] == id) info->index = i;
     return open_in(id, context, options, opened);

@@ -9,12 +9,13 @@
 #define MAX_FAMILIES 16
 #define NOMINAL_COMPUTE_UNITS 64 /* of a GPU: Vulkan has no query */
 
+/* Constant once an adapter is found. */
 static struct {
-    pthread_once_t once;
-    VkResult result;
+    pthread_mutex_t lock;
+    VkInstance instance;
     int count;
     vulkan_adapter adapters[MAX_ADAPTERS];
-} found = {.once = PTHREAD_ONCE_INIT};
+} found = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static epi_device_kind kind_of(const VkPhysicalDeviceProperties *properties)
 {
@@ -134,20 +135,24 @@ static void query_features(vulkan_adapter *adapter)
 
 /* Lists an instance's devices of Vulkan 1.2 or later: discrete GPUs first and software devices
  * last, so that device 0 is the best. `model` has the instance and its functions. */
-static int list_devices(const vulkan_adapter *model, VkPhysicalDevice listed[MAX_ADAPTERS])
+static epi_status list_devices(const vulkan_adapter *model, VkPhysicalDevice listed[MAX_ADAPTERS],
+                               int *count)
 {
     VkPhysicalDevice handles[MAX_ADAPTERS];
     uint32_t total = MAX_ADAPTERS;
-    int count = 0;
-    if (model->vk.vkEnumeratePhysicalDevices(model->instance, &total, handles) < 0) return 0;
+    *count = 0;
+    VkResult result = model->vk.vkEnumeratePhysicalDevices(model->instance, &total, handles);
+    /* The loader says that initialisation failed where no driver has a device. */
+    if (result == VK_ERROR_INITIALIZATION_FAILED) return EPI_OK;
+    if (result < 0) return vulkan_check(result, "vkEnumeratePhysicalDevices");
     for (int kind = EPI_DEVICE_DISCRETE_GPU; kind >= EPI_DEVICE_SOFTWARE; kind--)
         for (uint32_t i = 0; i < total; i++) {
             VkPhysicalDeviceProperties properties;
             model->vk.vkGetPhysicalDeviceProperties(handles[i], &properties);
             if (properties.apiVersion >= VK_API_VERSION_1_2 && (int)kind_of(&properties) == kind)
-                listed[count++] = handles[i];
+                listed[(*count)++] = handles[i];
         }
-    return count;
+    return EPI_OK;
 }
 
 static void add_adapter(const vulkan_adapter *model, VkPhysicalDevice handle)
@@ -162,7 +167,7 @@ static void add_adapter(const vulkan_adapter *model, VkPhysicalDevice handle)
     if (adapter->family_queues > 0 && adapter->features12.timelineSemaphore) found.count++;
 }
 
-static void find_adapters(void)
+static epi_status find_adapters(void)
 {
     /* The highest version that we use: 1.3 only to ask for the largest buffer. */
     vulkan_adapter model = {vkGetInstanceProcAddr, .instance_version = VK_API_VERSION_1_3};
@@ -171,13 +176,21 @@ static void find_adapters(void)
                                      .apiVersion = model.instance_version};
     VkInstanceCreateInfo create = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                    .pApplicationInfo = &application};
-    found.result = vkCreateInstance(&create, NULL, &model.instance);
-    if (found.result != VK_SUCCESS ||
-        vulkan_find_instance_functions(vkGetInstanceProcAddr, model.instance, &model.vk) != EPI_OK)
-        return;
+    model.instance = found.instance;
+    VkResult result =
+        model.instance ? VK_SUCCESS : vkCreateInstance(&create, NULL, &model.instance);
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+        return FAIL(EPI_ERROR_NO_DEVICE,
+                    "no Vulkan driver is installed: install the GPU vendor's Vulkan driver");
+    TRY(vulkan_check(result, "vkCreateInstance"));
+    found.instance = model.instance;
+    TRY(vulkan_find_instance_functions(vkGetInstanceProcAddr, model.instance, &model.vk));
     VkPhysicalDevice handles[MAX_ADAPTERS];
-    for (int i = 0, count = list_devices(&model, handles); i < count; i++)
-        add_adapter(&model, handles[i]);
+    int count;
+    TRY(list_devices(&model, handles, &count));
+    for (int i = 0; i < count; i++) add_adapter(&model, handles[i]);
+    if (found.count) return EPI_OK;
+    return FAIL(EPI_ERROR_NO_DEVICE, "no device has Vulkan 1.2 and a compute queue");
 }
 
 static epi_status adopt_family(vulkan_adapter *adapter, uint64_t family)
@@ -207,7 +220,8 @@ epi_status vulkan_adapter_adopt(const epi_vulkan_device *native, vulkan_adapter 
     TRY(vulkan_find_instance_functions(native->get_instance_proc_addr, native->instance,
                                        &adapter->vk));
     VkPhysicalDevice handles[MAX_ADAPTERS];
-    int count = list_devices(adapter, handles);
+    int count;
+    TRY(list_devices(adapter, handles, &count));
     for (*index = 0; *index < count && handles[*index] != adapter->handle;) ++*index;
     if (*index == count)
         return FAIL(EPI_ERROR_NO_DEVICE,
@@ -223,21 +237,19 @@ epi_status vulkan_adapter_adopt(const epi_vulkan_device *native, vulkan_adapter 
 
 const vulkan_adapter *vulkan_adapter_at(int32_t index)
 {
-    pthread_once(&found.once, find_adapters);
+    int32_t count;
+    (void)vulkan_device_count(&count); /* which has succeeded, if the library gave the index */
     return &found.adapters[index];
 }
 
+/* A failure is tried afresh each time. */
 epi_status vulkan_device_count(int32_t *count)
 {
-    pthread_once(&found.once, find_adapters);
-    if (found.result == VK_ERROR_INCOMPATIBLE_DRIVER)
-        return FAIL(EPI_ERROR_NO_DEVICE,
-                    "no Vulkan driver is installed: install the GPU vendor's Vulkan driver");
-    TRY(vulkan_check(found.result, "vkCreateInstance"));
-    if (found.count == 0)
-        return FAIL(EPI_ERROR_NO_DEVICE, "no device has Vulkan 1.2 and a compute queue");
+    pthread_mutex_lock(&found.lock);
+    epi_status status = found.count ? EPI_OK : find_adapters();
     *count = found.count;
-    return EPI_OK;
+    pthread_mutex_unlock(&found.lock);
+    return status;
 }
 
 gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)

@@ -411,11 +411,9 @@ static epi_status play_rounds(cutter *c)
 
 epi_status cut_graph(const graph *g, cutting how, schedule *made)
 {
-    cutter c = {g, how, made, &made->tasks, .of = calloc(g->node_count, sizeof *c.of),
-                /* One for each node, and one for the driver. */
-                .claims = calloc(g->node_count + 1, sizeof *c.claims)};
+    cutter c = {g, how, made, &made->tasks, .of = calloc(g->node_count, sizeof *c.of)};
     made->values = calloc(g->node_count, sizeof *made->values);
-    const epi_status status = c.of && c.claims && made->values ? play_rounds(&c) : OUT_OF_MEMORY();
+    const epi_status status = c.of && made->values ? play_rounds(&c) : OUT_OF_MEMORY();
     free(c.of);
     free(c.claims);
     return status;

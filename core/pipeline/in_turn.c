@@ -24,7 +24,8 @@ static epi_status add_call(cutter *c, const lone_call *lone)
     /* Fewer rows may be cut into more parts, and so need more. */
     for (int64_t rows = c->g->batch; rows; rows /= 2) {
         const epi_signal_call call = shape_lone_call(lone, rows);
-        const int64_t bytes = context->driver.signal_scratch(context->device, &call);
+        int64_t bytes = 0;
+        TRY(context->driver.signal_scratch(context->device, &call, &bytes));
         if (added->scratch_bytes < bytes) added->scratch_bytes = bytes;
     }
     return claim_scratch(c, -1, added->scratch_bytes, &added->scratch_offset);

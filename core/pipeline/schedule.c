@@ -25,6 +25,7 @@ static epi_status upload_tables(const graph *g, schedule *made)
 epi_status schedule_make(epi_context *context, const graph *g, cutting how, schedule *made)
 {
     made->context = context;
+    made->batch = g->batch;
     TRY(cut_graph(g, how, made));
     return upload_tables(g, made);
 }
@@ -49,6 +50,10 @@ epi_status schedule_prepare(const schedule *s)
     for (task *t = s->tasks; t; t = t->next) {
         if (t->is_prepared) continue;
         if (t->fused && driver->prepare) TRY(driver->prepare(t->fused->driver_plan));
+        if (!t->fused && driver->signal_prepare) {
+            const epi_signal_call call = shape_lone_call(&t->lone, s->batch);
+            TRY(driver->signal_prepare(s->context->device, &call));
+        }
         t->is_prepared = true;
     }
     return EPI_OK;

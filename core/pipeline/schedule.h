@@ -41,6 +41,7 @@ typedef enum cutting {
 
 typedef struct schedule {
     epi_context *context; /* kept alive by the plan */
+    int64_t batch;
     task *tasks;
     int64_t scratch_bytes;
     int table_count;

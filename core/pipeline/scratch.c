@@ -1,6 +1,8 @@
 /* Placing temporaries in scratch, each in the first gap that holds it. */
 #include "cutter.h"
 
+#include <stdlib.h>
+
 /* Suits every driver's bindings, and keeps temporaries on cache lines of their own. */
 #define CLAIM_ALIGNMENT 256
 
@@ -15,6 +17,9 @@ epi_status claim_scratch(cutter *c, int owner, int64_t bytes, int64_t *offset)
     if (*offset + bytes > MAX_BYTES)
         return FAIL(EPI_ERROR_SIZE,
                     "the pipeline's temporaries pass 2^60 bytes; use a smaller batch");
+    claim *grown = realloc(c->claims, (c->claim_count + 1) * sizeof *grown);
+    if (!grown) return OUT_OF_MEMORY();
+    c->claims = grown;
     memmove(c->claims + at + 1, c->claims + at, (c->claim_count++ - at) * sizeof *c->claims);
     c->claims[at] = (claim){*offset, bytes, owner};
     return EPI_OK;

@@ -27,9 +27,9 @@ static epi_status build(epi_pipeline *pipeline, epi_type precision, int64_t n)
 epi_status epi_plan_analytic(epi_context *context, epi_type precision, int64_t n, int64_t batch,
                              epi_plan **plan)
 {
-    REQUIRE(context);
     REQUIRE(plan);
     *plan = NULL;
+    REQUIRE(context);
     if (precision != EPI_F32 && precision != EPI_F64)
         return FAIL(EPI_ERROR_TYPE, "precision is %s; it must be f32 or f64",
                     epi_type_name(precision));

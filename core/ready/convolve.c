@@ -178,18 +178,18 @@ static epi_status plan_convolution(epi_context *context, const epi_convolve_desc
 
 epi_status epi_plan_convolve(epi_context *context, const epi_convolve_desc *desc, epi_plan **plan)
 {
-    REQUIRE(context);
-    REQUIRE(desc);
     REQUIRE(plan);
     *plan = NULL;
+    REQUIRE(context);
+    REQUIRE(desc);
     return plan_convolution(context, desc, false, plan);
 }
 
 epi_status epi_plan_correlate(epi_context *context, const epi_convolve_desc *desc, epi_plan **plan)
 {
-    REQUIRE(context);
-    REQUIRE(desc);
     REQUIRE(plan);
     *plan = NULL;
+    REQUIRE(context);
+    REQUIRE(desc);
     return plan_convolution(context, desc, true, plan);
 }

@@ -119,10 +119,10 @@ static void add_steps(const fir *f, const epi_stream *stream, epi_pipeline *pipe
 epi_status epi_stream_create_fir(epi_context *context, const epi_fir_desc *desc,
                                  epi_stream **stream)
 {
-    REQUIRE(context);
-    REQUIRE(desc);
     REQUIRE(stream);
     *stream = NULL;
+    REQUIRE(context);
+    REQUIRE(desc);
     fir f = {0};
     TRY(read_struct("desc", desc, &f.desc, sizeof f.desc));
     TRY(check_desc(&f.desc));

@@ -1,5 +1,5 @@
 /* Small things that all the ready-made pipelines use. They are clients of the public API, and take
- * only the reporting of errors from the rest of core. */
+ * only checks and the reporting of errors from the rest of core. */
 #ifndef EPICYCLE_READY_READY_H
 #define EPICYCLE_READY_READY_H
 

@@ -353,10 +353,10 @@ static epi_status plan_inverse(spectral *s, epi_context *context)
 epi_status epi_stream_create_spectral(epi_context *context, const epi_spectral_desc *desc,
                                       epi_stream **stream)
 {
-    REQUIRE(context);
-    REQUIRE(desc);
     REQUIRE(stream);
     *stream = NULL;
+    REQUIRE(context);
+    REQUIRE(desc);
     spectral s = {0};
     TRY(read_struct("desc", desc, &s.desc, sizeof s.desc));
     TRY(check_desc(&s.desc));

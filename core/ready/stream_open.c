@@ -137,7 +137,9 @@ epi_status epi_stream_prepare(epi_stream *stream, epi_queue *queue)
     const epi_plan *const plans[] = {stream->plan, stream->summary, stream->intake};
     for (int i = 0; i < COUNT_OF(plans); i++)
         if (plans[i]) TRY(epi_prepare(plans[i], queue, EPI_FORWARD, EPI_OUT_OF_PLACE));
-    return EPI_OK;
+    /* A driver may set up a queue's transfers at the first one. */
+    char byte;
+    return epi_download(queue, &byte, stream->pending.buffer, 0, 1);
 }
 
 epi_status epi_stream_reset(epi_stream *stream)

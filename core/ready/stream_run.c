@@ -2,6 +2,7 @@
 #include "stream.h"
 
 #include "../lane.h"
+#include "../place.h"
 
 /* The part of a caller's view that has not been used yet. */
 typedef struct block {
@@ -28,7 +29,14 @@ static epi_view view_of(const block *part, int64_t index)
                      .offset = part->offset + index * part->size);
 }
 
-static epi_status read_block(const char *name, const epi_view *theirs, epi_type type, block *made)
+static place place_of(const block *b)
+{
+    return (place){b->buffer, b->host, b->offset};
+}
+
+/* Checks all that a later transfer or run would, since by then the stream may have moved on. */
+static epi_status read_block(const epi_context *context, const char *name, const epi_view *theirs,
+                             epi_type type, block *made)
 {
     *made = (block){.size = epi_type_size(type)};
     if (!theirs) return EPI_OK;
@@ -44,13 +52,10 @@ static epi_status read_block(const char *name, const epi_view *theirs, epi_type 
     if (!view.buffer == !view.host)
         return FAIL(view.buffer ? EPI_ERROR_ARGUMENT : EPI_ERROR_NULL,
                     "%s must have either a buffer or a host pointer", name);
+    const place at = view_place(&view);
     if (((uintptr_t)view.host + view.offset) % epi_type_size(epi_type_scalar(type)))
         return FAIL(EPI_ERROR_ALIGNMENT, "%s is not aligned for %s", name, epi_type_name(type));
-    const int64_t bytes = view.shape[0] * made->size, room = epi_buffer_size(view.buffer);
-    if (view.buffer && (view.offset < 0 || view.offset > room - bytes))
-        return FAIL(EPI_ERROR_RANGE,
-                    "%s has %" PRId64 " bytes from offset %" PRId64 ", in a buffer of %" PRId64,
-                    name, bytes, view.offset, room);
+    TRY(check_place(context, name, &at, 0, view.shape[0] * made->size));
     made->buffer = view.buffer;
     made->host = (char *)view.host;
     made->offset = view.offset;
@@ -60,10 +65,16 @@ static epi_status read_block(const char *name, const epi_view *theirs, epi_type 
 
 static bool blocks_overlap(const block *a, const block *b)
 {
-    if (a->buffer != b->buffer || !a->count || !b->count) return false;
-    const uintptr_t a_start = (uintptr_t)a->host + a->offset;
-    const uintptr_t b_start = (uintptr_t)b->host + b->offset;
-    return a_start < b_start + b->count * b->size && b_start < a_start + a->count * a->size;
+    const place from = place_of(a), to = place_of(b);
+    int64_t distance;
+    return a->count && b->count && place_distance(&from, &to, &distance) &&
+           distance < a->count * a->size && distance > -b->count * b->size;
+}
+
+static epi_status check_queue(const epi_stream *stream, const epi_queue *queue)
+{
+    TRY(context_check_owner(stream->input.buffer->context, queue->context, "queue"));
+    return queue_check_runs_now(queue, "a stream");
 }
 
 /* ---- Tapes ---- */
@@ -277,10 +288,11 @@ epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_vi
     REQUIRE(queue);
     REQUIRE(consumed);
     REQUIRE(produced);
-    TRY(queue_check_runs_now(queue, "a stream"));
+    *consumed = *produced = 0;
+    TRY(check_queue(stream, queue));
     block source, target;
-    TRY(read_block("in", in, stream->info.in_type, &source));
-    TRY(read_block("out", out, stream->info.out_type, &target));
+    TRY(read_block(queue->context, "in", in, stream->info.in_type, &source));
+    TRY(read_block(queue->context, "out", out, stream->info.out_type, &target));
     if (blocks_overlap(&source, &target))
         return FAIL(EPI_ERROR_OVERLAP, "in and out overlap; a stream cannot work in place");
     if (stream->flushing)
@@ -314,9 +326,10 @@ epi_status epi_stream_flush(epi_stream *stream, epi_queue *queue, const epi_view
     REQUIRE(stream);
     REQUIRE(queue);
     REQUIRE(produced);
-    TRY(queue_check_runs_now(queue, "a stream"));
+    *produced = 0;
+    TRY(check_queue(stream, queue));
     block target;
-    TRY(read_block("out", out, stream->info.out_type, &target));
+    TRY(read_block(queue->context, "out", out, stream->info.out_type, &target));
     if (stream->check_end) TRY(stream->check_end(stream, stream->info.consumed));
     TRY(start_signal(stream, queue));
     stream->flushing = true;

@@ -60,4 +60,6 @@ epicycle_cli = executable(
   dependencies: [cli_common_dep, cli_deps],
   install: true,
   install_rpath: prefix_from_tool / get_option('libdir'),
+  # Meson would otherwise keep room for that with an entry relative to the working directory.
+  build_rpath: prefix_from_tool / get_option('libdir'),
 )

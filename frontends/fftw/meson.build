@@ -18,6 +18,8 @@ foreach name, defines : {'fftw3': [], 'fftw3f': ['-DSINGLE_PRECISION']}
     'install': true,
     'install_dir': get_option('libdir') / 'epicycle/fftw',
     'install_rpath': '$ORIGIN:$ORIGIN/../..',
+    # Meson would otherwise keep room for that with an entry relative to the working directory.
+    'build_rpath': '$ORIGIN/.',
   }
   main = shared_library(
     name,

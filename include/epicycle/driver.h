@@ -261,8 +261,10 @@ typedef struct epi_driver {
     epi_status (*explain)(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
     void (*plan_destroy)(void *plan);
     /* `signal_scratch` may be NULL if no operation needs any, and `signal` if there are none. */
-    int64_t (*signal_scratch)(void *device, const epi_signal_call *call);
+    epi_status (*signal_scratch)(void *device, const epi_signal_call *call, int64_t *bytes);
     epi_status (*signal)(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+    /* Compiles what a pipeline's call, whose references are not set, will need. May be NULL. */
+    epi_status (*signal_prepare)(void *device, const epi_signal_call *call);
 
     /* Tuning. Each may be NULL. `schedule` fills in a zeroed struct, up to its size, as
      * epi_plan_schedule describes it; the library asks before and after `prepare`. `choices` lists

@@ -179,6 +179,9 @@ static long double cancelling_mass(const trial *run, int64_t row, int64_t i)
     for (int64_t k = run->info.kind == EPI_OP_KIND_REDUCTION ? 0 : i; k < end; k++) {
         const long double a = input_size(run, 0, row, k), b = input_size(run, 1, row, k),
                           c = input_size(run, 2, row, k);
+        if (op == EPI_OP_ADD_PRODUCT && isfinite(a * b) &&
+            a * b > facts_of(run->out.view.type).greatest)
+            return NAN;
         if (!isfinite(a + b + c)) {
             if (is_open) return NAN;
         } else if (IS_AMONG(op, EPI_OP_ADD_PRODUCT, EPI_OP_DOT, EPI_OP_DOT_CONJ)) {
