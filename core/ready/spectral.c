@@ -110,10 +110,11 @@ static epi_value add_trend(const spectral *s, int degree, double factor)
 static epi_value remove_trend(const spectral *s, epi_value x)
 {
     epi_pipeline *p = s->pipeline;
-    const double n = (double)s->desc.segment, squares[] = {n, n * (n * n - 1) / 12};
+    const double n = (double)s->desc.segment;
     for (int degree = 0; degree < s->desc.detrend && degree < s->desc.segment; degree++) {
+        const double squares = degree ? n * (n * n - 1) / 12 : n;
         const epi_value terms =
-            epi_pipe_binary(p, EPI_OP_MUL, x, add_trend(s, degree, 1 / squares[degree]));
+            epi_pipe_binary(p, EPI_OP_MUL, x, add_trend(s, degree, 1 / squares));
         epi_value fit = epi_pipe_reduce(p, EPI_OP_SUM, terms, 0);
         if (degree) fit = epi_pipe_binary(p, EPI_OP_MUL, fit, add_trend(s, degree, 1));
         x = epi_pipe_binary(p, EPI_OP_SUB, x, fit);
@@ -324,7 +325,7 @@ static epi_status plan_inverse(spectral *s, epi_context *context)
     TRY(stream_open(stream, context, desc->fft_length, &s->pipeline));
     const int64_t weight_bytes = hop * epi_type_size(s->precision);
     TRY(epi_buffer_create(context, EPI_MEMORY_DEVICE, weight_bytes, &stream->weights));
-    stream->host_weights = malloc(weight_bytes);
+    stream->host_weights = malloc(hop * sizeof(double));
     if (!stream->host_weights) return OUT_OF_MEMORY();
 
     epi_pipeline *p = s->pipeline;

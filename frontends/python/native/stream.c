@@ -58,18 +58,18 @@ static PyObject *stream_length(PyObject *Py_UNUSED(module), PyObject *arguments)
     return status == EPI_OK ? PyLong_FromLongLong(out_count) : raise_status(status);
 }
 
+/* The arrays are packed, and have the stream's types. */
 static epi_status feed(epi_stream *stream, epi_queue *queue, const Py_buffer *in,
                        const Py_buffer *out, int64_t *consumed, int64_t *produced)
 {
     epi_stream_info info = EPI_STREAM_INFO();
     const epi_status status = epi_stream_describe(stream, &info);
     if (status != EPI_OK) return status;
-    const epi_view *to =
-        EPI_ARRAY(info.out_type, out->buf, out->len / epi_type_size(info.out_type));
+    const epi_view *to = EPI_ARRAY(info.out_type, out->buf, out->len / out->itemsize);
     if (!in->obj) return epi_stream_flush(stream, queue, to, produced);
-    return epi_stream_process(
-        stream, queue, EPI_ARRAY(info.in_type, in->buf, in->len / epi_type_size(info.in_type)), to,
-        consumed, produced);
+    return epi_stream_process(stream, queue,
+                              EPI_ARRAY(info.in_type, in->buf, in->len / in->itemsize), to,
+                              consumed, produced);
 }
 
 /* With no input, it flushes. */
