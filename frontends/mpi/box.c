@@ -37,6 +37,15 @@ int64_t box_offset(const epi_mpi_box *part, const epi_mpi_box *whole)
     return offset;
 }
 
+bool box_is_one_run(const epi_mpi_box *part, const epi_mpi_box *whole)
+{
+    int d = 0;
+    while (d < AXES && part->extent[d] == 1) d++;
+    while (++d < AXES)
+        if (part->extent[d] != whole->extent[d]) return false;
+    return true;
+}
+
 epi_status read_shape(int dimensions, const int64_t *n, int64_t shape[AXES])
 {
     if (dimensions < 2 || dimensions > AXES)

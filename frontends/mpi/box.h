@@ -24,6 +24,9 @@ epi_mpi_box box_intersection(const epi_mpi_box *a, const epi_mpi_box *b);
 void box_strides(const epi_mpi_box *whole, int64_t stride[AXES]);
 int64_t box_offset(const epi_mpi_box *part, const epi_mpi_box *whole);
 
+/* Whether the values of `part` follow one another there. */
+bool box_is_one_run(const epi_mpi_box *part, const epi_mpi_box *whole);
+
 /* Refuses what cannot be an array's shape, and otherwise gives it three axes. */
 epi_status read_shape(int dimensions, const int64_t *n, int64_t shape[AXES]);
 

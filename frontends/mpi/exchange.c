@@ -1,6 +1,9 @@
-/* Moving an array from one distribution to another. Datatypes pick each rank's part out of host
- * memory. A device packs the parts into pinned memory, one after another. The part that a rank
- * keeps never leaves its device. */
+/* Moving an array from one distribution to another.
+ *
+ * Every message is one run of host memory, which MPI can hand to the network or copy once between
+ * processes; strided datatypes go through small buffers, at a fraction of the speed. So the device
+ * packs the parts into pinned memory, unless they lie so already. The part that a rank keeps never
+ * leaves its device. */
 #include "exchange.h"
 #include "datatype.h"
 
@@ -8,7 +11,8 @@
 
 typedef struct side {
     epi_mpi_box box;
-    int64_t bytes;
+    int64_t values;      /* in the parts of other ranks */
+    bool parts_are_runs; /* each of those, in the box's memory */
     /* One of each for every rank. The count is 1, or 0 for this rank and for an empty part. */
     epi_mpi_box *part;
     int *count;
@@ -33,15 +37,20 @@ static epi_status describe_side(const exchange *self, const int64_t shape[AXES],
     made->in_staging = calloc(ranks, sizeof(MPI_Datatype));
     if (!made->part || !made->count || !made->in_box || !made->in_staging) return OUT_OF_MEMORY();
 
+    made->parts_are_runs = true;
     for (int rank = 0; rank < self->ranks.size; rank++) {
         const epi_mpi_box other = distribution_box(theirs, shape, rank);
         const epi_mpi_box part = made->part[rank] = box_intersection(&made->box, &other);
+        const int64_t count = box_count(&part);
         made->in_box[rank] = made->in_staging[rank] = MPI_BYTE;
-        if (rank == self->ranks.rank || box_count(&part) == 0) continue;
+        if (rank == self->ranks.rank || count == 0) continue;
         made->count[rank] = 1;
-        TRY(part_datatype(self->type, &part, &made->box, 0, &made->in_box[rank]));
-        TRY(part_datatype(self->type, &part, &part, made->bytes, &made->in_staging[rank]));
-        made->bytes += box_count(&part) * epi_type_size(self->type);
+        made->parts_are_runs &= box_is_one_run(&part, &made->box);
+        if (made->parts_are_runs)
+            TRY(run_datatype(self->type, box_offset(&part, &made->box), count,
+                             &made->in_box[rank]));
+        TRY(run_datatype(self->type, made->values, count, &made->in_staging[rank]));
+        made->values += count;
     }
     return EPI_OK;
 }
@@ -79,9 +88,33 @@ void exchange_destroy(exchange *self)
     free(self);
 }
 
-int64_t exchange_bytes(const exchange *self, int way)
+int64_t exchange_sent_bytes(const exchange *self)
 {
-    return self->side[way].bytes;
+    return self->side[SENT].values * epi_type_size(self->type);
+}
+
+/* 0 where MPI takes that side's parts where they lie. */
+static int64_t staged_bytes(const exchange *self, int way, bool has_address)
+{
+    const side *own = &self->side[way];
+    return has_address && own->parts_are_runs ? 0 : own->values * epi_type_size(self->type);
+}
+
+int64_t exchange_staging_bytes(const exchange *self, const bool has_address[WAYS])
+{
+    return staged_bytes(self, SENT, has_address[SENT]) +
+           staged_bytes(self, RECEIVED, has_address[RECEIVED]);
+}
+
+static bool is_staged(const exchange *self, const exchange_memory *memory, int way)
+{
+    return staged_bytes(self, way, memory->values[way].host != NULL) > 0;
+}
+
+/* What is received lies after what is sent. */
+static int64_t staging_offset(const exchange *self, const exchange_memory *memory, int way)
+{
+    return way == SENT ? 0 : staged_bytes(self, SENT, memory->values[SENT].host != NULL);
 }
 
 static epi_view part_view(epi_type type, storage values, const epi_mpi_box *part,
@@ -101,13 +134,13 @@ static epi_status stage_parts(const exchange *self, epi_queue *queue, const exch
                               int way)
 {
     const side *own = &self->side[way];
-    if (memory->values[way].host) return EPI_OK;
-    int64_t offset = 0;
+    if (!is_staged(self, memory, way)) return EPI_OK;
+    int64_t offset = staging_offset(self, memory, way);
     for (int rank = 0; rank < self->ranks.size; rank++) {
         if (!own->count[rank]) continue;
         const epi_mpi_box *part = &own->part[rank];
         const epi_view spread = part_view(self->type, memory->values[way], part, &own->box);
-        epi_view packed = part_view(self->type, memory->staging[way], part, part);
+        epi_view packed = part_view(self->type, memory->staging, part, part);
         packed.offset = offset;
         offset += box_count(part) * epi_type_size(self->type);
         TRY(way == SENT ? epi_copy_view(queue, &spread, &packed, NULL)
@@ -139,9 +172,10 @@ epi_status exchange_finish(const exchange *self, epi_queue *queue, const exchang
     void *address[WAYS];
     const MPI_Datatype *types[WAYS];
     for (int way = 0; way < WAYS; way++) {
-        const bool is_direct = memory->values[way].host != NULL;
-        address[way] = is_direct ? memory->values[way].host : memory->staging[way].host;
-        types[way] = is_direct ? self->side[way].in_box : self->side[way].in_staging;
+        const bool staged = is_staged(self, memory, way);
+        address[way] = staged ? (char *)memory->staging.host + staging_offset(self, memory, way)
+                              : memory->values[way].host;
+        types[way] = staged ? self->side[way].in_staging : self->side[way].in_box;
     }
     /* A device does this during the exchange, in which the rank takes part whatever happens. */
     const epi_status copied = copy_kept_part(self, queue, memory);

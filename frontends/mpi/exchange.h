@@ -4,7 +4,7 @@
 
 #include "route.h"
 
-/* The values of a rank's box. MPI reads and writes them where they lie if `host` is set. */
+/* The values of a rank's box. MPI can reach them where they lie only if `host` is set. */
 typedef struct storage {
     epi_buffer *buffer;
     void *host;
@@ -24,12 +24,14 @@ epi_status exchange_create(const team *ranks, epi_type type, const int64_t shape
                            const distribution *from, const distribution *to, exchange **made);
 void exchange_destroy(exchange *self);
 
-/* That go to other ranks, or come from them. */
-int64_t exchange_bytes(const exchange *self, int way);
+/* To other ranks. */
+int64_t exchange_sent_bytes(const exchange *self);
 
-/* Values without a host address pass through pinned `staging`, of exchange_bytes() that way. */
+/* Of the pinned memory through which parts pass, given which side's values have a host address. */
+int64_t exchange_staging_bytes(const exchange *self, const bool has_address[WAYS]);
+
 typedef struct exchange_memory {
-    storage values[WAYS], staging[WAYS];
+    storage values[WAYS], staging;
 } exchange_memory;
 
 /* Returns when what is to be sent is in host memory. */

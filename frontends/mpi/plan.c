@@ -15,6 +15,17 @@ epi_status reserve(epi_context *context, epi_memory kind, int64_t bytes, const c
     return kind == EPI_MEMORY_PINNED ? epi_buffer_host(memory->buffer, &memory->host) : EPI_OK;
 }
 
+epi_status reserve_staging(epi_mpi_plan *plan, const bool has_address[PLACES])
+{
+    int64_t bytes = 0;
+    for (const step *each = plan->step; each < plan->step + plan->step_count; each++) {
+        const bool sides[WAYS] = {has_address[each->from], has_address[each->to]};
+        if (each->exchange) bytes = larger(bytes, exchange_staging_bytes(each->exchange, sides));
+    }
+    return reserve(plan->context, EPI_MEMORY_PINNED, bytes, "pinned memory for the exchanges",
+                   &plan->staging);
+}
+
 /* Follows the array along its route. */
 typedef struct builder {
     epi_mpi_plan *plan;
@@ -49,7 +60,7 @@ static epi_status add_exchange(builder *at, const distribution *to)
     at->spread = to;
     made->result_bytes = present_bytes(at);
     plan->info.exchanges++;
-    plan->info.sent_bytes += exchange_bytes(made->exchange, SENT);
+    plan->info.sent_bytes += exchange_sent_bytes(made->exchange);
     return EPI_OK;
 }
 
@@ -140,7 +151,11 @@ static epi_status build(epi_mpi_plan *plan, const request *job, const route *pat
     plan->precision = job->precision;
     TRY(epi_queue_create(plan->context, &plan->queue));
     TRY(add_steps(plan, job, path));
-    return place_values(plan);
+    TRY(place_values(plan));
+    const bool on_host = plan->is_on_host;
+    TRY(reserve_staging(plan, (const bool[PLACES]){on_host, on_host, on_host, on_host}));
+    plan->info.work_bytes += epi_buffer_size(plan->staging.buffer);
+    return EPI_OK;
 }
 
 static epi_status gather_boxes(const team *ranks, const request *job, bool is_output,
@@ -205,7 +220,7 @@ void epi_mpi_plan_destroy(epi_mpi_plan *plan)
     }
     for (place work = FIRST_WORK; work < PLACES; work++)
         epi_buffer_destroy(plan->work[work].buffer);
-    for (int way = 0; way < WAYS; way++) epi_buffer_destroy(plan->staging[way].buffer);
+    epi_buffer_destroy(plan->staging.buffer);
     epi_buffer_destroy(plan->mirror.buffer);
     epi_queue_destroy(plan->queue);
     int has_ended = 0;

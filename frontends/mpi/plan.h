@@ -28,13 +28,15 @@ struct epi_mpi_plan {
     epi_queue *queue;     /* for runs on plain pointers */
     bool is_on_host;
     storage work[PLACES];
-    /* These are allocated by the first run that needs them. */
-    storage staging[WAYS];
-    storage mirror; /* a device's copy of the values at plain pointers */
+    storage staging; /* which a run on the host's device buffers may enlarge */
+    storage mirror;  /* a device's copy of the values at plain pointers, from the first such run */
 };
 
 /* Gives `memory` at least so many bytes, and its host address if it is pinned. */
 epi_status reserve(epi_context *context, epi_memory kind, int64_t bytes, const char *purpose,
                    storage *memory);
+
+/* Gives the plan the staging that its exchanges need, given which places have a host address. */
+epi_status reserve_staging(epi_mpi_plan *plan, const bool has_address[PLACES]);
 
 #endif

@@ -32,20 +32,6 @@ static epi_status agree_to_start(const epi_mpi_plan *plan, epi_direction directi
                                     "and others EPI_INVERSE");
 }
 
-/* Gives each side of an exchange that has no host address somewhere to pass through. */
-static epi_status reserve_staging(epi_mpi_plan *plan, const storage places[PLACES])
-{
-    int64_t bytes[WAYS] = {0};
-    for (const step *each = plan->step; each < plan->step + plan->step_count; each++)
-        for (int way = 0; each->exchange && way < WAYS; way++)
-            if (!places[way == SENT ? each->from : each->to].host)
-                bytes[way] = larger(bytes[way], exchange_bytes(each->exchange, way));
-    for (int way = 0; way < WAYS; way++)
-        TRY(reserve(plan->context, EPI_MEMORY_PINNED, bytes[way], "pinned memory for the exchanges",
-                    &plan->staging[way]));
-    return EPI_OK;
-}
-
 static epi_status transform(const step *self, epi_queue *queue, epi_direction direction,
                             const storage places[PLACES])
 {
@@ -61,8 +47,7 @@ static epi_status take_steps(const epi_mpi_plan *plan, epi_queue *queue, epi_dir
     for (const step *each = plan->step; each < plan->step + plan->step_count; each++) {
         if (*status == EPI_OK && each->fft) *status = transform(each, queue, direction, places);
         if (!each->exchange) continue;
-        const exchange_memory memory = {{places[each->from], places[each->to]},
-                                        {plan->staging[SENT], plan->staging[RECEIVED]}};
+        const exchange_memory memory = {{places[each->from], places[each->to]}, plan->staging};
         if (*status == EPI_OK) *status = exchange_pack(each->exchange, queue, &memory);
         TRY(agree(&plan->ranks, *status));
         *status = exchange_finish(each->exchange, queue, &memory);
@@ -84,7 +69,9 @@ static epi_status run(epi_mpi_plan *plan, const call *given, epi_status status)
 {
     const storage places[PLACES] = {given->in, given->out, plan->work[FIRST_WORK],
                                     plan->work[SECOND_WORK]};
-    if (status == EPI_OK) status = reserve_staging(plan, places);
+    bool has_address[PLACES];
+    for (place each = INPUT; each < PLACES; each++) has_address[each] = places[each].host != NULL;
+    if (status == EPI_OK) status = reserve_staging(plan, has_address);
     TRY(agree_to_start(plan, given->direction, status));
 
     if (given->source && plan->in_bytes > 0)

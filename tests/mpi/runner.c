@@ -83,25 +83,21 @@ int MPI_Alltoallw(const void *sent, const int counts[], const int starts[],
     MPI_Comm_size(comm, &size);
     usage.exchanges++;
     for (int rank = 0; rank < size; rank++) {
-        MPI_Count bytes;
+        MPI_Count bytes, start, span;
         MPI_Type_size_x(types[rank], &bytes);
+        MPI_Type_get_true_extent_x(types[rank], &start, &span);
+        EXPECT(span == bytes, "a message is not one run of memory, which makes MPI slow");
         usage.sent_bytes += counts[rank] * bytes;
     }
     return PMPI_Alltoallw(sent, counts, starts, types, received, received_counts, received_starts,
                           received_types, comm);
 }
 
-int MPI_Type_create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype item,
-                            MPI_Datatype *made)
-{
-    if (count > usage.largest_count) usage.largest_count = count;
-    live_handles++;
-    return PMPI_Type_create_hvector(count, length, stride, item, made);
-}
-
 int MPI_Type_create_struct(int count, const int lengths[], const MPI_Aint starts[],
                            const MPI_Datatype types[], MPI_Datatype *made)
 {
+    for (int i = 0; i < count; i++)
+        if (lengths[i] > usage.largest_count) usage.largest_count = lengths[i];
     live_handles++;
     return PMPI_Type_create_struct(count, lengths, starts, types, made);
 }

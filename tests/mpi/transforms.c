@@ -1,4 +1,5 @@
 /* Distributed transforms give reference's results, in as few exchanges as their boxes allow. */
+#include "../../frontends/mpi/box.h"
 #include "../../frontends/mpi/datatype.h"
 #include "distributed_case.h"
 
@@ -77,14 +78,15 @@ TEST(boxes_that_hold_the_transformed_axes_whole_take_no_exchange)
 }
 
 /* The formulas of docs/mpi.md. */
-TEST(even_slabs_send_all_but_their_own_part_and_keep_one_share_of_work_memory)
+TEST(even_slabs_send_all_but_their_own_part_and_work_in_under_two_shares)
 {
     distributed_case test = {.desc = EPI_MPI_FFT(.rank = 3, .n = {12, 24, 16})};
     const int64_t share = 12 * 24 * 16 * 8 / rank_count;
     set_boxes(&test.desc, epi_mpi_slab, 0, 0);
     const epi_mpi_plan_info info = check(&test);
     EXPECT(info.sent_bytes == 2 * (share - share / rank_count), "%" PRId64, info.sent_bytes);
-    EXPECT(info.work_bytes == (rank_count > 1 ? share : 0), "%" PRId64, info.work_bytes);
+    EXPECT(info.work_bytes == (rank_count > 1 ? 2 * share - share / rank_count : 0), "%" PRId64,
+           info.work_bytes);
 }
 
 TEST_IF(rank_count == 4, ranks_that_outnumber_the_planes_work_on_pencils)
@@ -217,23 +219,20 @@ TEST_IF(rank_count > 1, no_count_passes_the_limit_when_that_is_lowered)
     largest_count = INT_MAX;
 }
 
-TEST_IF(rank_count == 1, a_datatype_spans_parts_and_offsets_far_past_an_int)
+TEST_IF(rank_count == 1, a_datatype_has_a_length_and_a_place_far_past_an_int)
 {
-    const int64_t many = (INT64_C(1) << 32) + 5, offset = INT64_C(1) << 40;
-    for (int axis = 0; axis < AXES; axis++) {
-        epi_mpi_box whole = {.extent = {3, 3, 3}}, part = {{1, 1, 1}, {2, 2, 2}};
-        whole.extent[axis] = many + 1;
-        part.extent[axis] = many;
+    const int64_t first = INT64_C(1) << 40;
+    const int64_t counts[] = {INT_MAX / 2, INT_MAX / 2 + 1, INT_MAX, (INT64_C(1) << 35) + 5};
+    for (int i = 0; i < COUNT_OF(counts); i++) {
         MPI_Datatype type;
         MPI_Count size, start, span;
-        EXPECT_OK(part_datatype(EPI_CF32, &part, &whole, offset, &type));
+        EXPECT_OK(run_datatype(EPI_CF32, first, counts[i], &type));
         MPI_Type_size_x(type, &size);
         MPI_Type_get_true_extent_x(type, &start, &span);
         MPI_Type_free(&type);
-        EXPECT(size == 4 * many * 8, "it has %lld bytes", (long long)size);
-        EXPECT(start == offset + ((whole.extent[1] + 1) * whole.extent[2] + 1) * 8 &&
-                   start + span == offset + 9 * (many + 1) * 8,
-               "it spans %lld bytes from %lld", (long long)span, (long long)start);
+        EXPECT(size == counts[i] * 8 && span == size && start == first * 8,
+               "it has %lld bytes, and spans %lld from %lld", (long long)size, (long long)span,
+               (long long)start);
     }
 }
 

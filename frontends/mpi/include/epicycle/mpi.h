@@ -78,7 +78,7 @@ typedef struct epi_mpi_plan_info {
     int32_t exchanges;  /* in a run */
     epi_mpi_box out;    /* this rank's */
     int64_t sent_bytes; /* by this rank to others, in a run */
-    int64_t work_bytes; /* that this rank's plan keeps for the values between steps */
+    int64_t work_bytes; /* that this rank's plan allocated: between steps, and for messages */
 } epi_mpi_plan_info;
 #define EPI_MPI_PLAN_INFO() ((epi_mpi_plan_info){.size = sizeof(epi_mpi_plan_info)})
 
