@@ -24,6 +24,7 @@ gpu_lib = static_library(
   'fft/threads.c',
   'fft/tile.c',
   'fft/tuning.c',
+  'fft/twiddles.c',
   'holding.c',
   'kernel.c',
   'plan.c',

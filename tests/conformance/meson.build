@@ -4,6 +4,7 @@ conformance = executable(
   'chains.c',
   'convolutions.c',
   'fusion.c',
+  'gpu_fusion.c',
   'gpu_schedules.c',
   'instruction_sets.c',
   'large.c',

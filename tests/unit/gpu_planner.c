@@ -13,6 +13,7 @@ typedef struct request {
     int rank, axes;
     int64_t shape[EPI_MAX_DIMS];
     bool in_place;
+    const epi_schedule *pinned;
 } request;
 
 typedef struct planned {
@@ -62,7 +63,8 @@ static epi_status try_plan(gpu_caps caps, request want, const planned **result)
     out.step[1].operand[0] = 0;
     out.step[1].transform = &out.transform;
     for (int i = 0; i < 3; i++) out.steps[i] = &out.step[i];
-    out.problem = (epi_problem){sizeof out.problem, 3, out.steps, want.in_place, .is_plain = true};
+    out.problem = (epi_problem){
+        sizeof out.problem, 3, out.steps, want.in_place, .is_plain = true, .schedule = want.pinned};
 
     epi_status status = fft_plan(&caps, &out.problem, &out.schedule);
     for (int i = 0; i < out.schedule.sweep_count; i++)
@@ -101,18 +103,19 @@ static int64_t random_length(random_source *source, int most_bits)
     return random_between(source, 1, POWER(random_between(source, 1, most_bits)));
 }
 
-TEST(an_h100_takes_one_pass_up_to_16384_and_two_up_to_2_to_the_22)
+/* Each of these is run for the three Fourier kinds. */
+TEST_EACH(an_h100_takes_one_pass_up_to_16384_and_two_up_to_2_to_the_22, 3)
 {
     for (int64_t n = 1; n <= POWER(22); n = next_smooth_length(n + 1, 13)) {
-        int launches = plan(h100_caps(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+        int launches = plan(h100_caps(), rows((epi_kind)_i, EPI_F32, n, 8))->launches;
         EXPECT(launches <= (n <= 16384 ? 1 : 2), "%ld takes %d passes", n, launches);
     }
 }
 
-TEST(an_h100_takes_any_length_in_one_pass_up_to_8192_and_three_up_to_2_to_the_20)
+TEST_EACH(an_h100_takes_any_length_in_one_pass_up_to_8192_and_three_up_to_2_to_the_20, 3)
 {
-    for (int64_t n = POWER(20); n > 0; n -= n > 8400 ? 199 : 1) {
-        int launches = plan(h100_caps(), rows(EPI_C2C, EPI_F32, n, 8))->launches;
+    for (int64_t n = POWER(20); n > 0; n -= n <= 8400 ? 1 : !is_full_run() ? 199 : _i ? 7 : 1) {
+        int launches = plan(h100_caps(), rows((epi_kind)_i, EPI_F32, n, 8))->launches;
         EXPECT(launches <= (n <= 8192 ? 1 : 3), "%ld takes %d passes", n, launches);
     }
 }
@@ -166,6 +169,31 @@ TEST_EACH(scratch_is_within_the_size_of_the_data, 3)
     }
 }
 
+static int32_t random_pin(random_source *source, int most_bits)
+{
+    if (random_between(source, 0, 2) == 0) return 0;
+    return (int32_t)(random_length(source, random_between(source, 0, 9) ? most_bits : 30));
+}
+
+TEST_EACH(any_pins_leave_a_schedule_within_the_caps, 4)
+{
+    gpu_caps caps = (const gpu_caps[]){h100_caps(), least_vulkan(), pocl(), lavapipe()}[_i];
+    random_source source = {(uint64_t)_i};
+    for (int trial = 0; trial < 1500; trial++) {
+        request want = rows((epi_kind)random_between(&source, EPI_C2C, EPI_DST4),
+                            trial % 2 ? EPI_F32 : EPI_F64, random_length(&source, 20) + 1, 3);
+        if (trial % 4) want.shape[1] = next_smooth_length(want.shape[1], 7);
+        epi_schedule pinned = {sizeof pinned, .banked = trial % 3};
+        pinned.group_size = random_pin(&source, 10);
+        pinned.radix = random_pin(&source, 5);
+        pinned.vector_width = random_pin(&source, 2);
+        pinned.lines = random_pin(&source, 7);
+        pinned.first_factor = random_pin(&source, 10);
+        want.pinned = &pinned;
+        plan(caps, want);
+    }
+}
+
 TEST(tables_of_a_long_smooth_length_are_small)
 {
     const fft_sweep *sweep =
@@ -201,7 +229,8 @@ TEST(offsets_are_64_bit_only_past_2_to_the_31_values)
 {
     for (int64_t n = 1000; n <= 1292; n += 292) {
         char *text = generate(
-            plan(h100_caps(), (request){EPI_R2C, EPI_F32, 4, 3, {1, n, n, n}, true}), 2, 0, NULL);
+            plan(h100_caps(), (request){EPI_R2C, EPI_F32, 4, 3, {1, n, n, n}, .in_place = true}), 2,
+            0, NULL);
         ck_assert_int_eq(strstr(text, "(i64)") != NULL, n == 1292);
         free(text);
     }
@@ -242,6 +271,22 @@ TEST_EACH(powers_of_two_use_whole_sectors_and_spread_over_the_banks, 4)
             expect_good_traffic(
                 plan(caps, (request){EPI_C2C, precision, 3, 2, .shape = {64, n, n}}), n);
     }
+}
+
+TEST(pins_reach_the_kernel)
+{
+    request want = rows(EPI_C2C, EPI_F32, 4096, 64);
+    want.pinned = EPI_SCHEDULE(.group_size = 96, .radix = 8, .vector_width = 1, .banked = EPI_OFF,
+                               .lines = 3);
+    const planned *out = plan(h100_caps(), want);
+    const fft_tile *tile = &out->schedule.sweep->launch->tile;
+    ir_traffic traffic;
+    char *text = generate(out, 0, 0, &traffic);
+    ck_assert(strstr(text, "__launch_bounds__(96)") && !strstr(text, "*(pair<float>*)(b"));
+    ck_assert_int_eq(tile->stage_count, 4);
+    ck_assert_int_eq(tile->shared_elements, 3 * 4096);
+    ck_assert_int_ge(traffic.bank_ways, 8);
+    free(text);
 }
 
 TEST(the_traffic_measure_sees_a_bad_stride)

@@ -66,14 +66,6 @@ static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *l
           fft_table_bytes(sweep, launch));
 }
 
-static void explain_turns(page out, const fft_schedule *schedule, const fft_sweep *sweep)
-{
-    const fft_partials *partials = &schedule->partials;
-    PRINT(out, "  each group takes %" PRId64 " turns, and accumulates %d partial reductions\n",
-          divide_up(sweep->pass.lines[partials->dimension], partials->shape[partials->dimension]),
-          partials->count);
-}
-
 static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_sweep *sweep,
                                  const fft_launch *launch, uint32_t flags)
 {
@@ -102,7 +94,9 @@ epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, u
         explain_sweep(out, sweep);
         for (int j = 0; j < sweep->launch_count; j++) {
             explain_launch(out, sweep, &sweep->launch[j], ++number);
-            if (sweep->launch[j].accumulates) explain_turns(out, schedule, sweep);
+            if (sweep->launch[j].accumulates)
+                PRINT(out, "  each group takes %d turns, and accumulates %d partial reductions\n",
+                      sweep->launch[j].tile.turns, schedule->partials.count);
             TRY(explain_kernel(out, schedule, sweep, &sweep->launch[j], flags));
         }
     }

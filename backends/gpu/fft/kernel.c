@@ -48,11 +48,6 @@ static fft_index index_in_array(const fft_kernel *kernel, fft_side side, const f
                        index.high * step + step - 1};
 }
 
-ir_complex fft_line_twiddle(const fft_kernel *kernel, const fft_line *line, ir_value index)
-{
-    return fft_root(kernel, &kernel->launch->tables.between, ir_mul(line->twiddle, index));
-}
-
 ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_index index)
 {
     const fft_launch *launch = kernel->launch;

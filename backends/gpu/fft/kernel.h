@@ -161,9 +161,6 @@ ir_complex fft_read_line(const fft_kernel *kernel, const fft_line *line, fft_ind
 void fft_write_line(const fft_kernel *kernel, const fft_line *line, fft_index index,
                     ir_complex value);
 
-/* What multiplies this element between its launch and the next, or the one before. */
-ir_complex fft_line_twiddle(const fft_kernel *kernel, const fft_line *line, ir_value index);
-
 /* Bluestein's two ends: the input times the chirp and padded with zeros, and the convolution's
  * conjugate times the chirp. */
 ir_complex fft_read_chirped(const fft_kernel *kernel, const fft_line *line, fft_index index,
@@ -206,7 +203,20 @@ void fft_store(const fft_kernel *kernel, const fft_line *line, ir_value index, i
 bool fft_each_alignment(fft_kernel *kernel, fft_side side, int turn);
 
 ir_complex fft_table_entry(const fft_kernel *kernel, int64_t table, ir_value index);
+
+/* ---- twiddles.c ---- */
+
 ir_complex fft_root(const fft_kernel *kernel, const fft_roots *roots, ir_value index);
+
+/* What multiplies this element between its launch and the next, or the one before. */
+ir_complex fft_line_twiddle(const fft_kernel *kernel, const fft_line *line, ir_value index);
+
+/* Multiplies a butterfly's point q by its stage's root to the power q * turn. */
+void fft_apply_twiddles(const fft_kernel *kernel, int stage, ir_value turn, ir_complex *points);
+
+/* Multiplies each by fft_line_twiddle. They lie as many apart as the line has such items. */
+void fft_apply_line_twiddles(const fft_kernel *kernel, const fft_item *item, int radix,
+                             ir_complex *points);
 
 /* ---- image.c ---- */
 

@@ -155,7 +155,7 @@ static void share_scale(const fft_sweep *sweep, fft_launch *launch, double *left
 }
 
 /* The launch's groups take turns at the rest of this dimension. */
-static void shorten_digit(const fft_partials *partials, fft_launch *launch)
+static void shorten_digit(const fft_partials *partials, const fft_sweep *sweep, fft_launch *launch)
 {
     for (fft_digit *digit = launch->digit; digit < launch->digit + launch->digit_count; digit++) {
         if (digit->dimension != partials->dimension) continue;
@@ -163,6 +163,8 @@ static void shorten_digit(const fft_partials *partials, fft_launch *launch)
         digit->per_row = 0;
     }
     launch->accumulates = true;
+    launch->tile.turns = (int)divide_up(sweep->pass.lines[partials->dimension],
+                                        partials->shape[partials->dimension]);
 }
 
 static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, int number)
@@ -185,6 +187,7 @@ static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, in
         tile->staged[side] = outer && fft_is_cosine_or_sine(sweep->kind[side]);
     }
     tile->pinned = schedule->pinned;
+    tile->turns = 1;
     tile->length = (int)sweep->factor[factor];
     tile->arithmetic = sweep->chirped_length ? fft_outer_precision(sweep) : sweep->pass.precision;
     if (sweep->chirped_length && number == last_factor) tile->method = FFT_FILTER;
@@ -196,7 +199,7 @@ static void plan_launch(const fft_schedule *schedule, const fft_sweep *sweep, in
     int bundle = fft_bundle(launch->array[FFT_TARGET]);
     if (bundle > 1) bundle_lines(sweep, launch);
     if (schedule->partials.count && launch->array[FFT_TARGET]->slot == STEPS_SLOT)
-        shorten_digit(&schedule->partials, launch);
+        shorten_digit(&schedule->partials, sweep, launch);
     if (launch->outer[FFT_TARGET] && fft_is_packed(sweep, FFT_TARGET, FFT_FROM_REAL)) {
         tile->staged[FFT_TARGET] = true;
         if (last_factor > 0) pair_lines(sweep, launch);

@@ -134,12 +134,3 @@ ir_complex fft_table_entry(const fft_kernel *kernel, int64_t table, ir_value ind
     return ir_cload(kernel->tables, fft_outer_precision(kernel->sweep), at, NULL,
                     kernel->tile->vector_width == 2);
 }
-
-ir_complex fft_root(const fft_kernel *kernel, const fft_roots *roots, ir_value index)
-{
-    if (!roots->shift) return fft_table_entry(kernel, roots->offset, index);
-    int64_t turns = (int64_t)1 << roots->shift;
-    ir_complex turn = fft_table_entry(kernel, roots->offset, ir_mod_k(index, turns));
-    ir_complex near = fft_table_entry(kernel, roots->offset + turns, ir_div_k(index, turns));
-    return ir_cadd(near, ir_cmul(near, turn));
-}

@@ -38,6 +38,7 @@ typedef struct fft_tile {
     bool staged[FFT_SIDES]; /* copied through shared memory, apart from any butterfly */
     bool paired;            /* the second half of the lines are the mirrors of the first */
     int bundle; /* 2 or 4: so many neighbouring lines are written to one texel; else 0 */
+    int turns;  /* that a group takes at its work: more than 1 where it accumulates */
 
     /* What is chosen. */
     int points; /* of the DFT that the stages compute */
@@ -48,6 +49,7 @@ typedef struct fft_tile {
     bool banked;            /* shared memory is padded or swizzled */
     bool assumes_alignment; /* of those accesses: the launch has another kernel for other data */
     bool packs_pairs;       /* as ir_pack_pairs */
+    bool computes_roots;    /* in f64, and has no tables of them */
     bool twiddle_products;  /* most twiddles are products of two loaded ones */
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element

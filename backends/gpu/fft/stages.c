@@ -167,37 +167,6 @@ static void read_points(fft_kernel *kernel, butterfly *b)
                           : (ir_complex){zero, zero};
 }
 
-static void apply_twiddles(const fft_kernel *kernel, butterfly *b)
-{
-    const fft_tile *tile = kernel->tile;
-    int span = fft_stage_span(tile, b->stage);
-    ir_complex twiddle[FFT_MAX_RADIX];
-    for (int q = 1; q < b->radix; q++) {
-        int64_t row = kernel->launch->tables.stage[b->stage] + (q - 1) * span;
-        twiddle[q] = tile->twiddle_products && q > 4 && q % 4
-                         ? ir_cmul(twiddle[q - q % 4], twiddle[q % 4])
-                         : fft_table_entry(kernel, row, b->turn);
-        b->point[q] = ir_cmul(b->point[q], ir_cconvert(twiddle[q], stage_type(kernel)));
-    }
-}
-
-/* Threads look these up in scattered places, so three in four are products, with a factor that the
- * whole line shares. */
-static void apply_line_twiddles(const fft_kernel *kernel, butterfly *b)
-{
-    const fft_line *line = &b->item.line;
-    ir_complex shared[4], own = {0};
-    for (int q = 0; q < b->radix; q++) {
-        fft_index index = index_of_point(b, q);
-        if (q % 4 == 0)
-            own = fft_line_twiddle(kernel, line, index.value);
-        else if (q < 4)
-            shared[q] = fft_line_twiddle(kernel, line, fft_unsigned(kernel, index.low));
-        ir_complex twiddle = q % 4 ? ir_cmul(own, shared[q % 4]) : own;
-        b->point[q] = ir_cmul(b->point[q], ir_cconvert(twiddle, stage_type(kernel)));
-    }
-}
-
 /* X[0] is x[0] plus the others' sum, and x[0] in the product's constant term reaches the rest. */
 static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b, ir_complex sum,
                                    ir_complex product)
@@ -256,10 +225,10 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
         b.point[q] = ir_cscale(fft_load_point(kernel, b.address[q]), scale);
     }
 
-    if (twiddles_first) apply_line_twiddles(kernel, &b);
+    if (twiddles_first) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
     if (work & DESCEND) fft_butterfly(b.point, b.radix);
-    if (twiddles_last) apply_line_twiddles(kernel, &b);
-    if (!is_last) apply_twiddles(kernel, &b);
+    if (twiddles_last) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
+    if (!is_last) fft_apply_twiddles(kernel, stage, b.turn, b.point);
     if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
     if (work & ASCEND) fft_butterfly(b.point, b.radix);
 

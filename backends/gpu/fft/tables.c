@@ -29,10 +29,11 @@ static int64_t stored_roots(const fft_roots *roots)
     return divide_up(roots->count, (int64_t)1 << roots->shift);
 }
 
-static fft_roots reserve_roots(fft_tables *tables, fft_roots roots)
+static fft_roots reserve_roots(fft_launch *launch, fft_roots roots)
 {
+    if (launch->tile.computes_roots) return roots;
     while (roots.count > WHOLE_ROOTS && small_turns(&roots) < stored_roots(&roots)) roots.shift++;
-    roots.offset = reserve(tables, small_turns(&roots) + stored_roots(&roots));
+    roots.offset = reserve(&launch->tables, small_turns(&roots) + stored_roots(&roots));
     return roots;
 }
 
@@ -42,30 +43,30 @@ static void place_kind_tables(const fft_sweep *sweep, fft_launch *launch)
     bool reads = launch->outer[FFT_SOURCE], writes = launch->outer[FFT_TARGET];
     int64_t n = sweep->period;
     if (reads && fft_is_packed(sweep, FFT_SOURCE, FFT_TO_REAL))
-        tables->real = reserve_roots(tables, (fft_roots){n, n / 2, .step = 1});
+        tables->real = reserve_roots(launch, (fft_roots){n, n / 2, .step = 1});
     else if (writes && fft_is_packed(sweep, FFT_SOURCE, FFT_FROM_REAL))
-        tables->real = reserve_roots(tables, (fft_roots){n, n / 4 + 1, .step = 1});
+        tables->real = reserve_roots(launch, (fft_roots){n, n / 4 + 1, .step = 1});
 
     epi_kind kind = sweep->pass.kind;
     if ((writes && (kind == EPI_DCT2 || kind == EPI_DST2)) ||
         (reads && (kind == EPI_DCT3 || kind == EPI_DST3)))
-        tables->cosine = reserve_roots(tables, (fft_roots){4 * n, n / 2 + 1, .step = 1});
+        tables->cosine = reserve_roots(launch, (fft_roots){4 * n, n / 2 + 1, .step = 1});
     else if ((reads || writes) && (kind == EPI_DCT4 || kind == EPI_DST4) && n % 2 == 0)
-        tables->cosine = reserve_roots(tables, (fft_roots){16 * n, n / 2, .first = 1, .step = 8});
+        tables->cosine = reserve_roots(launch, (fft_roots){16 * n, n / 2, .first = 1, .step = 8});
 }
 
 void fft_place_tables(const fft_sweep *sweep, fft_launch *launch)
 {
     const fft_tile *tile = &launch->tile;
     fft_tables *tables = &launch->tables;
-    for (int t = 0; t < tile->stage_count - 1; t++)
+    for (int t = 0; t < tile->stage_count - 1 && !tile->computes_roots; t++)
         tables->stage[t] = reserve(tables, (tile->radix[t] - 1) * fft_stage_span(tile, t));
 
     if (launch->twiddled[FFT_SOURCE] || launch->twiddled[FFT_TARGET]) {
         int number = (int)(launch - sweep->launch), last = sweep->factor_count - 1;
         int64_t order = 1;
         for (int t = last - abs(last - number); t <= last; t++) order *= sweep->factor[t];
-        tables->between = reserve_roots(tables, (fft_roots){order, order, .step = 1});
+        tables->between = reserve_roots(launch, (fft_roots){order, order, .step = 1});
     }
     place_kind_tables(sweep, launch);
 
@@ -243,11 +244,12 @@ epi_status fft_fill_tables(const fft_sweep *sweep, const fft_launch *launch, dis
     table_writer table = {data, fft_outer_precision(sweep) == EPI_F64};
     const fft_tables *tables = &launch->tables;
     fft_method method = launch->tile.method;
-    fill_roots(table, &tables->between);
-    fill_roots(table, &tables->real);
-    fill_roots(table, &tables->cosine);
     if (tables->chirp_count) TRY(fill_chirp(table, tables));
     if (method != FFT_DIRECT && method != FFT_PAIR)
         TRY(recall_or_fill_filter(table, sweep, launch, disk));
+    if (launch->tile.computes_roots) return EPI_OK;
+    fill_roots(table, &tables->between);
+    fill_roots(table, &tables->real);
+    fill_roots(table, &tables->cosine);
     return fill_stages(table, launch);
 }

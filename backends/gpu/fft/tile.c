@@ -111,18 +111,21 @@ static bool allows_group_size(const gpu_caps *caps, const fft_tile *tile, int th
     if (threads < 1 || threads > caps->max_group_size) return false;
     /* Each stage may come twice, with half as many butterflies as points, and each end is a copy.
      */
-    int64_t items = (int64_t)tile->lines * tile->points * (tile->stage_count + 2);
+    int64_t items = (int64_t)tile->lines * tile->points * (tile->stage_count + 2) * tile->turns;
     return caps->dialect != GPU_GLSL || items / threads <= MOST_ROUNDS;
 }
 
 /* About a thread for each butterfly of the first stage, so that a whole tile's loads are in flight
- * at once, with as few idle as can be. */
+ * at once, with as few idle as can be. On a processor nothing is in flight, and an idle thread
+ * costs as much as a busy one. */
 static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
 {
     if (allows_group_size(caps, tile, tile->pinned->group_size)) return tile->pinned->group_size;
     int64_t points = tile->lines * tile->points, most = most_threads(caps, tile);
     int64_t step = min_i64(caps->subgroup_size, most), best = step, least_work = INT64_MAX;
     int64_t fewest = round_up(min_i64(points / tile->radix[0], most) / 2 + 1, step);
+    if (fft_moves_lane_by_lane(caps))
+        while (allows_group_size(caps, tile, (int)(fewest - step))) fewest -= step;
     for (int64_t threads = fewest; threads <= most; threads += step) {
         int64_t work = 0;
         for (int t = 0; t < tile->stage_count; t++)
@@ -153,6 +156,7 @@ static void schedule_in_threads(const gpu_caps *caps, fft_tile *tile)
     tile->vector_width = width == 1 || width == 2 ? width : caps->runs_on_cpu && !by_lane ? 1 : 2;
     tile->assumes_alignment = by_lane && tile->vector_width == 2;
     tile->packs_pairs = by_lane && caps->has_i64;
+    tile->computes_roots = by_lane && caps->has_f64 && tile->arithmetic != EPI_F64;
     tile->twiddle_products = tile->arithmetic != EPI_F16;
     tile->banked = tile->pinned->banked != EPI_OFF;
 
