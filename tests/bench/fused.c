@@ -58,7 +58,8 @@ static double complex by_definition(const chain *work, int64_t index)
 }
 
 /* Runs a contender once, and checks results from the first to the last. */
-static const char *check(trial *t, const contender *who, bool leaves_result_on_device)
+static const char *check(trial *t, const contender *who, bool leaves_result_on_device,
+                         const chain_peer *peer)
 {
     const chain *work = &t->work;
     const int64_t bytes = epi_buffer_size(t->out);
@@ -69,6 +70,7 @@ static const char *check(trial *t, const contender *who, bool leaves_result_on_d
     if (!problem) problem = who->run(who->state, 1);
     if (!problem && leaves_result_on_device)
         problem = problem_of(epi_download(t->queue, work->out, t->out, 0, bytes));
+    if (!problem && peer && peer->fetch) problem = peer->fetch(work);
     if (problem) return problem;
     double error = 0, norm = 0;
     for (int i = 0; i < CHECKED_RESULTS; i++) {
@@ -205,19 +207,20 @@ static void run_chain(bench *b, const chain *spec)
     trial t = {b, *spec, .fused = {&t}, .in_turn = {&t}};
     chain *work = &t.work;
     const bool on_device = b->place == ON_DEVICE;
+    work->device = b->device.index;
     work->frames =
         (on_device ? b->fill_bytes / epi_type_size(work->in_type) : HOST_SAMPLES) / work->hop;
     contender contenders[3] = {{.name = "Epicycle", .run = run_ours, .state = &t.fused},
                                {.name = "Steps in turn", .run = run_ours, .state = &t.in_turn}};
     const char *problem = set_up(&t);
-    for (int i = 0; i < 2 && !problem; i++) problem = check(&t, &contenders[i], on_device);
+    for (int i = 0; i < 2 && !problem; i++) problem = check(&t, &contenders[i], on_device, NULL);
 
     char name[64], folder[PATH_MAX];
     snprintf(name, sizeof name, "fused-%s", b->device.backend);
     const chain_peer *peer = problem ? NULL : peer_symbol(name, "bench_chain_peer", folder);
     if (peer) {
         contenders[2] = (contender){peer->name, peer->run, work, .problem = peer->open(work)};
-        if (!contenders[2].problem) contenders[2].problem = check(&t, &contenders[2], false);
+        if (!contenders[2].problem) contenders[2].problem = check(&t, &contenders[2], false, peer);
     }
     if (problem)
         bench_fail(b, work->name, problem);

@@ -18,6 +18,7 @@ typedef struct chain {
     int64_t n, taps;
     int64_t hop, frames;
     void *in, *out, *filter, *weights; /* on the host */
+    int device;                        /* its index in the backend */
 } chain;
 
 /* The module libpeer-fused-BACKEND.so exports `bench_chain_peer`. Functions return NULL, or what
@@ -27,6 +28,7 @@ typedef struct chain_peer {
     const char *(*open)(const chain *work);
     const char *(*run)(void *work, int64_t repeats); /* leaves its result in the chain's `out` */
     void (*close)(void);
+    const char *(*fetch)(const chain *work); /* NULL, or `run` leaves that to this */
 } chain_peer;
 
 EPI_API extern const chain_peer bench_chain_peer;

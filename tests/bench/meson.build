@@ -40,6 +40,7 @@ cuda_toolkit = dependency('cuda', required: false)
 if cuda_toolkit.found() and cc.has_header('cufft.h', dependencies: cuda_toolkit)
   cufft_headers = cuda_toolkit.partial_dependency(compile_args: true, includes: true).as_system()
   peers += {'cuda': ['peers/cufft.c', cufft_headers]}
+  peers += {'fused-cuda': ['peers/cufft_chains.c', cufft_headers]}
 endif
 
 if import('fs').exists('/usr/include/vkFFT.h')

@@ -1,26 +1,5 @@
-/* cuFFT as the peer of cuda. It and the driver are opened at run time, and called through the types
- * that their own headers declare. */
-#include "library.h"
-
-#include <cuda.h>
-#include <cufft.h>
-#include <dlfcn.h>
-
-/* clang-format off */
-#define DRIVER_CALLS(X)                                                                            \
-    X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)    \
-    X(cuCtxPopCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc)   \
-    X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)
-#define CUFFT_CALLS(X)                                                                             \
-    X(cufftGetVersion) X(cufftCreate) X(cufftMakePlanMany64) X(cufftSetStream) X(cufftDestroy)     \
-    X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
-/* clang-format on */
-
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-    DRIVER_CALLS(DECLARE)
-    CUFFT_CALLS(DECLARE)
-} api;
+/* cuFFT as the peer of cuda. */
+#include "cufft_api.h"
 
 typedef struct state {
     CUdeviceptr in, out;
@@ -28,39 +7,13 @@ typedef struct state {
     bool created;
 } state;
 
-static CUdevice device;
-static CUcontext context;
-static CUstream stream;
-
-/* The name is expanded before it is quoted, because cuda.h renames some calls to NAME_v2. */
-#define QUOTE(name) #name
-#define FIND(name) found = found && (*(void **)&api.name = dlsym(library, QUOTE(name)));
-
-static bool find_calls(void)
-{
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    bool found = library;
-    DRIVER_CALLS(FIND)
-    if (!found) return false;
-    /* CUDA 13's, then that of CUDA 12. */
-    library = dlopen("libcufft.so.12", RTLD_NOW);
-    if (!library) library = dlopen("libcufft.so.11", RTLD_NOW);
-    found = library;
-    CUFFT_CALLS(FIND)
-    return found;
-}
-
-/* Epicycle has already initialized the driver, and shares this primary context. */
 static const char *open_peer(const epi_device_info *ours, const char *folder, char *about)
 {
     (void)folder;
-    if (!find_calls()) return dlerror();
+    const char *problem = open_cufft(ours->index);
+    if (problem) return problem;
     int version = 0;
     REQUIRE(api.cufftGetVersion(&version));
-    REQUIRE(api.cuDeviceGet(&device, ours->index));
-    REQUIRE(api.cuDevicePrimaryCtxRetain(&context, device));
-    REQUIRE(api.cuCtxPushCurrent(context));
-    REQUIRE(api.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     snprintf(about, ABOUT_BYTES, "cuFFT %d.%d.%d on the same device", version / 1000,
              version / 100 % 10, version % 100);
     return NULL;
@@ -68,13 +21,7 @@ static const char *open_peer(const epi_device_info *ours, const char *folder, ch
 
 static void close_peer(void)
 {
-    if (stream) api.cuStreamDestroy(stream);
-    if (context) {
-        api.cuCtxPopCurrent(&context);
-        api.cuDevicePrimaryCtxRelease(device);
-    }
-    stream = NULL;
-    context = NULL;
+    close_cufft();
 }
 
 static const char *allocate(fft_job *job)
@@ -119,8 +66,7 @@ static const char *write_input(fft_job *job, int64_t offset, const void *input, 
 static cufftResult cufft_exec(const fft_job *job)
 {
     const state *s = job->state;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): cuFFT takes device addresses as pointers. */
-    void *in = (void *)s->in, *out = (void *)s->out;
+    void *in = pointer_to(s->in), *out = pointer_to(s->out);
     switch (type_of(&job->shape)) {
     case CUFFT_C2C: return api.cufftExecC2C(s->plan, in, out, CUFFT_FORWARD);
     case CUFFT_R2C: return api.cufftExecR2C(s->plan, in, out);

@@ -70,4 +70,4 @@ static void close_peer(void)
     forward = inverse = NULL;
 }
 
-const chain_peer bench_chain_peer = {"FFTW with VOLK", open_peer, run, close_peer};
+const chain_peer bench_chain_peer = {"FFTW with VOLK", open_peer, run, .close = close_peer};

@@ -168,8 +168,6 @@ static const char *plan(fft_job *job)
     configuration.commandPool = &gpu.pool;
     configuration.fence = &gpu.fence;
     configuration.isCompilerInitialized = 1;
-    configuration.inputBuffer = &s->buffers[VKFFT_INPUT].handle;
-    configuration.buffer = &s->buffers[VKFFT_MAIN].handle;
     REQUIRE(initializeVkFFT(&s->application, configuration));
     s->planned = true;
     return NULL;
@@ -231,7 +229,11 @@ static const char *run(void *argument, int64_t repeats)
 {
     const fft_job *job = argument;
     state *s = job->state;
-    VkFFTLaunchParams launch = {.commandBuffer = &gpu.commands};
+    /* Given buffers while it plans, VkFFT writes its descriptors before Bluestein's tables exist.
+     */
+    VkFFTLaunchParams launch = {.commandBuffer = &gpu.commands,
+                                .buffer = &s->buffers[VKFFT_MAIN].handle,
+                                .inputBuffer = &s->buffers[VKFFT_INPUT].handle};
     REQUIRE(begin_commands());
     VkFFTResult code = VKFFT_SUCCESS;
     for (int64_t i = 0; i < repeats && code == VKFFT_SUCCESS; i++)
