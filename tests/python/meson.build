@@ -2,7 +2,7 @@ if python_package.length() == 0
   test(
     'Python package',
     find_program('sh'),
-    args: ['-c', 'echo "SKIP it needs Python 3.11 or later, with its headers"; exit 77'],
+    args: ['-c', 'echo "SKIP it needs Python 3.11 with its headers, and no sanitizer"; exit 77'],
     suite: 'python',
   )
   subdir_done()
