@@ -2,6 +2,7 @@
 #include "cuda/module.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -92,16 +93,44 @@ static epi_status load_driver(void)
     return EPI_OK;
 }
 
-/* A driver loads the cubins of its own major version and of older ones. */
+static epi_status find_oldest_architecture(int *oldest)
+{
+    int count = 0;
+    TRY(CUDA_CALL(cuDeviceGetCount, &count));
+    *oldest = INT_MAX;
+    for (int i = 0; i < count; i++) {
+        CUdevice id = 0;
+        int major = 0, minor = 0;
+        TRY(CUDA_CALL(cuDeviceGet, &id, i));
+        TRY(CUDA_CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                      id));
+        TRY(CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                      id));
+        *oldest = (int)min_i64(*oldest, 10 * major + minor);
+    }
+    return EPI_OK;
+}
+
+/* A driver loads the cubins of its own major version and of older ones. It also runs GPUs that the
+ * NVRTC of its version has dropped, so an older one is taken where only that serves them all. */
 static epi_status load_compiler(void)
 {
-    int newest = cuda.version / 1000;
+    int newest = cuda.version / 1000, oldest_gpu = 0;
+    bool found = false;
+    TRY(find_oldest_architecture(&oldest_gpu));
     for (int major = newest; major >= OLDEST_VERSION / 1000; major--) {
         char soname[32];
         snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
         void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
-        if (library) return cuda_compiler_init(&cuda.compiler, library);
+        if (!library) continue;
+        cuda_compiler compiler = {0};
+        TRY(cuda_compiler_init(&compiler, library));
+        bool serves_all = compiler.architectures[0] <= oldest_gpu;
+        if (!found || serves_all) cuda.compiler = compiler;
+        if (serves_all) return EPI_OK;
+        found = true;
     }
+    if (found) return EPI_OK;
     return FAIL(EPI_ERROR_NO_DEVICE,
                 "NVRTC was not found: install it from CUDA %d or older, as the driver needs, and "
                 "put the folder of its libnvrtc.so in LD_LIBRARY_PATH",

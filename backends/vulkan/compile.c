@@ -1,31 +1,23 @@
 /* Compiles GLSL to SPIR-V with glslang. */
-#include "vulkan/module.h"
+#include "vulkan/spirv.h"
 
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
 #include <glslang/build_info.h>
 #include <stdio.h>
-#include <string.h>
-
-/* From the SPIR-V specification. An instruction's first word is its length << 16 | its opcode. */
-#define SPIRV_HEADER_WORDS 5
-#define OP_ENTRY_POINT 15
-#define OP_EXECUTION_MODE 16
-#define OP_CAPABILITY 17
-#define MODE_SIGNED_ZERO_INF_NAN_PRESERVE 4461
-#define CAPABILITY_SIGNED_ZERO_INF_NAN_PRESERVE 4466
-#define MAX_ADDED_WORDS (2 + 3 * 4)
 
 /* Reword this when the options below change, so that cached kernels are left behind. */
-#define OPTIONS "SPIR-V 1.5, unoptimised, with float modes"
+#define OPTIONS "SPIR-V 1.5, unoptimised, with float modes, rounding and aliasing"
 
 void vulkan_identify_compiler(vulkan_device *device)
 {
     const VkPhysicalDeviceProperties *properties = &device->adapter->properties;
     snprintf(device->gpu.identity, sizeof device->gpu.identity,
-             "%s; driver %d version %u; glslang %d.%d.%d; " OPTIONS, properties->deviceName,
-             (int)device->adapter->properties12.driverID, properties->driverVersion,
-             GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
+             "%s; driver %d version %u; glslang %d.%d.%d; f16 %u, f64 %u; " OPTIONS,
+             properties->deviceName, (int)device->adapter->properties12.driverID,
+             properties->driverVersion, GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
+             GLSLANG_VERSION_PATCH, device->adapter->features12.shaderFloat16,
+             device->adapter->features10.features.shaderFloat64);
 }
 
 static pthread_once_t glslang_once = PTHREAD_ONCE_INIT;
@@ -33,38 +25,6 @@ static pthread_once_t glslang_once = PTHREAD_ONCE_INIT;
 static void start_glslang(void)
 {
     glslang_initialize_process();
-}
-
-/* Vulkan may assume that no NaN, infinity or negative zero occurs, unless the module says that they
- * matter. GLSL cannot say so, so the execution mode is added here, for each width that has it. */
-static epi_status copy_with_float_modes(const vulkan_adapter *adapter, const uint32_t *words,
-                                        size_t count, gpu_binary *binary)
-{
-    const VkPhysicalDeviceVulkan12Properties *has = &adapter->properties12;
-    const bool preserves[3] = {
-        has->shaderSignedZeroInfNanPreserveFloat16 && adapter->features12.shaderFloat16,
-        has->shaderSignedZeroInfNanPreserveFloat32,
-        has->shaderSignedZeroInfNanPreserveFloat64 && adapter->features10.features.shaderFloat64,
-    };
-    uint32_t *start = malloc((count + MAX_ADDED_WORDS) * sizeof *words), *end = start;
-    if (!start) return FAIL(EPI_ERROR_MEMORY, "out of host memory compiling a kernel");
-
-    end = mempcpy(end, words, SPIRV_HEADER_WORDS * sizeof *words);
-    if (preserves[0] || preserves[1] || preserves[2]) {
-        *end++ = 2 << 16 | OP_CAPABILITY;
-        *end++ = CAPABILITY_SIGNED_ZERO_INF_NAN_PRESERVE;
-    }
-    for (const uint32_t *at = words + SPIRV_HEADER_WORDS; at < words + count; at += *at >> 16) {
-        end = mempcpy(end, at, (*at >> 16) * sizeof *words);
-        if ((*at & 0xffff) != OP_ENTRY_POINT) continue;
-        for (int i = 0; i < COUNT_OF(preserves); i++) {
-            uint32_t mode[] = {4 << 16 | OP_EXECUTION_MODE, at[2],
-                               MODE_SIGNED_ZERO_INF_NAN_PRESERVE, 16u << i};
-            if (preserves[i]) end = mempcpy(end, mode, sizeof mode);
-        }
-    }
-    *binary = (gpu_binary){start, (end - start) * sizeof *words};
-    return EPI_OK;
 }
 
 static epi_status refuse(const char *log)
@@ -108,7 +68,7 @@ epi_status vulkan_compile(const gpu_device *gpu, const gpu_source *source, gpu_b
     glslang_program_t *program = glslang_program_create();
     epi_status status = translate(&input, shader, program);
     if (status == EPI_OK)
-        status = copy_with_float_modes(((const vulkan_device *)gpu)->adapter,
+        status = vulkan_complete_spirv(((const vulkan_device *)gpu)->adapter,
                                        glslang_program_SPIRV_get_ptr(program),
                                        glslang_program_SPIRV_get_size(program), binary);
     glslang_program_delete(program);

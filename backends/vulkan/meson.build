@@ -43,6 +43,7 @@ if vulkan_found
         'native.c',
         'queue.c',
         'recording.c',
+        'spirv.c',
         include_directories: backends_inc,
         dependencies: vulkan_deps[0].partial_dependency(compile_args: true, includes: true),
         gnu_symbol_visibility: 'hidden',

@@ -12,7 +12,8 @@
  * captured. A call that would wait, or read or write a plain pointer, is then refused and leaves
  * the capture unharmed. The queue keeps all that the graph needs of the library's, so destroy it
  * after the graph's last launch is done. Destroying a plan, buffer or queue waits for the whole
- * context, as cudaFree does, so it ruins the capture of any stream that has no queue here. */
+ * context, as cudaFree does, so it ruins the capture of any stream that has no queue here.
+ * Destroying a wrapped buffer ruins any capture. */
 #ifndef EPICYCLE_CUDA_H
 #define EPICYCLE_CUDA_H
 

@@ -1,10 +1,11 @@
 /* Vulkan's validation layer is loaded in the tests' environment, with synchronization validation,
- * and a message from it fails a test. */
+ * and a message from it fails a test. Modules also say what the layer cannot ask for. */
 #include "fixture.h"
-#include "vulkan/module.h"
+#include "vulkan/spirv.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -74,4 +75,35 @@ TEST(a_missing_barrier_ends_the_test)
 TEST(invalid_spirv_ends_the_test)
 {
     expect_verdict(load_empty_module, false, "SPIR-V module not valid");
+}
+
+TEST(a_module_rounds_to_nearest_and_lets_all_but_its_tables_alias)
+{
+    fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
+    ir_builder *ir = ir_create();
+    ir_buffer in = ir_new_buffer(ir, 0), out = ir_new_buffer(ir, 0);
+    ir_buffer table = ir_new_buffer(ir, IR_UNCHANGING);
+    ir_value a, b;
+    ir_load(in, EPI_F32, ir_thread_id(ir), NULL, 1, &a);
+    ir_load(table, EPI_F32, ir_thread_id(ir), NULL, 1, &b);
+    ir_store(out, EPI_F32, ir_thread_id(ir), NULL, 1, &(ir_value){ir_add(a, b)});
+    gpu_source source;
+    gpu_binary binary;
+    DRIVER_OK(gpu_print(ir, &on.device->caps, 1, &source));
+    DRIVER_OK(on.device->target->compile(on.device, &source, &binary));
+
+    int aliased = 0, rounded = 0;
+    const uint32_t *words = binary.data, *end = words + binary.bytes / sizeof *words;
+    for (const uint32_t *at = words + SPIRV_HEADER_WORDS; at < end; at += *at >> 16) {
+        aliased += (*at & 0xffff) == OP_DECORATE && at[2] == DECORATION_ALIASED;
+        rounded +=
+            (*at & 0xffff) == OP_EXECUTION_MODE && at[2] == MODE_ROUNDING_MODE_RTE && at[3] == 32;
+    }
+    ck_assert_int_eq(aliased, 2);
+    ck_assert_int_eq(
+        rounded, ((vulkan_device *)on.device)->adapter->properties12.shaderRoundingModeRTEFloat32);
+    free(binary.data);
+    free(source.text);
+    gpu_kernel_put(on.device, finish_kernel(&on, ir, 1)); /* which the layer validates */
+    close_fixture(&on);
 }

@@ -156,6 +156,68 @@ TEST(a_second_context_adopts_what_the_first_hands_out)
     epi_buffer_destroy(own);
 }
 
+/* An image that the plan cannot read is refused with the type that it is sampled as. */
+TEST(each_format_is_sampled_as_its_name_says)
+{
+#define KINDS(name, suffix)                                                                        \
+    {VK_FORMAT_##name##_UINT##suffix, "as u32"},                                                   \
+    {                                                                                              \
+        VK_FORMAT_##name##_SINT##suffix, "as i32"                                                  \
+    }
+#define WITH_FIXED(name, suffix)                                                                   \
+    KINDS(name, suffix), {VK_FORMAT_##name##_UNORM##suffix, "as f32"},                             \
+    {                                                                                              \
+        VK_FORMAT_##name##_SSCALED##suffix, "as f32"                                               \
+    }
+    static const struct {
+        VkFormat format;
+        const char *words;
+    } formats[] = {
+        WITH_FIXED(R8, ),
+        WITH_FIXED(B8G8R8, ),
+        WITH_FIXED(A8B8G8R8, _PACK32),
+        WITH_FIXED(A2R10G10B10, _PACK32),
+        WITH_FIXED(A2B10G10R10, _PACK32),
+        WITH_FIXED(R16, ),
+        WITH_FIXED(R16G16B16A16, ),
+        KINDS(R32, ),
+        KINDS(R32G32B32A32, ),
+        {VK_FORMAT_B8G8R8A8_SRGB, "as f32"},
+        {VK_FORMAT_R16G16_SFLOAT, "as f32"},
+        {VK_FORMAT_R32G32_SFLOAT, "as f32"},
+        {VK_FORMAT_D32_SFLOAT, "as f32"},
+        {VK_FORMAT_BC7_UNORM_BLOCK, "as f32"},
+        {VK_FORMAT_S8_UINT, "as u32"},
+    };
+    epi_context *context = adopt_program(NULL);
+    app_image native =
+        app_create_image(&program, VK_FORMAT_R8_UNORM, 1, 1, VK_IMAGE_USAGE_SAMPLED_BIT);
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        epi_type other = strcmp(formats[i].words, "as f32") ? EPI_F32 : EPI_U32;
+        epi_buffer *image;
+        epi_plan *plan;
+        float out[2];
+        EXPECT_OK(epi_vulkan_adopt_image(
+            context,
+            EPI_VULKAN_IMAGE(.usage = VK_IMAGE_USAGE_SAMPLED_BIT, .view = native.view,
+                             .format = formats[i].format, .layout = VK_IMAGE_LAYOUT_GENERAL,
+                             .width = 1, .height = 1),
+            &image));
+        EXPECT_OK(epi_plan_fft(context,
+                               &EPI_FFT(.rank = 1, .n = {1}, .batch = 1,
+                                        .in = EPI_LAYOUT(.image = 1, .storage = other)),
+                               &plan));
+        EXPECT_ERROR(epi_run(plan, epi_context_queue(context), EPI_ALL_ROWS,
+                             EPI_RUN(.slot = {EPI_VIEW(.buffer = image), EPI_VIEW(.host = out)})),
+                     EPI_ERROR_TYPE, formats[i].words);
+        epi_plan_destroy(plan);
+        epi_buffer_destroy(image);
+    }
+    epi_context_destroy(context);
+    app_destroy_image(&program, native);
+    app_close(&program);
+}
+
 /* ---- Recordings ---- */
 
 TEST(a_recording_runs_at_each_submission_and_keeps_what_it_needs)

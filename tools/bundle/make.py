@@ -25,11 +25,17 @@ def output_of(*command: str | Path) -> str:
 
 def list_parts(build: Path) -> dict[str, list[list[str]]]:
     """The tests to run, as a name and a command: "each" backend gets those that are cpu's in the
-    conformance suite, and those of the bundle suite run "once"."""
-    parts: dict[str, list[list[str]]] = {"each": [], "once": []}
+    conformance suite, and those of the bundle suite run "once". Those of the native suite are
+    one backend's own."""
+    parts: dict[str, list[list[str]]] = {
+        when: [] for when in ("each", "once", "cuda", "opencl", "vulkan")
+    }
     for test in json.loads(output_of("meson", "introspect", "--tests", build)):
         if "epicycle:bundle" in test["suite"]:
             parts["once"].append([test["name"], *test["cmd"]])
+        elif "epicycle:native" in test["suite"]:
+            name, _, backend = test["name"].rpartition(" on ")
+            parts[backend].append([name, *test["cmd"]])
         elif "epicycle:conformance" in test["suite"] and test["name"].endswith(" on cpu"):
             parts["each"].append([test["name"].removesuffix(" on cpu"), *test["cmd"]])
     return parts
@@ -43,7 +49,8 @@ def system_libraries(files: list[Path]) -> dict[str, Path]:
     return {
         name: Path(path)
         for name, path in found.items()
-        if not LANGUAGE_RUNTIME.match(name) and not name.startswith("libepicycle")
+        # The libcuda that a test links here is the stand-in, and there the machine's own.
+        if not LANGUAGE_RUNTIME.match(name) and not name.startswith(("libepicycle", "libcuda."))
     }
 
 

@@ -226,7 +226,7 @@ CUresult cuCtxDestroy(CUcontext ctx)
     if (ctx != &created) return CUDA_ERROR_INVALID_CONTEXT;
     if (standin_current() == ctx) depth--;
     pthread_mutex_lock(&lock);
-    return standin_leave(release(ctx));
+    return standin_leave(release(&created));
 }
 
 CUresult cuCtxGetDevice(CUdevice *device)
