@@ -18,7 +18,7 @@ static CUstream stream;
 
 static _Thread_local int allocations = -1; /* by the library; -1 while they are not counted */
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef SANITIZED /* a sanitizer replaces malloc itself */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t nmemb, size_t size);
@@ -234,7 +234,7 @@ TEST(a_prepared_run_on_bare_pointers_allocates_nothing_on_any_stream)
     int64_t scratch_bytes;
     allocations = 0;
     EXPECT_OK(epi_cuda_prepare(plan, EPI_FORWARD, EPI_IN_PLACE, &scratch_bytes));
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef SANITIZED
     ck_assert_int_gt(allocations, 0); /* so the count does see the library */
 #endif
     ck_assert_int_gt(scratch_bytes, 0);

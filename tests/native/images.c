@@ -204,7 +204,7 @@ TEST_EACH(a_kernel_reads_and_writes_a_rectangle, COUNT_OF(quick_cases))
     CHECK_CASE(&quick_cases[_i]);
 }
 
-static const image_case full_cases[] = {
+static const image_case format_cases[] = {
     {EPI_C2C, 16, 32, 1, {2, EPI_F32}, .out = {2, EPI_F32}},
     {EPI_C2C, 20, 12, 1, {2, EPI_F16}, {2, EPI_F16}, .direction = EPI_INVERSE},
     {EPI_C2C, 18, 20, 2, {4, EPI_F16}, {4, EPI_F32}, .precision = EPI_F64},
@@ -215,6 +215,14 @@ static const image_case full_cases[] = {
     {EPI_C2R, 16, 40, 1, {2, EPI_F32}, .out = {1, EPI_F32}},
     {EPI_C2R, 16, 25, 1, {4, EPI_F16}, .out = {1, EPI_F16}},
     {EPI_C2R, 14, 22, 2, {4, EPI_F32}, {2, EPI_F16}, .cut = 1},
+};
+
+FULL_TEST_EACH(every_format_and_kind, COUNT_OF(format_cases))
+{
+    CHECK_CASE(&format_cases[_i]);
+}
+
+static const image_case algorithm_cases[] = {
     /* Rader's and Bluestein's algorithms, and lines that take several launches. */
     {EPI_C2C, 37, 47, 2, {4, EPI_F32}, {4, EPI_F32}, .subgroup_size = 32},
     {EPI_C2C, 3, 2048, 2, {4, EPI_F32}, {4, EPI_F32}, .only_axis = 2, .shared_bytes = 4096},
@@ -225,9 +233,9 @@ static const image_case full_cases[] = {
     {EPI_C2C, 40, 64, 2, {4, EPI_F32}, .only_axis = 2, .binding_bytes = 8192},
 };
 
-FULL_TEST_EACH(every_format_kind_and_algorithm, COUNT_OF(full_cases))
+FULL_TEST_EACH(every_algorithm, COUNT_OF(algorithm_cases))
 {
-    CHECK_CASE(&full_cases[_i]);
+    CHECK_CASE(&algorithm_cases[_i]);
 }
 
 FULL_TEST_EACH(random_transforms_of_images, 24)
