@@ -225,7 +225,7 @@ static bool runs_are_aligned(const gpu_step *step, const gpu_box *box, int run, 
     if (run > 1 && (stride[last] != 1 || !padding_keeps_runs(step, box, run))) return false;
     for (int d = 0; d < last; d++)
         if (box->count[d] > 1 || step->padded >> d & 1) addresses |= stride[d] * size;
-    return addresses % min_i64(run * size, WIDEST_ACCESS) == 0;
+    return (addresses & (min_i64(run * size, WIDEST_ACCESS) - 1)) == 0;
 }
 
 static void put_numbers(const gpu_steps *steps, const gpu_step *step, const epi_launch *launch,

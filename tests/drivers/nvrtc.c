@@ -152,6 +152,59 @@ TEST_EACH(the_suite_spills_nothing_on_an_h100, is_full_run() ? COUNT_OF(suite) :
     prepare_fft(suite[_i].desc);
 }
 
+static void prepare_power(int64_t n)
+{
+    float *window = test_alloc(n * (int64_t)sizeof *window);
+    epi_pipeline *chain = NULL;
+    epi_plan *plan = NULL;
+    EXPECT_OK(epi_pipeline_create(test_context(), SUITE_BYTES / 4 / n, &chain));
+    epi_value x = epi_pipe_load(chain, EPI_PIPE_ARRAY(.type = EPI_CI16, .rank = 1, .n = {n}));
+    epi_value weights =
+        epi_pipe_table(chain, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {n}), window);
+    x = epi_pipe_binary(chain, EPI_OP_MUL, epi_pipe_convert(chain, x, EPI_CF32), weights);
+    x = epi_pipe_unary(chain, EPI_OP_POWER, epi_pipe_fft(chain, EPI_FORWARD, x, NULL));
+    epi_pipe_store(chain, x, EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
+    EXPECT_OK(epi_pipeline_plan(chain, 0, &plan));
+    epi_pipeline_destroy(chain);
+    free(window);
+    prepare(plan, EPI_FORWARD);
+}
+
+static void prepare_convolution(int64_t n)
+{
+    void *filter = test_alloc(n * epi_type_size(EPI_CF32));
+    epi_plan *plan = NULL;
+    EXPECT_OK(epi_plan_convolve(test_context(),
+                                EPI_CONVOLVE(.type = EPI_CF32, .mode = EPI_CONVOLVE_CIRCULAR,
+                                             .rank = 1, .n = {n}, .filter_n = {n},
+                                             .batch = SUITE_BYTES / 8 / n, .filter = filter),
+                                &plan));
+    free(filter);
+    prepare(plan, EPI_FORWARD);
+}
+
+static void prepare_fir(void)
+{
+    static const float taps[255] = {1};
+    epi_stream *stream = NULL;
+    EXPECT_OK(epi_stream_create_fir(test_context(),
+                                    EPI_FIR(.taps = taps, .tap_count = COUNT_OF(taps)), &stream));
+    EXPECT_OK(epi_stream_prepare(stream, epi_context_queue(test_context())));
+    epi_stream_destroy(stream);
+    ck_assert_int_gt(watched.kernels, 0);
+}
+
+TEST_EACH(the_fused_class_spills_nothing_on_an_h100, 3)
+{
+    WATCH(((const char *[]){"power", "convolution", "FIR"})[_i], H100, false);
+    if (_i == 0)
+        prepare_power(1024);
+    else if (_i == 1)
+        prepare_convolution(4096);
+    else
+        prepare_fir();
+}
+
 static const named_fft others[] = {
     CASE(C2C, F16, 256), CASE(C2R, F64, 77),  CASE(DCT2, F32, 8, 30),
     CASE(C2C, F32, 47),  CASE(DST1, F64, 20), CASE(R2C, F32, 4999),

@@ -100,7 +100,7 @@ static void write_odd_spectrum(const fft_kernel *kernel, const fft_line *line, i
                                ir_complex value)
 {
     const fft_sweep *sweep = kernel->sweep;
-    ir_value wanted = ir_le_k(k, sweep->length / 2);
+    ir_value wanted = ir_le(k, fft_unsigned(kernel, sweep->length / 2));
     value = real_where(ir_eq_k(k, 0), value);
     if (sweep->factor_count > 1 && !sweep->chirped_length) {
         value = fft_conj_where(ir_not(wanted), value);
@@ -166,7 +166,7 @@ void fft_emit_untangling(const fft_kernel *kernel)
         ir_value own = item.line.index[FFT_TARGET], other_line = ir_add_k(low_line, lines);
         ir_value is_own_mirror = ir_eq(own, fft_locate_line(kernel, other_line).index[FFT_TARGET]);
         k = ir_add(own, ir_mul_k(k, step));
-        ir_value is_low = ir_le_k(k, m / 2);
+        ir_value is_low = ir_le(k, fft_unsigned(kernel, m / 2));
         ir_if(ir_or(is_low, ir_and(ir_le_k(k, m), ir_not(is_own_mirror))));
         item.open_blocks++;
         k = ir_min(k, fft_subtract_from(m, k));

@@ -66,7 +66,7 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
                              ? fft_bind_image(array, side, part->operands->slot[array->slot],
                                               offset_in(part, array), words)
                              : bind_array(part, array, array->slot);
-        if (buffers[count++].origin.offset % epi_type_size(array->stored) == 0)
+        if ((buffers[count++].origin.offset & (epi_type_size(array->stored) - 1)) == 0)
             words[FFT_WORD_ALIGNED] |= 1u << side;
         if (array->imag_slot >= 0) buffers[count++] = bind_array(part, array, array->imag_slot);
     }

@@ -212,9 +212,11 @@ typedef struct fft_span {
 } fft_span;
 fft_span fft_array_span(const fft_sweep *sweep, const fft_array *array, int64_t rows);
 
+/* Of a floating-point type. */
 static inline int fft_scalar_bytes(epi_type type)
 {
-    return epi_type_size(epi_type_scalar(type));
+    epi_type scalar = epi_type_scalar(type);
+    return scalar == EPI_F64 ? 8 : scalar == EPI_F32 ? 4 : 2;
 }
 
 static inline bool fft_is_cosine_or_sine(epi_kind kind)

@@ -196,7 +196,7 @@ static int64_t pack_work(fft_sweep *sweep, int64_t scratch_offset)
     *work = (fft_array){SCRATCH_SLOT,
                         -1,
                         epi_type_complex(scalar),
-                        scratch_offset / epi_type_size(scalar),
+                        scratch_offset / fft_scalar_bytes(scalar),
                         .imag_offset = 1,
                         .extent = 1,
                         .whole = true,

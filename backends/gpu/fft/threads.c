@@ -63,7 +63,7 @@ static ir_value first_line(const fft_kernel *kernel)
 
 static ir_value past_first_line(const fft_kernel *kernel, ir_value in_tile)
 {
-    return kernel->tile->paired ? ir_mod_k(in_tile, kernel->tile->lines / 2) : in_tile;
+    return kernel->tile->paired ? ir_mod_k(in_tile, fft_numbered_lines(kernel->tile)) : in_tile;
 }
 
 static bool all_tiles_are_full(const fft_kernel *kernel)
@@ -95,9 +95,9 @@ void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)
 static ir_value paired_line(const fft_kernel *kernel, ir_value pair, ir_value in_tile)
 {
     int64_t lines = kernel->launch->step[FFT_TARGET], remainder = kernel->sweep->length % lines;
-    ir_value first = ir_add_k(pair, (remainder + 1) / 2);
+    ir_value first = ir_add(pair, fft_unsigned(kernel, (remainder + 1) / 2));
     ir_value mirror = ir_mod_k(fft_subtract_from(remainder + lines, first), lines);
-    return ir_select(ir_lt_k(in_tile, kernel->tile->lines / 2), first, mirror);
+    return ir_select(ir_lt_k(in_tile, fft_numbered_lines(kernel->tile)), first, mirror);
 }
 
 static ir_type offset_type(const fft_kernel *kernel, fft_side side)
@@ -160,6 +160,7 @@ fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across)
     int threads = kernel->tile->group_size, lines = kernel->tile->lines, items = lines * count;
     int64_t rounds = divide_up(items, threads), batches = divide_up(rounds, FFT_MAX_BATCH);
     fft_batch batch = {(int)divide_up(rounds, batches), .in_loop = batches > 1};
+    bool repeats = !all_tiles_are_full(kernel);
     ir_value first = ir_thread_id(kernel->ir);
     if (batch.in_loop) {
         ir_value turn = ir_loop(ir_like(first, 0), ir_like(first, batches), ir_like(first, 1));
@@ -174,7 +175,7 @@ fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across)
         ir_value minor = ir_mod_k(number, across ? lines : count);
         ir_value major = ir_div_k(number, across ? lines : count);
         ir_value line = lines == 1 ? ir_like(number, 0) : across ? minor : major;
-        batch.item[i].line = locate_line(kernel, line, !all_tiles_are_full(kernel));
+        batch.item[i].line = locate_line(kernel, line, repeats);
         batch.item[i].index = (fft_index){lines == 1 ? number
                                           : across   ? major
                                                      : minor,

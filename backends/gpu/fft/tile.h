@@ -12,7 +12,7 @@ void fft_choose_radices(const gpu_caps *caps, fft_tile *tile);
 
 static inline int fft_element_bytes(const fft_tile *tile)
 {
-    return 2 * epi_type_size(tile->arithmetic);
+    return 2 * fft_scalar_bytes(tile->arithmetic);
 }
 
 /* A processor's OpenCL offers a cache as local memory, and vectorises loops better than threads. */
@@ -33,7 +33,7 @@ static inline bool fft_moves_lane_by_lane(const gpu_caps *caps)
 
 static inline int fft_lane_count(const fft_tile *tile)
 {
-    return FFT_LANE_BYTES / epi_type_size(tile->arithmetic);
+    return FFT_LANE_BYTES / fft_scalar_bytes(tile->arithmetic);
 }
 
 #endif
