@@ -102,7 +102,8 @@ static int largest_radix(const fft_tile *tile)
 static int64_t most_threads(const gpu_caps *caps, const fft_tile *tile)
 {
     bool light = tile->arithmetic != EPI_F64 && largest_radix(tile) <= FFT_GPU_RADIX;
-    int64_t resident = min_i64(caps->shared_bytes / tile_bytes(tile), 3);
+    int64_t bytes = tile_bytes(tile), room = caps->shared_bytes;
+    int resident = 3 * bytes <= room ? 3 : 2 * bytes <= room ? 2 : 1;
     return min_i64(light ? min_i64(UNIT_THREADS / resident, 512) : 256, caps->max_group_size);
 }
 
