@@ -169,15 +169,14 @@ epi_status opencl_device_info(int32_t index, epi_device_info *info)
 }
 
 /* OpenCL 1.2 has no query for it, but AMD has an extension, and a CPU runs threads in lanes. */
-static int subgroup_size(cl_device_id id, cl_uint vendor, bool on_cpu)
+static epi_status query_subgroup_size(cl_device_id id, cl_uint vendor, bool on_cpu, int *result)
 {
     cl_uint size = 0;
-    if (on_cpu || vendor == VENDOR_AMD) {
-        cl_device_info name =
-            on_cpu ? CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT : CL_DEVICE_WAVEFRONT_WIDTH_AMD;
-        if (clGetDeviceInfo(id, name, sizeof size, &size, NULL) != CL_SUCCESS) size = 0;
-    }
-    return size ? (int)size : 32;
+    cl_device_info name =
+        on_cpu ? CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT : CL_DEVICE_WAVEFRONT_WIDTH_AMD;
+    epi_status status = on_cpu || vendor == VENDOR_AMD ? QUERY(id, name, size) : EPI_OK;
+    *result = status == EPI_OK && size ? (int)size : 32;
+    return only_memory(status);
 }
 
 static epi_status query_caps(opencl_device *device, const epi_device_info *info)
@@ -212,7 +211,6 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
         .has_addresses = true,
         .runs_on_cpu = on_cpu,
         .compute_units = (int)units,
-        .subgroup_size = subgroup_size(device->id, vendor, on_cpu),
         .max_group_size = (int)min_i64((int64_t)group_size, (int64_t)item_sizes[0]),
         .max_buffers = GPU_MAX_BUFFERS,
         .shared_bytes = (int64_t)local_bytes - (is_nvidia ? NVIDIA_RESERVED_LOCAL_BYTES : 0),
@@ -222,7 +220,7 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
         .binding_bytes = (int64_t)info->max_buffer_bytes,
         .max_buffer_bytes = (int64_t)info->max_buffer_bytes,
     };
-    return EPI_OK;
+    return query_subgroup_size(device->id, vendor, on_cpu, &device->gpu.caps.subgroup_size);
 }
 
 static epi_status create_context(opencl_device *device)

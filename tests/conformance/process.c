@@ -4,6 +4,8 @@
 #include <locale.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -116,13 +118,9 @@ TEST_EACH(cpu_gives_the_same_bits_at_any_thread_count, COUNT_OF(large))
     free(together);
 }
 
-/* pyFFTW/pyFFTW#135 */
-TEST(cpu_runs_threaded_after_fork)
+static void expect_the_same_in_a_child(const epi_plan *plan, const float *in, const float *before,
+                                       float *after)
 {
-    float *in = random_floats(LARGE_FLOATS), *before = test_alloc(4 * LARGE_FLOATS),
-          *after = test_alloc(4 * LARGE_FLOATS);
-    epi_plan *plan = plan_on_cpu(2, large[1]);
-    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, before));
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
@@ -132,8 +130,50 @@ TEST(cpu_runs_threaded_after_fork)
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert_int_eq(status, 0);
+}
+
+/* pyFFTW/pyFFTW#135 */
+TEST(cpu_runs_threaded_after_fork)
+{
+    float *in = random_floats(LARGE_FLOATS), *before = test_alloc(4 * LARGE_FLOATS),
+          *after = test_alloc(4 * LARGE_FLOATS);
+    epi_plan *plan = plan_on_cpu(2, large[1]);
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, before));
+    expect_the_same_in_a_child(plan, in, before, after);
     epi_plan_destroy(plan);
     free(in);
+    free(before);
+    free(after);
+}
+
+typedef struct busy_thread {
+    epi_plan *plan;
+    float *in, *out;
+    atomic_bool may_stop;
+} busy_thread;
+
+static void *keep_running(void *argument)
+{
+    busy_thread *self = argument;
+    while (!self->may_stop) EXPECT_OK(epi_exec_host(self->plan, EPI_FORWARD, self->in, self->out));
+    return NULL;
+}
+
+/* The child then finds the pool held, and its locks in any state. */
+TEST(cpu_runs_threaded_after_a_fork_in_mid_run)
+{
+    busy_thread busy = {plan_on_cpu(2, large[1]), random_floats(LARGE_FLOATS),
+                        test_alloc(4 * LARGE_FLOATS)};
+    float *before = test_alloc(4 * LARGE_FLOATS), *after = test_alloc(4 * LARGE_FLOATS);
+    EXPECT_OK(epi_exec_host(busy.plan, EPI_FORWARD, busy.in, before));
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, keep_running, &busy), 0);
+    for (int i = 0; i < 5; i++) expect_the_same_in_a_child(busy.plan, busy.in, before, after);
+    busy.may_stop = true;
+    pthread_join(thread, NULL);
+    epi_plan_destroy(busy.plan);
+    free(busy.in);
+    free(busy.out);
     free(before);
     free(after);
 }
@@ -173,14 +213,35 @@ TEST(memory_stays_level_over_many_plans)
     ck_assert_uint_lt(bytes_in_use(), settled + (64 << 10));
 }
 
-/* pytorch/pytorch#19224. A kernel or table of the first context would be gone with it. */
-TEST(one_shape_on_two_contexts_in_turn)
+typedef struct context_list {
+    epi_context *context[2];
+    int count;
+} context_list;
+
+static void open_device(void *user, const epi_device_info *info, const char *problem)
 {
-    for (int i = 0; i < 2; i++) {
+    context_list *list = user;
+    if (problem || list->count == COUNT_OF(list->context)) return;
+    char name[64];
+    snprintf(name, sizeof name, "%s:%d", info->backend, info->index);
+    EXPECT_OK(
+        epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = name), &list->context[list->count++]));
+}
+
+/* pytorch/pytorch#19224. PoCL is asked for two devices; a backend with one opens it twice. A kernel
+ * or table that the second context took from the first would be gone with that. */
+TEST(one_shape_on_two_devices_in_turn)
+{
+    setenv("POCL_DEVICES", "pthread pthread", 1);
+    context_list list = {0};
+    for (int i = 0; i < 2; i++)
+        EXPECT_OK(epi_list_devices(&EPI_CONTEXT_OPTIONS(.backend = test_device()->backend),
+                                   open_device, &list));
+    ck_assert_int_eq(list.count, 2);
+    for (int turn = 0; turn < 4; turn++) {
         transform_case spec = line_case(EPI_C2C, EPI_F32, N);
+        spec.context = list.context[turn % 2];
         check_transform(spec);
-        EXPECT_OK(epi_context_create(NULL, &spec.context));
-        check_transform(spec);
-        epi_context_destroy(spec.context);
+        if (turn >= 2) epi_context_destroy(spec.context);
     }
 }

@@ -105,6 +105,7 @@ static void *open_contexts(void *argument)
     campaign *c = argument;
     for (;;) {
         epi_context *context;
+        epi_set_last_error("");
         injector_arm(NO_MEMORY);
         epi_status status = epi_context_create(&EPI_CONTEXT_OPTIONS(.validate = EPI_ON), &context);
         const char *fault = injector_disarm();

@@ -1,5 +1,6 @@
 faults = executable(
   'faults',
+  'adoption.c',
   'each_fault.c',
   'heap.c',
   'hostile_sizes.c',
@@ -11,7 +12,10 @@ faults = executable(
   'scene.c',
   'threads.c',
   'vendor_calls.c',
-  c_args: '-Wno-missing-field-initializers',
+  c_args: [
+    '-Wno-missing-field-initializers',
+    '-DFROZEN_WISDOM="@0@"'.format(meson.project_source_root() / 'tests/tuning/version_1.wisdom'),
+  ],
   dependencies: harness_dep,
   override_options: 'optimization=g',
 )

@@ -39,10 +39,10 @@ static epi_status take_last_step(scene *s)
     return s->script->steps[step_count(s->script) - 1](s);
 }
 
-TEST_EACH(a_prepared_run_allocates_nothing, scenarios_to_run())
+TEST_EACH(a_prepared_run_allocates_nothing, scenarios_to_run() - FIRST_RUN)
 {
     injector_install();
-    const scenario script = without_validation(&scenarios[_i]);
+    const scenario script = without_validation(&scenarios[FIRST_RUN + _i]);
     scene s = prepared_scene(&script, NULL, 1);
     long before = acquisitions();
     EXPECT_OK(take_last_step(&s));
@@ -96,9 +96,9 @@ static enum outcome confined(scene *s, step *take)
     return MADE_A_SYSTEM_CALL;
 }
 
-TEST_EACH(on_cpu_it_takes_no_lock_and_makes_no_system_call, SCENARIO_COUNT)
+TEST_EACH(on_cpu_it_takes_no_lock_and_makes_no_system_call, SCENARIO_COUNT - FIRST_RUN)
 {
-    scenario script = without_validation(&scenarios[_i]);
+    scenario script = without_validation(&scenarios[FIRST_RUN + _i]);
     script.threads = 1;
     scene s = prepared_scene(&script, "cpu", 1);
     enum outcome outcome = confined(&s, take_last_step);

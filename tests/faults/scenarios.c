@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        epi_status tried = (call);                                                                 \
-        if (tried != EPI_OK) return tried;                                                         \
-    } while (0)
-
 static int64_t bytes_of(const scene *s)
 {
     return s->floats * (int64_t)sizeof(float);
@@ -67,6 +61,12 @@ static epi_status transfer(scene *s)
     return pass_between_queues(s);
 }
 
+static epi_status share_a_buffer(scene *s)
+{
+    TRY(upload_as_a_guest(s));
+    return epi_download(s->queue, s->out, s->device, 0, bytes_of(s));
+}
+
 /* ---- Plans ---- */
 
 static epi_status plan_transform(scene *s)
@@ -86,6 +86,12 @@ static epi_status explain(scene *s)
 {
     return epi_plan_explain(s->plan, s->script->direction, s->script->placement, EPI_EXPLAIN_SOURCE,
                             discard_text, NULL);
+}
+
+static epi_status exchange_wisdom(scene *s)
+{
+    TRY(epi_wisdom_import_file(s->context, FROZEN_WISDOM));
+    return epi_wisdom_export_text(s->context, discard_text, NULL);
 }
 
 static epi_status prepare(scene *s)
@@ -213,6 +219,7 @@ static epi_status run_stream(scene *s)
 static const epi_layout spaced_out = {.size = sizeof spaced_out, .stride = {64, 3}};
 
 const scenario scenarios[] = {
+    {"adopted objects", {create_queue, create_device_buffer, share_a_buffer}},
     {"transfers",
      {create_queue, create_queue, create_event, create_device_buffer, create_pinned_buffer,
       wrap_output, transfer, transfer}},
@@ -222,6 +229,7 @@ const scenario scenarios[] = {
      LINES(EPI_C2C, 16, 4),
      .placement = EPI_IN_PLACE},
     {"a transform of pointers", ON_POINTERS, LINES(EPI_C2C, 16, 4), .placement = EPI_IN_PLACE},
+    {"wisdom", {exchange_wisdom, plan_transform, prepare, run_on_pointers}, LINES(EPI_C2C, 16, 4)},
     {"a prime length by Rader", ON_POINTERS, LINES(EPI_C2C, 257, 2), .direction = EPI_INVERSE},
     {"a prime length by Bluestein", ON_POINTERS, LINES(EPI_R2C, 719, 1)},
     {"a strided matrix", ON_POINTERS,

@@ -8,6 +8,12 @@
 #define MAX_STEPS 12
 #define SCENE_FLOATS (1 << 12)
 
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        epi_status tried = (call);                                                                 \
+        if (tried != EPI_OK) return tried;                                                         \
+    } while (0)
+
 typedef struct scene scene;
 typedef epi_status step(scene *s);
 
@@ -24,6 +30,13 @@ typedef struct scenario {
     epi_spectral_kind spectral_kind;
 } scenario;
 
+/* A second context, and the objects of the first that it has adopted. */
+typedef struct guest {
+    epi_context *context;
+    epi_queue *queue;
+    epi_buffer *buffer;
+} guest;
+
 struct scene {
     const scenario *script;
     epi_context *context;
@@ -32,15 +45,20 @@ struct scene {
     epi_buffer *device, *pinned, *wrapped;
     epi_plan *plan;
     epi_stream *stream;
+    guest guest;
     int64_t floats;
     float *in, *out;
 };
 
-#define SCENARIO_COUNT 21
-#define BASIC_SCENARIOS 3 /* the first, which reach every call to a driver with just one kernel */
+#define SCENARIO_COUNT 23
+#define BASIC_SCENARIOS 4 /* the first, which reach every call to a driver with just one kernel */
+#define FIRST_RUN 2       /* from here on, the last step is work that can be prepared */
 extern const scenario scenarios[SCENARIO_COUNT];
 const scenario *find_scenario(const char *name);
 int step_count(const scenario *script);
+
+/* Fills the device buffer through a context that adopts the scene's. */
+step upload_as_a_guest;
 
 /* A scene has its arrays from the start, and a context once one is opened. */
 scene scene_create(const scenario *script);

@@ -38,6 +38,9 @@ epi_status scene_open(scene *s, const char *backend)
 /* The queues go last, so that whatever a failure left on them meets the end of its objects. */
 void scene_clear(scene *s)
 {
+    epi_buffer_destroy(s->guest.buffer);
+    epi_queue_destroy(s->guest.queue);
+    epi_context_destroy(s->guest.context);
     epi_stream_destroy(s->stream);
     epi_plan_destroy(s->plan);
     epi_buffer_destroy(s->device);
