@@ -81,7 +81,7 @@ def pytest_collection():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.name in NEED_POCKETFFTS_ROUNDING:
+        if item.cls is None and item.name in NEED_POCKETFFTS_ROUNDING:
             item.add_marker(
                 pytest.mark.skip("it allows under 2 ulp, which takes pocketfft's own rounding")
             )

@@ -150,13 +150,10 @@ def _keeping_type(
     choose("method", method, {"auto": None, "fft": None})
     in1, in2 = np.asarray(in1), np.asarray(in2)
     dtype: DType = np.result_type(in1.dtype, in2.dtype)
-    a, b = (
-        _pair(in1, in2)
-        if dtype.kind in "biu"
-        else _pair(in1.astype(dtype, copy=False), in2.astype(dtype, copy=False))
-    )
     if dtype.kind not in "biu":
+        a, b = _pair(in1.astype(dtype, copy=False), in2.astype(dtype, copy=False))
         return _whole(a, b, mode, correlates).astype(dtype, copy=False)
+    a, b = _pair(in1, in2)
     # Each result's error is within a few times 2**-53 log n of the product of the norms.
     if np.linalg.norm(a) * np.linalg.norm(b) >= 2**46:
         raise ValueError("these integers are too large for an exact result; convert them to floats")

@@ -74,7 +74,7 @@ def dispatch(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
     found = _find(method.__name__)
     x = args[0] if args else kwargs.get("x")
     # Another library's array may be on a GPU, and SciPy may give back one of its own kind.
-    if found is None or (not isinstance(x, np.ndarray) and hasattr(x, "__dlpack__")):
+    if found is None or (not isinstance(x, np.ndarray) and hasattr(type(x), "__dlpack__")):
         return NotImplemented
     function, position, get_workers = found
     if len(args) <= position:
