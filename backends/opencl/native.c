@@ -2,6 +2,7 @@
 #include "opencl/module.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define QUERY(function, object, name, type, value)                                                 \
     OPENCL_CALL(function, object, name, sizeof(type), &(value), NULL)
@@ -88,13 +89,31 @@ static epi_type sampled_type(cl_channel_type type)
     }
 }
 
-static epi_status describe_image(cl_mem image, cl_mem_flags flags, epi_adopted *made)
+/* PoCL 3.1 lists these formats, but its kernels read other values from them, and write nothing. */
+static epi_status check_format_works(const opencl_device *device, cl_image_format format)
+{
+    cl_channel_order order = format.image_channel_order;
+    if (format.image_channel_data_type != CL_HALF_FLOAT || (order != CL_R && order != CL_A))
+        return EPI_OK;
+    char version[256] = "", driver[256] = "";
+    clGetDeviceInfo(device->id, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    clGetDeviceInfo(device->id, CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
+    if (!strstr(version, "PoCL") || strtol(driver, NULL, 10) > 3) return EPI_OK;
+    return FAIL(EPI_ERROR_UNSUPPORTED,
+                "PoCL %s gives wrong values for images of one CL_HALF_FLOAT channel; use CL_FLOAT "
+                "or CL_RGBA",
+                driver);
+}
+
+static epi_status describe_image(const opencl_device *device, cl_mem image, cl_mem_flags flags,
+                                 epi_adopted *made)
 {
     cl_image_format format = {0};
     size_t width = 0, height = 0;
     TRY(QUERY(clGetImageInfo, image, CL_IMAGE_FORMAT, cl_image_format, format));
     TRY(QUERY(clGetImageInfo, image, CL_IMAGE_WIDTH, size_t, width));
     TRY(QUERY(clGetImageInfo, image, CL_IMAGE_HEIGHT, size_t, height));
+    TRY(check_format_works(device, format));
     cl_channel_order order = format.image_channel_order;
     cl_channel_type type = format.image_channel_data_type;
     made->width = (int32_t)width;
@@ -119,7 +138,8 @@ static epi_status adopt_memory(const opencl_device *device, cl_mem object, bool 
     TRY(check_owner(device, owner, is_image ? "image" : "buffer"));
     if (type != (is_image ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_BUFFER))
         return FAIL(EPI_ERROR_TYPE, "native is not %s", is_image ? "a 2-D image" : "a buffer");
-    TRY((is_image ? describe_image : describe_buffer)(object, flags, made));
+    TRY(is_image ? describe_image(device, object, flags, made)
+                 : describe_buffer(object, flags, made));
 
     opencl_memory *memory = calloc(1, sizeof *memory);
     if (!memory) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a buffer");

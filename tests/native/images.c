@@ -1,6 +1,7 @@
 /* Transforms that read and write images, against the reference on arrays of the same values. */
 #include "images.h"
 #include "reference/element.h"
+#include "shared.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -94,8 +95,10 @@ static bool make_side(epi_context *context, bool is_output, random_source *rando
     if (!s->layout.image) return true;
     s->image = image_create(context, s->format, s->width + 2 * LEFT, s->height + 2 * TOP, is_output,
                             s->texels);
-    if (s->image) EXPECT_OK(image_adopt(context, s->image, LEFT, TOP, &s->buffer));
-    return s->image != NULL;
+    epi_status status =
+        s->image ? image_adopt(context, s->image, LEFT, TOP, &s->buffer) : EPI_ERROR_UNSUPPORTED;
+    if (status != EPI_ERROR_UNSUPPORTED) EXPECT_OK(status);
+    return status == EPI_OK;
 }
 
 static void run(epi_context *context, const image_case *c, epi_type precision, const epi_layout *in,
@@ -188,7 +191,8 @@ static bool check_case(const image_case *c)
 
 #define CHECK_CASE(c)                                                                              \
     do {                                                                                           \
-        if (!check_case(c)) SKIP("the device lacks one of these image formats");                   \
+        if (!check_case(c))                                                                        \
+            SKIP("the device lacks one of these image formats, or is known to get it wrong");      \
     } while (0)
 
 static const image_case quick_cases[] = {
@@ -202,6 +206,15 @@ static const image_case quick_cases[] = {
 TEST_EACH(a_kernel_reads_and_writes_a_rectangle, COUNT_OF(quick_cases))
 {
     CHECK_CASE(&quick_cases[_i]);
+}
+
+TEST(validation_mode_logs_a_run_on_an_image_as_unchecked)
+{
+    setenv("EPICYCLE_VALIDATE", "1", 1);
+    setenv("EPICYCLE_LOG", "info", 1);
+    start_log();
+    ck_assert(check_case(&quick_cases[1]));
+    ck_assert_ptr_nonnull(strstr(end_log(), "unchecked: it has an image"));
 }
 
 static const image_case format_cases[] = {

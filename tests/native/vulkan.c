@@ -260,6 +260,41 @@ TEST(a_recording_runs_at_each_submission_and_keeps_what_it_needs)
     app_close(&program);
 }
 
+/* So many strides do not fit in push constants, and each launch must still get its own. */
+TEST(recorded_launches_keep_their_own_parameters)
+{
+    enum { COUNT = 256 };
+    epi_context *context = adopt_program(NULL);
+    app_buffer native = app_create_buffer(&program, 3 * sizeof(float) * COUNT, STORAGE);
+    epi_buffer *data = adopt_range(context, native, STORAGE, 0, 3 * sizeof(float) * COUNT);
+    float *values = native.host;
+    for (int i = 0; i < COUNT; i++) values[i] = (float)i;
+    epi_queue *recording;
+    app_begin(&program);
+    EXPECT_OK(epi_vulkan_record(context, program.commands, &recording));
+    for (int call = 1; call <= 2; call++) {
+        epi_view in = *EPI_VIEW(.type = EPI_F32, .buffer = data, .rank = 8), out = in;
+        out.offset = call * (int64_t)sizeof(float) * COUNT;
+        for (int d = 0; d < 8; d++) { /* reverses the bits of each index */
+            in.shape[d] = out.shape[d] = 2;
+            in.stride[d] = out.stride[7 - d] = 1 << d;
+        }
+        EXPECT_OK(epi_add(recording, &in, EPI_CONSTANT(1000 * call), &out, NULL));
+    }
+    end_for_host();
+    app_submit(&program);
+    for (int i = 0; i < 2 * COUNT; i++) {
+        int expected = 1000 * (1 + i / COUNT);
+        for (int bit = 0; bit < 8; bit++) expected += (i >> bit & 1) << (7 - bit);
+        EXPECT(values[COUNT + i] == (float)expected, "result %d is %g", i, values[COUNT + i]);
+    }
+    epi_queue_destroy(recording);
+    epi_buffer_destroy(data);
+    epi_context_destroy(context);
+    app_destroy_buffer(&program, native);
+    app_close(&program);
+}
+
 /* The second needs more scratch than the first, whose own must last all the same. */
 FULL_TEST(a_recording_keeps_scratch_that_it_has_outgrown)
 {
