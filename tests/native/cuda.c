@@ -80,9 +80,10 @@ static epi_context *adopt_program(epi_context_options options)
 /* Mapped, so that both the host and kernels reach it. */
 static float *allocate(int64_t bytes)
 {
-    void *memory;
+    void *memory = NULL;
     CUDA_OK(cuMemHostAlloc(&memory, (size_t)bytes, CU_MEMHOSTALLOC_DEVICEMAP));
-    return memset(memory, 0, (size_t)bytes);
+    memset(memory, 0, (size_t)bytes);
+    return memory;
 }
 
 static epi_queue *adopt_stream(epi_context *context)
