@@ -110,7 +110,7 @@ INLINE void dft2(operand *a, operand *b)
     *a = sum;
 }
 
-INLINE void dft4(operand x[4])
+INLINE void dft4(operand *x)
 {
     dft2(&x[0], &x[2]);
     dft2(&x[1], &x[3]);
@@ -122,7 +122,7 @@ INLINE void dft4(operand x[4])
 }
 
 /* Inputs j and n - j share a cosine and have opposite sines, and so do outputs k and n - k. */
-INLINE void odd_dft(int n, operand x[MAX_SMALL_DFT])
+INLINE void odd_dft(int n, operand *x)
 {
     int half = n / 2;
     operand first = x[0], sum[MAX_SMALL_DFT / 2 + 1], difference[MAX_SMALL_DFT / 2 + 1];
@@ -146,7 +146,7 @@ INLINE void odd_dft(int n, operand x[MAX_SMALL_DFT])
 }
 
 /* For n of 1, 4, or a prime up to MAX_SMALL_DFT. */
-INLINE void small_dft(int n, operand x[MAX_SMALL_DFT])
+INLINE void small_dft(int n, operand *x)
 {
     if (n == 2)
         dft2(&x[0], &x[1]);
@@ -171,10 +171,9 @@ INLINE void butterfly(int a, int b, const legs *at)
     operand between[MAX_FIXED_RADIX], x[MAX_SMALL_DFT];
     UNROLLED for (int group = 0; group < b; group++)
     {
-        UNROLLED for (int i = 0; i < a; i++) x[i] =
+        UNROLLED for (int i = 0; i < a; i++) between[group * a + i] =
             get(at, (b * i + (coprime ? a : 1) * group) % radix);
-        small_dft(a, x);
-        UNROLLED for (int k = 0; k < a; k++) between[group * a + k] = x[k];
+        small_dft(a, between + group * a);
     }
     UNROLLED for (int k = 0; k < a; k++)
     {

@@ -47,8 +47,8 @@ static void plan_rows(line_pass *self, const axis_pass *pass, int64_t lines)
                                             is_plain_row(&side[TARGET]), pass->in_place});
     self->method = BY_ROWS;
     self->is_one_fft = self->space.rank == 1 && self->recipe.count == 1 &&
-                       self->recipe.split.stays_in_tiles && is_plain_row(&side[SOURCE]) &&
-                       is_plain_row(&side[TARGET]);
+                       self->recipe.split.stays_in_tiles && !self->recipe.split.is_short &&
+                       is_plain_row(&side[SOURCE]) && is_plain_row(&side[TARGET]);
     self->work_bytes = self->recipe.split.work_bytes;
     self->cost = (double)lines * (ROW_CALL_COST + self->recipe.cost + row_move_cost(&side[SOURCE]) +
                                   row_move_cost(&side[TARGET]));
@@ -108,17 +108,24 @@ static void plan_tiles(line_pass *self, const axis_pass *pass, int64_t lines, in
     if (bytes > THREAD_BYTES + spare_bytes) self->cost = INFINITY;
 }
 
+static int workers_for(const line_pass *self, double cost, int64_t lines)
+{
+    int64_t bytes = lines * (stored_bytes(&self->side[SOURCE]) + stored_bytes(&self->side[TARGET]));
+    return pool_workers(self->device->pool,
+                        cost / CYCLES_A_NANOSECOND * (bytes > SECOND_CACHE_BYTES ? 1.5 : 1));
+}
+
 /* Workers take whole lines where there are enough lines, and memory for the buffers of each. */
 static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
 {
     int64_t buffers = buffers_bytes(&self->recipe), each = self->work_bytes + buffers;
-    int wanted = pool_workers(self->device->pool, self->cost / CYCLES_A_NANOSECOND);
+    int wanted = workers_for(self, self->cost, lines);
     int64_t apart = min_i64(wanted, lines);
     if (each > THREAD_BYTES)
         apart = max_i64(1, min_i64(apart, spare_bytes / (each - THREAD_BYTES)));
     int together = 1;
     if (self->method == BY_ROWS && !self->recipe.split.stays_in_tiles)
-        together = pool_workers(self->device->pool, self->recipe.split.cost / CYCLES_A_NANOSECOND);
+        together = workers_for(self, self->recipe.split.cost * width_cost(self->isa), 1);
     /* Lines left over at the end keep the other workers waiting. */
     self->shares_lines = together > 1 && divide_up(lines, apart) * together * 7 > lines * 8;
     self->workers = self->shares_lines ? together : (int)apart;

@@ -141,8 +141,8 @@ static void run_ffts(void *user, int64_t begin, int64_t end, int worker)
     const int64_t *stride = pass->space.stride[0];
     char *work = run->scratch + worker * pass->work_bytes;
     lookahead own = {0}, *ahead = pass->is_far ? &own : run->ahead;
-    int64_t step =
-        pass->is_far ? divide_up(LEAST_ITEM_BYTES, stored_bytes(&pass->side[SOURCE])) : end - begin;
+    int64_t row_bytes = pass->recipe.n * complex_bytes(pass->recipe.kernels);
+    int64_t step = pass->is_far ? divide_up(LEAST_ITEM_BYTES, row_bytes) : end - begin;
     char *next[SIDES];
     for (int s = 0; s < SIDES; s++) next[s] = first_line(pass, run->launch, s) + begin * stride[s];
     for (int64_t line = begin; line < end; line += step) {
@@ -160,6 +160,7 @@ static void take_lines(line_cursor *cursor, int count, int lanes, tile_lines lin
     const int64_t *stride = cursor->space->stride[cursor->space->rank - 1];
     for (int s = 0; s < SIDES; s++) {
         lines[s].count = count;
+        lines[s].line[0] = cursor->line[s];
         lines[s].are_neighbours = count == lanes && cursor_run(cursor) >= lanes;
         lines[s].imag = cursor->imag[s];
     }

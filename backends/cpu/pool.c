@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 #define NANOSECONDS_A_WORKER 40e3 /* several times what it costs to wake one */
-#define SPINS_BEFORE_SLEEP 1000   /* long enough to bridge two passes of a transform */
+/* About 0.1 ms: long enough to wait out another thread's last item, and so to bridge two passes. */
+#define SPINS_BEFORE_SLEEP 5000
 
 typedef struct job {
     pool_task *task;

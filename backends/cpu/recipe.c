@@ -27,6 +27,9 @@ recipe_step *add_step(recipe *self, const char *name, stage_kind kind, int64_t i
                           out_values,
                           .works_in_place = kind != STAGE_MOVE && kind != STAGE_GATHER};
     double in_row = item_costs[kind].a_vector / self->kernels->lanes + item_costs[kind].a_value;
+    /* What is left after a row's whole vectors takes a vector's time for each item. */
+    if (!self->in_tiles)
+        self->cost += (double)(items % self->kernels->lanes) * item_costs[kind].a_vector / 2;
     self->cost +=
         STEP_CALL_COST + (double)items * (self->in_tiles ? item_costs[kind].in_tile : in_row);
     return step;

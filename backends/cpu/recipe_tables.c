@@ -50,8 +50,9 @@ static epi_status make_phases(maker *self, recipe_step *step)
     return EPI_OK;
 }
 
-/* Transforms a convolution's kernel in place, in double precision whatever the recipe's. */
-static epi_status transform_kernel(maker *self, double (*values)[2])
+/* Transforms a convolution's kernel in place, in double precision whatever the recipe's. It may
+ * overwrite the row `spectrum`: fresh pages take as long as the transform. */
+static epi_status transform_kernel(maker *self, double (*values)[2], void *spectrum)
 {
     int64_t n = self->recipe->smooth_n;
     const cpu_kernels *kernels = cpu_kernels_for(self->isa, EPI_F64);
@@ -65,7 +66,9 @@ static epi_status transform_kernel(maker *self, double (*values)[2])
     TRY(row_fft_init(&fft, &self->temporary, kernels, &split, false, 1));
     line_workers alone = {.count = 1,
                           .work = arena_alloc(&self->temporary, (size_t)split.work_bytes)};
-    char *via = arena_alloc(&self->temporary, (size_t)n * sizeof *values);
+    char *via = self->recipe->kernels->scalar_bytes == sizeof(double)
+                    ? spectrum
+                    : arena_alloc(&self->temporary, (size_t)n * sizeof *values);
     if (!alone.work || !via) return EPI_ERROR_MEMORY;
     row_fft_run(&fft, (char *)values, via, (char *)values, &alone);
     return EPI_OK;
@@ -90,7 +93,7 @@ static epi_status make_chirps(maker *self, const void **chirp_out, const void **
         square += 2 * k + 1;
         if (square >= 2 * n) square -= 2 * n;
     }
-    TRY(transform_kernel(self, kernel));
+    TRY(transform_kernel(self, kernel, spectrum));
 
     /* The spectrum is even, so the mean of its halves has less error than either. */
     long double scale = line->scale / (2.0L * padded);
@@ -137,7 +140,7 @@ static epi_status make_rader_spectrum(maker *self, const int32_t *powers, const 
         kernel[k][0] = (double)value.re;
         kernel[k][1] = (double)(line->inverse ? -value.im : value.im);
     }
-    TRY(transform_kernel(self, kernel));
+    TRY(transform_kernel(self, kernel, spectrum));
 
     /* These are Gauss sums: each has magnitude sqrt(n), and sum -k is (-1)^k times the conjugate of
      * sum k. Holding them to both removes most of their error. */

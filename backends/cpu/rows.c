@@ -12,6 +12,7 @@
 #define PAGE_BYTES 4096
 #define TURN_COST 6 /* for each element of a tile */
 #define GRID_CALL_COST 60
+#define SHORT_CALL_COST 40
 
 /* ---- Choosing the grid ---- */
 
@@ -43,6 +44,20 @@ static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool st
     if (split.cost < best->cost) *best = split;
 }
 
+static void consider_short(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned,
+                           row_split *best)
+{
+    short_split split = choose_short_split(kernels, n, 1, pinned);
+    if (split.cost + SHORT_CALL_COST >= best->cost) return;
+    *best = (row_split){true,
+                        true,
+                        split,
+                        {split.first, 1, .radix = {split.first}},
+                        {split.last, 1, .radix = {split.last}},
+                        split.cost + SHORT_CALL_COST,
+                        split.work_bytes};
+}
+
 /* Tries the divisors of n that are multiples of `divisor` by factors[0..count). */
 static void try_divisors(const cpu_kernels *kernels, int64_t n, int64_t divisor,
                          const int64_t *factors, int count, double reach, int radix,
@@ -64,20 +79,22 @@ row_split choose_row_split(const cpu_kernels *kernels, int64_t n, const epi_sche
     int count = prime_factors(n, factors);
     if (count == 0 || factors[count - 1] > MAX_PRIME_RADIX) return best;
 
-    bool is_short = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
+    bool fits_tiles = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
     int n1 = pinned->first_factor;
     if (n1 && n % n1 == 0) {
-        if (is_short && n1 <= MAX_FIXED_RADIX && n1 % kernels->lanes == 0 && kernels->open[n1])
+        if (fits_tiles && n1 <= MAX_FIXED_RADIX && n1 % kernels->lanes == 0 && kernels->open[n1])
             consider(kernels, n1, n / n1, true, pinned->radix, &best);
         consider(kernels, n1, n / n1, false, pinned->radix, &best);
         if (!isinf(best.cost)) return best;
     }
-    for (int radix = kernels->lanes; is_short && radix <= MAX_FIXED_RADIX; radix += kernels->lanes)
+    for (int radix = kernels->lanes; fits_tiles && radix <= MAX_FIXED_RADIX;
+         radix += kernels->lanes)
         if (kernels->open[radix] && n % radix == 0)
             consider(kernels, radix, n / radix, true, pinned->radix, &best);
     /* A grid that is nearly square has the smallest tiles. `reach` bounds n1 / n2 both ways. */
-    for (int reach = is_short ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
+    for (int reach = fits_tiles ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
         try_divisors(kernels, n, 1, factors, count, reach, pinned->radix, &best);
+    consider_short(kernels, n, pinned, &best);
     return best;
 }
 
@@ -176,6 +193,11 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
                         const row_split *split, bool inverse, double scale)
 {
     *fft = (row_fft){kernels, .split = *split};
+    if (split->is_short) {
+        fft->as_short.split = split->as_short;
+        return short_fft_init(&fft->as_short, owner, kernels,
+                              &(short_shape){inverse, .scale = scale});
+    }
     int64_t pitch = split->first.n * complex_bytes(kernels);
     column_shape first = {split->first, inverse, FROM_ROWS,
                           .source_pitch = split->second.n * complex_bytes(kernels)};
@@ -271,6 +293,10 @@ void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
                  const line_workers *workers)
 {
     int64_t n1 = fft->split.first.n, n2 = fft->split.second.n;
+    if (fft->split.is_short) {
+        short_fft_run(&fft->as_short, in, workers->work, out, 1, workers->ahead);
+        return;
+    }
     if (fft->split.stays_in_tiles) {
         row_fft_run_in_tiles(fft, in, workers->work, out, workers->ahead);
         return;

@@ -6,11 +6,14 @@
 #define EPICYCLE_CPU_ROWS_H
 
 #include "cpu/columns.h"
+#include "cpu/short_rows.h"
 
 typedef struct row_split {
     /* n1 is one radix, and the whole row stays in tiles from its first pass to its last. Otherwise
      * a few columns at a time do, and the turned grid lies in memory of the row's size. */
     bool stays_in_tiles;
+    bool is_short; /* `as_short` then stands for all else, and needs as little memory as tiles */
+    short_split as_short;
     radices first, second; /* of n1 and n2 */
     double cost;           /* infinite where no split fills the lanes */
     int64_t work_bytes;    /* for each worker */
@@ -29,6 +32,7 @@ typedef struct line_workers {
 typedef struct row_fft {
     const cpu_kernels *kernels;
     row_split split;
+    short_fft as_short;
     open_kernel *open; /* in place of `first` where the row stays in tiles */
     butterfly_pass open_pass;
     int64_t open_tiles;

@@ -151,7 +151,8 @@ INLINE void whole_pass(int a, int b, const butterfly_pass *pass, const char *in,
 /* clang-format off */
 #define FROM_2(X) X(2, 2, 1) X(3, 3, 1)
 #define FROM_4(X) X(4, 4, 1) X(5, 5, 1) X(6, 3, 2) X(7, 7, 1)
-#define FROM_8(X) X(8, 4, 2) X(9, 3, 3) X(10, 5, 2) X(12, 4, 3) X(14, 7, 2) X(15, 5, 3) X(16, 4, 4)
+#define FROM_8(X) X(8, 4, 2) X(9, 3, 3) X(10, 5, 2) X(11, 11, 1) X(12, 4, 3)    \
+    X(13, 13, 1) X(14, 7, 2) X(15, 5, 3) X(16, 4, 4)
 #if PAIRS <= 2
 #define EACH_RADIX(X) FROM_2(X) FROM_4(X) FROM_8(X)
 #elif PAIRS == 4

@@ -10,8 +10,8 @@
 /* With its loads and stores, in the cycles of radices.h. */
 static double butterfly_cost(int radix)
 {
-    static const double costs[MAX_FIXED_RADIX + 1] = {0,  0,  2.5, 4,  5, 7.5, 9,  13, 12,
-                                                      17, 18, 0,   20, 0, 31,  31, 32};
+    static const double costs[MAX_FIXED_RADIX + 1] = {0,  0,  2.5, 4,  5,  7.5, 9,  13, 12,
+                                                      17, 18, 30,  20, 40, 31,  31, 32};
     return costs[radix];
 }
 

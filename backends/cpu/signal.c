@@ -64,7 +64,7 @@ static void map_tiles(void *user, int64_t first_tile, int64_t end_tile, int work
     const int64_t end = min_i64(work->total, end_tile * work->capacity - work->lead);
 
     tile spare[EPI_MAX_OPERANDS], result;
-    tile_array arrays[EPI_MAX_OPERANDS];
+    tile_array arrays[EPI_MAX_OPERANDS] = {0};
     const void *in[EPI_MAX_OPERANDS] = {spare, spare + 1, spare + 2};
     for (int i = 0; i < call->input_count; i++) {
         const epi_operand *input = &call->input[i];

@@ -99,6 +99,8 @@ enum { LARGE_FLOATS = 1 << 20 };
 static const epi_fft_desc large[] = {
     {.rank = 1, .n = {1 << 19}, .batch = 1},
     {.rank = 1, .n = {1000}, .batch = 501},
+    {.rank = 1, .n = {12}, .batch = 43001},
+    {.rank = 1, .n = {100}, .batch = 5241},
     {.rank = 1, .n = {100003}, .batch = 3},
     {.kind = EPI_R2C, .rank = 3, .n = {60, 67, 126}, .batch = 2},
 };
