@@ -34,5 +34,6 @@ if check_dep.found()
   subdir('native')
   subdir('faults')
   subdir('mpi')
+  subdir('builds')
 endif
 subdir('bench')

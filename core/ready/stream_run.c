@@ -53,7 +53,7 @@ static epi_status read_block(const epi_context *context, const char *name, const
         return FAIL(view.buffer ? EPI_ERROR_ARGUMENT : EPI_ERROR_NULL,
                     "%s must have either a buffer or a host pointer", name);
     const place at = view_place(&view);
-    if (((uintptr_t)view.host + view.offset) % epi_type_size(epi_type_scalar(type)))
+    if (((uintptr_t)view.host + view.offset) & (epi_type_size(epi_type_scalar(type)) - 1))
         return FAIL(EPI_ERROR_ALIGNMENT, "%s is not aligned for %s", name, epi_type_name(type));
     TRY(check_place(context, name, &at, 0, view.shape[0] * made->size));
     made->buffer = view.buffer;
