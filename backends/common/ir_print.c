@@ -38,15 +38,32 @@ static void add_string(ir_text *text, const char *string)
 
 void ir_text_add(ir_text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    size_t count = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    if (!reserve(text, count)) return;
-    va_start(arguments, format);
-    vsnprintf(text->characters + text->length, count + 1, format, arguments);
-    va_end(arguments);
-    text->length += count;
+    /* Most pieces fit in the room that is there, and are formatted only once. */
+    for (size_t count = 0; reserve(text, count);) {
+        size_t room = text->capacity - text->length;
+        va_list arguments;
+        va_start(arguments, format);
+        count = (size_t)vsnprintf(text->characters + text->length, room, format, arguments);
+        va_end(arguments);
+        if (count >= room) continue;
+        text->length += count;
+        return;
+    }
+}
+
+void ir_text_join(ir_text *text, const ir_text *more)
+{
+    if (more->length) add_characters(text, more->characters, more->length);
+}
+
+/* Names are most of a kernel, and printf is slow. */
+static void add_name(ir_text *text, unsigned id)
+{
+    char name[16], *first = name + sizeof name;
+    do *--first = (char)('0' + id % 10);
+    while (id /= 10);
+    *--first = 'v';
+    add_characters(text, first, (size_t)(name + sizeof name - first));
 }
 
 bool ir_text_has(const ir_text *text, const char *word)
@@ -230,7 +247,7 @@ static void print_field(const ir_dialect *dialect, ir_value node, char field, ir
     const char *narrow = narrow_type(dialect, node);
     switch (field) {
     case 'T': add_string(text, type); break;
-    case 'N': ir_text_add(text, "v%d", node->id); break;
+    case 'N': add_name(text, (unsigned)node->id); break;
     case 'F': add_string(text, node->type == IR_F32 ? dialect->f32_suffix : ""); break;
     case '#': ir_text_add(text, "%d", (int)node->bits); break;
     case 'P': ir_text_add(text, "%d", dialect->first_parameter + (int)node->bits); break;

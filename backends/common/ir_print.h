@@ -12,6 +12,7 @@ typedef struct ir_text {
 } ir_text;
 
 __attribute__((format(printf, 2, 3))) void ir_text_add(ir_text *text, const char *format, ...);
+void ir_text_join(ir_text *text, const ir_text *more);
 bool ir_text_has(const ir_text *text, const char *word);
 
 #define IR_MASK(type) (1u << (type))

@@ -60,10 +60,11 @@ epi_status gpu_print(ir_builder *builder, const gpu_caps *caps, int group_size, 
     ir_text statements = {0}, kernel = {0}, whole = {0};
     unsigned types = ir_print_statements(builder, &dialect, &statements);
     language->print_opening(builder, &dialect, source, &kernel);
-    ir_text_add(&kernel, "%s}\n", statements.length ? statements.characters : "");
+    ir_text_join(&kernel, &statements);
+    ir_text_add(&kernel, "}\n");
     ir_text_add(&whole, "%s", language->first_line);
     ir_print_helpers(&dialect, &kernel, types, &whole);
-    ir_text_add(&whole, "%s", kernel.length ? kernel.characters : "");
+    ir_text_join(&whole, &kernel);
     if (statements.failed || kernel.failed || whole.failed)
         ir_fail(builder, EPI_ERROR_MEMORY, "out of host memory");
     free(statements.characters);

@@ -33,6 +33,22 @@ static bool print_entrant(const workload *work, const entrant *shown)
     return true;
 }
 
+/* FNV-1a. */
+static void hash_text(void *hash, const char *text)
+{
+    for (uint64_t *state = hash; *text; text++) *state = (*state ^ (uint8_t)*text) * 0x100000001b3;
+}
+
+/* Two timings of one schedule differ by noise alone, which must not pass for a gain or a loss. */
+static bool are_alike(const workload *work, const entrant pair[2])
+{
+    uint64_t hash[2] = {1, 1};
+    for (int i = 0; i < 2; i++)
+        epi_plan_explain(pair[i].plan, workload_direction(work), workload_placement(work),
+                         EPI_EXPLAIN_SOURCE, hash_text, &hash[i]);
+    return hash[0] == hash[1];
+}
+
 /* The two take turns, so that a change in the machine's load favours neither. */
 static bool compare(const workload *work, epi_context *context, entrant pair[2])
 {
@@ -44,7 +60,10 @@ static bool compare(const workload *work, epi_context *context, entrant pair[2])
         pair[i % 2].seconds = fmin(pair[i % 2].seconds, seconds);
     }
     array_free(&zeros);
-    return ok && print_entrant(work, &pair[0]) && print_entrant(work, &pair[1]);
+    if (!ok || !print_entrant(work, &pair[0])) return false;
+    if (!are_alike(work, pair)) return print_entrant(work, &pair[1]);
+    printf("No schedule that was tried in the time is faster.\n");
+    return true;
 }
 
 static bool check_call(const command_line *call, const workload *work)

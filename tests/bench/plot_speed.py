@@ -27,7 +27,8 @@ FASTER, SLOWER = "#2166ac", "#d6604d"
 class Case:
     group: str
     name: str
-    ratios: dict[str, float]  # by peer, the main one first; none for a peer that failed
+    peer: str  # the first one listed
+    ratios: dict[str, float]  # by peer; none for one that failed
 
 
 def draw_panel(axes: Axes, title: str, cases: list[Case]) -> None:
@@ -37,7 +38,7 @@ def draw_panel(axes: Axes, title: str, cases: list[Case]) -> None:
     marks: dict[str, list[tuple[float, int]]] = defaultdict(list)
     for group, members in groupby(cases, lambda case: case.group):
         shown = list(members)
-        peer = next((next(iter(case.ratios)) for case in shown if case.ratios), "no peer")
+        peer = shown[0].peer
         ratios = [case.ratios[peer] for case in shown if peer in case.ratios]
         headings.append(len(labels))
         labels.append(f"{group}, to {peer}" + (f": {geometric_mean(ratios):.2f}" if ratios else ""))
@@ -81,7 +82,8 @@ def main() -> int:
     panels: dict[str, list[Case]] = defaultdict(list)
     for case in report["cases"]:
         ratios = {peer["name"]: peer["ratio"] for peer in case["peers"] if "ratio" in peer}
-        panels[case["place"]].append(Case(case["class"], case["case"], ratios))
+        first = case["peers"][0]["name"] if case["peers"] else "no peer"
+        panels[case["place"]].append(Case(case["class"], case["case"], first, ratios))
     if not panels:
         print(f"{sys.argv[1]} holds no case to plot", file=sys.stderr)
         return 1
@@ -103,7 +105,7 @@ def main() -> int:
         for place in column:
             rows = rows_of(panels[place])
             top += rows
-            left, bottom = (index + 0.4) / len(columns), 1 - (top - 2) / height
+            left, bottom = (index + 0.38) / len(columns), 1 - (top - 2) / height
             box = (left, bottom, 0.52 / len(columns), (rows - TITLE_ROWS + 1) / height)
             draw_panel(figure.add_axes(box), f"{place}\n{devices[place][:60]}", panels[place])
     title = "The peer's time over Epicycle's: right of 1, Epicycle is faster"

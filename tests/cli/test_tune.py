@@ -15,10 +15,11 @@ def cached_in(folder):
 
 def test_tune_keeps_four_entries_and_prints_parameters_as_options():
     text = run("tune", *WORK, "--seconds", 0.3, "--export", "found", env=cached_in("a")).stdout
-    assert re.search(r"^default .* --radix \d+", text, re.MULTILINE)
+    assert ("\ntuned " in text) != ("No schedule that was tried" in text)
     assert Path("found").read_text() == Path("a/wisdom").read_text()
     assert Path("found").read_text().count("c2c f32 n=4096 batch=1 axes=0 ") == 4
-    pins = re.search(r"^tuned +\S+ \S+ (.*)", text, re.MULTILINE)[1].split()
+    pins = re.search(r"^default +\S+ \S+ (.*)", text, re.MULTILINE)[1].split()
+    assert "--radix" in pins
     run("explain", *WORK, *pins)
 
 
@@ -34,7 +35,7 @@ def test_imported_wisdom_changes_the_plans_of_later_processes():
 
 def test_pins_hold_through_a_search_and_make_no_wisdom():
     text = run("tune", *WORK, "--seconds", 0.1, "--radix", 4, env=cached_in("a")).stdout
-    assert text.count(" --radix 4 ") == 2
+    assert set(re.findall(r"--radix (\d+)", text)) == {"4"}
     assert not Path("a").exists()
 
 

@@ -15,11 +15,13 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define WORK_VARIABLE "WARM_CACHE_WORK"
+#define IS_WARM_VARIABLE "WARM_CACHE_IS_WARM"
 #define MOST_COUNTED 100
 
 static const struct {
@@ -155,7 +157,7 @@ __attribute__((constructor)) static void work_if_asked(void)
     double ours = now() - start - vendor_seconds;
     if (i == 0)
         do_other_work(context);
-    else if (compiles == 0)
+    else if (getenv(IS_WARM_VARIABLE))
         printf("%s: %.2f ms in Epicycle, %.2f ms in the vendor's driver\n", transforms[i].name,
                1e3 * ours, 1e3 * vendor_seconds);
     fflush(stdout);
@@ -183,7 +185,7 @@ static void check_transform(int transform, int least_kernels)
     ck_assert_int_eq(setenv("EPICYCLE_CACHE_DIR", enter_new_folder(), 1), 0);
     int cold = compiles_in_new_process(transform);
     ck_assert(cold >= least_kernels && count_files("kernels/*") >= cold);
-    ck_assert_int_eq(compiles_in_new_process(transform), 0);
+    ck_assert(setenv(IS_WARM_VARIABLE, "1", 1) == 0 && compiles_in_new_process(transform) == 0);
 }
 
 TEST(a_second_process_compiles_no_transform_pipeline_or_operation)
@@ -191,7 +193,9 @@ TEST(a_second_process_compiles_no_transform_pipeline_or_operation)
     check_transform(0, 3);
 }
 
+/* On opencl this only times, since the compiler is the vendor's. */
 FULL_TEST_EACH(nor_any_of_these_transforms, COUNT_OF(transforms) - 1)
 {
-    check_transform(_i + 1, 1);
+    const char *backend = getenv("EPICYCLE_BACKEND");
+    check_transform(_i + 1, backend && strcmp(backend, "opencl") == 0 ? 0 : 1);
 }
