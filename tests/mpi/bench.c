@@ -3,6 +3,7 @@
  * usage: mpirun ... mpi-bench [LENGTH [CASE...]] */
 #include <epicycle/mpi.h>
 #include <fftw3-mpi.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -61,6 +62,7 @@ static double most_of_any_rank(double value)
 
 static void forget_peak_memory(void)
 {
+    malloc_trim(0); /* of what FFTW's planner left */
     FILE *file = fopen("/proc/self/clear_refs", "w");
     require(file && fputs("5", file) >= 0 && fclose(file) == 0, "cannot reset the peak memory");
 }
