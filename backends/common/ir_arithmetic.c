@@ -232,9 +232,20 @@ ir_value ir_shr(ir_value a, ir_value count)
 
 /* ---- Comparisons ---- */
 
+/* The IR_I32 that an IR_I64 is known to equal, or NULL. */
+static ir_value as_i32(ir_value a)
+{
+    if (a->opcode == IR_CONVERT && a->operand[0]->type == IR_I32) return a->operand[0];
+    int64_t number = (int64_t)a->bits;
+    bool fits = constant(a) && number >= INT32_MIN && number <= INT32_MAX;
+    return fits ? ir_int(a->builder, IR_I32, number) : NULL;
+}
+
 static ir_value compare(ir_opcode opcode, ir_value a, ir_value b)
 {
     ir_type type = unify(&a, &b);
+    /* This is cheaper, and lavapipe 22.3 finds the widened -1 not less than 0. */
+    if (type == IR_I64 && as_i32(a) && as_i32(b)) return compare(opcode, as_i32(a), as_i32(b));
     bool is_unsigned = type == IR_U32 || type == IR_U64;
     bool below_zero = opcode == IR_LT ? equals(b, 0) : opcode == IR_LE && equals(a, 0);
     if ((a == b && !ir_is_float(type)) || (is_unsigned && below_zero))

@@ -108,6 +108,13 @@ TEST_EACH(conversion_matches_reference, 4)
     }
 }
 
+TEST(negative_integers_stay_negative_when_widened)
+{
+    check_op(&(op_case){.op = EPI_OP_DIV, .type = EPI_I32, .n = 1201});
+    if (device_takes(EPI_OP_CONVERT, EPI_I64))
+        check_op(&(op_case){.op = EPI_OP_CONVERT, .type = EPI_I32, .out_type = EPI_I64, .n = 301});
+}
+
 TEST(complex_floats_take_real_factors_and_divisors)
 {
     for (epi_type real = EPI_F32; real <= (covers_everything() ? EPI_F64 : EPI_F32); real++) {

@@ -113,16 +113,11 @@ static ir_value finish(const formula *use, sign_and_magnitude exact, ir_value sc
 
 ir_value scaled_integer(const formula *use, ir_value exact)
 {
-    const bool widens = bits_of(use->result_type) > width_of(exact);
+    if (bits_of(use->result_type) > width_of(exact)) exact = ir_convert(exact, IR_I64);
     int64_t scale;
-    if (!ir_is_constant(use->scale, &scale) || scale != 0) {
-        /* Taking the sign after widening costs more, and lavapipe 22.3 miscompiles it. */
-        sign_and_magnitude parts = split_sign(exact);
-        if (widens) parts.magnitude = ir_convert(parts.magnitude, IR_U64);
-        return finish(use, parts, use->scale);
-    }
+    if (!ir_is_constant(use->scale, &scale) || scale != 0)
+        return finish(use, split_sign(exact), use->scale);
 
-    if (widens) exact = ir_convert(exact, IR_I64);
     long double end = ldexpl(1, width_of(exact) - has_sign(exact));
     long double least = integer_min(use->result_type), most = integer_max(use->result_type);
     if (has_sign(exact) && least > -end) exact = ir_max_k(exact, least);

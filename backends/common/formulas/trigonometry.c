@@ -92,7 +92,7 @@ static double_word fixed_point_value(ir_value model, const ir_value *words, int 
 static reduced_angle reduce_large(ir_value x)
 {
     int count = is_double(x) ? 6 : 3;
-    ir_value window[MAX_WINDOW_WORDS], product[MAX_WINDOW_WORDS];
+    ir_value window[MAX_WINDOW_WORDS] = {0}, product[MAX_WINDOW_WORDS] = {0};
     window_of_two_over_pi(x, count, window);
     for (int i = 0; i < count; i++) product[i] = ir_like(window[0], 0);
     int leading_one = 1 << top_fraction_bits(x);
