@@ -221,7 +221,7 @@ static epi_status describe_store(const epi_pipeline *pipeline, const node *value
     if (desc->type == EPI_TYPE_DEFAULT) desc->type = value->type;
     const int64_t *n = value->shape + dimension_of(value, 0);
     if (desc->rank &&
-        (desc->rank != value->row_rank || memcmp(desc->n, n, desc->rank * sizeof *n))) {
+        (desc->rank != value->row_rank || memcmp(desc->n, n, desc->rank * sizeof *n) != 0)) {
         char shape[SHAPE_TEXT_BYTES];
         format_shape(value, shape);
         return FAIL(EPI_ERROR_SIZE,

@@ -71,6 +71,9 @@ static inline int epi_type_size(epi_type type)
 {
     static const unsigned char sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 2, 2,  4, 8, 0, 0,
                                           0, 0, 0, 2, 2, 0, 4, 0, 8, 16, 4, 4, 8, 16};
+#ifdef __clang_analyzer__ /* which would otherwise report each division by a size */
+    if ((unsigned)type >= sizeof sizes || !sizes[type]) __builtin_unreachable();
+#endif
     return (unsigned)type < sizeof sizes ? sizes[type] : 0;
 }
 

@@ -128,7 +128,7 @@ TEST_EACH(random_transforms, 16)
 {
     for (int i = 0; i < cases_each(); i++) {
         drawn_case drawn;
-        draw_case((uint64_t)(1000 * _i + i), i % 4 == 3 ? 60000 : 6000, &drawn);
+        draw_case(1000 * (uint64_t)_i + i, i % 4 == 3 ? 60000 : 6000, &drawn);
         check_transform(drawn.spec);
     }
 }
@@ -170,7 +170,7 @@ TEST_EACH(under_other_devices_limits, 2 * COUNT_OF(other_devices))
     for (int i = 0, done = 0; done < wanted; i++) {
         EXPECT(i < 20 * wanted, "nearly every case was refused: %s", epi_last_error());
         drawn_case drawn;
-        draw_case((uint64_t)(50000 + 1000 * _i + i), limits->binding_bytes ? 1500 : 30000, &drawn);
+        draw_case(50000 + 1000 * (uint64_t)_i + i, limits->binding_bytes ? 1500 : 30000, &drawn);
         drawn.spec.context = context;
         bool ran = check_transform_or_limit(drawn.spec);
         EXPECT(ran || limits->binding_bytes, "%s", epi_last_error());

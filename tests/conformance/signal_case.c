@@ -287,6 +287,7 @@ static void run_both(trial *run)
         theirs[i] = &copies[i];
         ours[i] = &run->input[i].view;
     }
+    EXPECT(run->out.memory.data, "the case has no output");
     run->expected = test_alloc(run->out.memory.bytes);
     memcpy(run->expected, run->out.memory.data, (size_t)run->out.memory.bytes);
     const epi_view expected = on_host(&run->out, run->expected);
