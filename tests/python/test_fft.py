@@ -91,6 +91,11 @@ def test_odd_arrays(x):
     assert_same(*both("fft", x, 6))
 
 
+@pytest.mark.parametrize("name", ["fft", "ifft", "ihfft", "fftn", "ifftn", "ihfftn"])
+def test_large_real_input(name):
+    assert_same(*both(name, random_view(np.random.default_rng(5), (15, 20, 31), "f4")))
+
+
 def test_strided_input_is_not_copied():
     x = random_array(np.random.default_rng(2), (128, 1024), "c16")[::-1, ::2].T
     epicycle.fft.fft2(x, (512, 100))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -132,11 +133,8 @@ def _plan(request: Request, x: Array, out: Array) -> _native.Plan | None:
 
 
 def _conjugate(context: _native.Context, x: Array, out: Array) -> None:
-    if x.ndim > _native.MAX_RANK:
-        np.conjugate(x, out=out)
-    else:
-        number = TYPE_OF[x.dtype]
-        _native.apply(context, TABLE["conj"].number, 0, 0, number, out, number, x)
+    number = TYPE_OF[x.dtype]
+    _native.apply(context, TABLE["conj"].number, 0, 0, number, out, number, x)
 
 
 def _after(prepare: Job, request: Request, x: Array) -> Job:
@@ -198,14 +196,17 @@ def _from_real(request: Request, x: Array, out: Array) -> Job | None:
     shape, dtype = out.shape, out.dtype
     half = tuple(slice(n) for n in _shape(request, x, is_halved=True))
     mirrors = _mirrors(request, x.ndim) if kind == C2C else []
+    # NumPy's call costs less, but it copies a block that interleaves with its mirror.
+    suits_numpy = out.size <= 2048 or out.ndim > _native.MAX_RANK
+    conjugate = np.conjugate if suits_numpy else functools.partial(_conjugate, context)
 
     def job(x: Array) -> Array:
         out = np.empty(shape, dtype)
         _native.run(plan, False, x, out)
         if is_inverse:
-            _conjugate(context, out[half], out[half])
+            conjugate(out[half], out[half])
         for source, target in mirrors:
-            _conjugate(context, out[source], out[target])
+            conjugate(out[source], out[target])
         return out
 
     return job
