@@ -108,24 +108,21 @@ static void plan_tiles(line_pass *self, const axis_pass *pass, int64_t lines, in
     if (bytes > THREAD_BYTES + spare_bytes) self->cost = INFINITY;
 }
 
-static int workers_for(const line_pass *self, double cost, int64_t lines)
-{
-    int64_t bytes = lines * (stored_bytes(&self->side[SOURCE]) + stored_bytes(&self->side[TARGET]));
-    return pool_workers(self->device->pool,
-                        cost / CYCLES_A_NANOSECOND * (bytes > SECOND_CACHE_BYTES ? 1.5 : 1));
-}
-
 /* Workers take whole lines where there are enough lines, and memory for the buffers of each. */
 static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
 {
     int64_t buffers = buffers_bytes(&self->recipe), each = self->work_bytes + buffers;
-    int wanted = workers_for(self, self->cost, lines);
+    int64_t bytes = lines * (stored_bytes(&self->side[SOURCE]) + stored_bytes(&self->side[TARGET]));
+    double cost = self->cost * (bytes > SECOND_CACHE_BYTES ? 1.5 : 1);
+    int wanted = pool_workers(self->device->pool, cost / CYCLES_A_NANOSECOND);
     int64_t apart = min_i64(wanted, lines);
     if (each > THREAD_BYTES)
         apart = max_i64(1, min_i64(apart, spare_bytes / (each - THREAD_BYTES)));
     int together = 1;
     if (self->method == BY_ROWS && !self->recipe.split.stays_in_tiles)
-        together = workers_for(self, self->recipe.split.cost * width_cost(self->isa), 1);
+        together =
+            pool_workers(self->device->pool,
+                         self->recipe.split.cost * width_cost(self->isa) / CYCLES_A_NANOSECOND);
     /* Lines left over at the end keep the other workers waiting. */
     self->shares_lines = together > 1 && divide_up(lines, apart) * together * 7 > lines * 8;
     self->workers = self->shares_lines ? together : (int)apart;
