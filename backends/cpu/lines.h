@@ -44,7 +44,9 @@ static inline int64_t stored_bytes(const line_side *side)
 static inline char *slot_address(const epi_launch *launch, int slot)
 {
     const epi_ref *ref = slot == SCRATCH_SLOT ? &launch->scratch : &launch->slot[slot];
-    return (char *)ref->memory + ref->offset;
+    /* A plan with no scratch may be given NULL, to which C does not let even 0 be added. */
+    static char nothing;
+    return ref->memory ? (char *)ref->memory + ref->offset : &nothing;
 }
 
 /* Walks the lines of a run in order. */
