@@ -86,12 +86,11 @@ epi_status epi_context_device(const epi_context *context, epi_device_info *info)
     return write_struct("info", info, &context->info, sizeof context->info);
 }
 
-epi_status context_report_loss(const epi_context *context)
+void context_report_loss(const epi_context *context)
 {
-    return FAIL(EPI_ERROR_DEVICE_LOST,
-                "the device %s:%d was lost in an earlier call; destroy this context and its "
-                "objects, and create another",
-                context->info.backend, context->info.index);
+    set_error("the device %s:%d was lost in an earlier call; destroy this context and its "
+              "objects, and create another",
+              context->info.backend, context->info.index);
 }
 
 epi_status context_check_fits(const epi_context *context, const char *what, int64_t bytes)

@@ -57,9 +57,10 @@ epi_context *context_retain(epi_context *context);
 /* The status of a call that reaches the driver. Once one has lost the device, no more are made:
  * Vulkan and OpenCL may let later calls succeed, with results that mean nothing. */
 #define ON_DEVICE(context, call)                                                                   \
-    ((context)->is_lost ? context_report_loss(context) : context_note_status(context, call))
+    ((context)->is_lost ? (context_report_loss(context), EPI_ERROR_DEVICE_LOST)                    \
+                        : context_note_status(context, call))
 
-epi_status context_report_loss(const epi_context *context);
+void context_report_loss(const epi_context *context);
 
 static inline epi_status context_note_status(epi_context *context, epi_status status)
 {

@@ -160,7 +160,7 @@ epi_status job_submit(const epi_queue *queue, const job *work)
 
 epi_status job_reserve(const epi_queue *queue, const job *work)
 {
-    if (queue->context->is_lost) return context_report_loss(queue->context);
+    TRY(ON_DEVICE(queue->context, EPI_OK));
     lane *used;
     TRY(queue_lane(queue, &used));
     TRY(reserve_on_device(queue->context, &used->scratch, work->scratch_bytes));

@@ -90,9 +90,10 @@ static epi_status submit_job(epi_queue *queue, epi_op op, const epi_view *const 
 static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inputs,
                          const int64_t *numbers, const epi_view *out, const epi_op_options *options)
 {
-    const epi_context *context = queue ? queue->context : NULL;
+    if (!queue) return submit_job(queue, op, inputs, numbers, out, options);
+    const epi_context *context = queue->context;
     epi_signal_call call;
-    if (context && context->in_host_memory && !context->judge && context->driver.signal &&
+    if (context->in_host_memory && !context->judge && context->driver.signal &&
         !context->driver.signal_scratch && context->info.features & EPI_FEATURE_F64 &&
         signal_describe_vectors(context, op, inputs, out, options, &call))
         return context->driver.signal(context->device, NULL, &call, (epi_ref){0});

@@ -18,7 +18,7 @@ typedef struct maker {
 
 static epi_status use_roots(maker *self, int64_t n)
 {
-    if (self->roots.n == n) return EPI_OK;
+    if (self->roots.fine && self->roots.n == n) return EPI_OK;
     root_table_free(&self->roots);
     return root_table_init(&self->roots, n);
 }

@@ -235,7 +235,7 @@ static epi_status bound_node(judge *j, int index)
     memcpy(v->area.stride, kept->access.stride, sizeof n->shape);
     apply_limit(limit_of_batch(n->shape), j->run.rows, v->area.shape);
     v->area.count = count_of_shape(v->area.shape);
-    v->row_length = v->area.count / v->area.shape[0];
+    v->row_length = count_of_shape(n->shape) / n->shape[0];
     if (n->kind == EPI_STEP_STORE) bound_store(j, n);
     const bool is_unused = kept->access.stored == EPI_TYPE_DEFAULT;
     if (is_unused || n->kind == EPI_STEP_STORE || n->kind == EPI_STEP_CONSTANT) return EPI_OK;

@@ -42,7 +42,8 @@ static int64_t element_count(int rank, const int64_t *n)
 {
     int64_t count = 1;
     for (int d = 0; d < rank; d++)
-        count = n[d] > MAX_ELEMENTS / count ? MAX_ELEMENTS + 1 : count * n[d];
+        if (__builtin_mul_overflow(count, n[d], &count) || count > MAX_ELEMENTS)
+            return MAX_ELEMENTS + 1;
     return count;
 }
 

@@ -38,7 +38,7 @@ static void butterfly_of_odd_prime(ir_complex *x, int prime)
 static void butterfly_of_product(ir_complex *x, int first, int second, bool coprime)
 {
     int radix = first * second;
-    ir_complex between[FFT_MAX_RADIX], part[FFT_MAX_RADIX];
+    ir_complex between[FFT_MAX_RADIX] = {0}, part[FFT_MAX_RADIX] = {0};
     for (int b = 0; b < second; b++) {
         for (int a = 0; a < first; a++)
             part[a] = x[(a * second + b * (coprime ? first : 1)) % radix];
