@@ -165,7 +165,7 @@ static void *keep_running(void *argument)
 TEST(cpu_runs_threaded_after_a_fork_in_mid_run)
 {
     busy_thread busy = {plan_on_cpu(2, large[1]), random_floats(LARGE_FLOATS),
-                        test_alloc(4 * LARGE_FLOATS)};
+                        test_alloc(4 * LARGE_FLOATS), false};
     float *before = test_alloc(4 * LARGE_FLOATS), *after = test_alloc(4 * LARGE_FLOATS);
     EXPECT_OK(epi_exec_host(busy.plan, EPI_FORWARD, busy.in, before));
     pthread_t thread;
