@@ -13,8 +13,8 @@ typedef enum epi_memory {
     EPI_MEMORY_PINNED = 1  /* host memory that the device reaches without blocking the caller */
 } epi_memory;
 
-/* Allocates `bytes` bytes with undefined contents. The caller destroys the buffer. Threads and
- * queues may share one, and order their writes themselves. */
+/* Allocates `bytes` bytes, at least 1, with undefined contents. The caller destroys the buffer.
+ * Threads and queues may share one, and order their writes themselves. */
 EPI_API epi_status epi_buffer_create(epi_context *context, epi_memory memory, int64_t bytes,
                                      epi_buffer **buffer);
 
@@ -33,7 +33,7 @@ EPI_API epi_status epi_buffer_host(const epi_buffer *buffer, void **host);
 /* The buffer's size in bytes; 0 for NULL. */
 EPI_API int64_t epi_buffer_size(const epi_buffer *buffer);
 
-/* Transfers take their turn on the queue. Offsets are in bytes.
+/* Transfers take their turn on the queue. Offsets are in bytes, and `bytes` may be 0.
  * - epi_upload has read `host` when it returns, so that memory may be reused at once.
  * - epi_download returns when `host` holds the data.
  * - epi_copy does not wait. Pinned or wrapped memory on either side may be reused once an event
@@ -48,7 +48,8 @@ EPI_API epi_status epi_copy(epi_queue *queue, epi_buffer *to, int64_t to_offset,
 /* An operand: an array in a buffer, an array at a plain pointer, or a constant. It owns nothing.
  * A call with a plain pointer among its operands returns when its work is done.
  *
- * A plan already knows its layouts, so its runs read only `buffer` or `host`, and `offset`. */
+ * An array's type, rank and shape have no default. The rank is 1 to EPI_MAX_RANK, so one value is
+ * a vector of 1. A plan's runs need only `buffer` or `host`, and `offset`: it knows the rest. */
 typedef struct epi_view {
     uint32_t size;
     epi_type type;

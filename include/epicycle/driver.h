@@ -1,9 +1,13 @@
 /* The table through which the library drives a backend. Programs do not need this header.
  *
  * A module is libepicycle-NAME.so, exports epicycle_driver() alone, and does not link the library.
- * The library checks every argument first, so a driver trusts what it gets. Structs here grow only
- * at the end. Slots may be called from several threads at once, but by one at a time for a queue.
- */
+ * The library checks every argument first, so a driver trusts what it gets. Slots may be called
+ * from several threads at once, but by one at a time for a queue. The driver owns each handle that
+ * it makes, until the library gives it to the slot that destroys it, and a device closes last. What
+ * an argument points to lasts until the slot returns, except a problem.
+ *
+ * Structs here grow only at the end, and epi_ref and epi_operand not at all. The library takes the
+ * slots past a table's size as NULL, and ignores those that it does not know. */
 #ifndef EPICYCLE_DRIVER_H
 #define EPICYCLE_DRIVER_H
 
@@ -139,8 +143,7 @@ typedef struct epi_launch {
     int64_t rows;        /* of dimension 0 to run: at least 1, and at most as planned */
     const epi_ref *slot; /* each aligned to its scalar type, and to no more */
     const double (*constant)[2];
-    epi_ref
-        scratch; /* as many bytes as `plan` asked for, at a multiple of 64, contents undefined */
+    epi_ref scratch; /* what `plan` asked for, at a multiple of 64 bytes, contents undefined */
 } epi_launch;
 
 /* ---- What a driver runs without a plan: one signal operation ---- */

@@ -81,8 +81,8 @@ EPI_API epi_value epi_pipe_load(epi_pipeline *pipeline, const epi_pipe_array *ar
 EPI_API epi_value epi_pipe_table(epi_pipeline *pipeline, const epi_pipe_array *array,
                                  const void *values);
 
-/* The constant that each run binds to `slot` with EPI_CONSTANT(). It is rounded to f32, and refused
- * if an integer type cannot hold it. */
+/* The constant that each run binds to `slot` with EPI_CONSTANT(). It is rounded to a float `type`,
+ * and refused if an integer one cannot hold it. */
 EPI_API epi_value epi_pipe_constant(epi_pipeline *pipeline, epi_type type, int slot);
 
 /* A constant that is the same in every run. */

@@ -1,7 +1,7 @@
 /* Preparing, running and inspecting plans.
  *
  * A plan never changes, so any number of threads and queues may run it at once. It gives the same
- * bits for the same input on every run, at any thread count. */
+ * bits for the same input on every run, at any thread count. A run's arrays stay the caller's. */
 #ifndef EPICYCLE_PLAN_H
 #define EPICYCLE_PLAN_H
 
@@ -26,14 +26,16 @@ enum { EPI_SLOT_IN = 0, EPI_SLOT_OUT = 1, EPI_SLOT_IN_IMAG = 2, EPI_SLOT_OUT_IMA
 EPI_API epi_status epi_exec_host(const epi_plan *plan, epi_direction direction, const void *in,
                                  void *out);
 
-/* Queues a run on data at the start of each buffer. in == out is in place. */
+/* Queues a run on data at the start of each buffer. in == out is in place, in a buffer that has the
+ * larger of the two sides' bytes. Both calls take a plan with just EPI_SLOT_IN and EPI_SLOT_OUT;
+ * any other needs epi_run(). */
 EPI_API epi_status epi_exec(const epi_plan *plan, epi_queue *queue, epi_direction direction,
                             const epi_buffer *in, epi_buffer *out);
 
 typedef struct epi_run_desc {
     uint32_t size;
     epi_direction direction;
-    const epi_view *slot[EPI_MAX_SLOTS];
+    const epi_view *slot[EPI_MAX_SLOTS]; /* NULL where the plan has neither array nor constant */
     /* At least epi_plan_scratch() bytes of the caller's, at a multiple of 64 bytes, in place of
      * the queue's. On a GPU it must be in a device buffer. */
     const epi_view *scratch;
@@ -70,7 +72,7 @@ typedef struct epi_slot_info {
 } epi_slot_info;
 #define EPI_SLOT_INFO() ((epi_slot_info){.size = sizeof(epi_slot_info)})
 
-/* Set info->size first. */
+/* Describes the array in a slot, for a run with that placement. Set info->size first. */
 EPI_API epi_status epi_plan_layout(const epi_plan *plan, int slot, epi_placement placement,
                                    epi_slot_info *info);
 

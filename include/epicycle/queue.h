@@ -16,7 +16,8 @@ EPI_API epi_status epi_queue_create(epi_context *context, epi_queue **queue);
 EPI_API void epi_queue_destroy(epi_queue *queue);
 
 /* The context's blocking queue; NULL for NULL. A call on it returns when its work is done. Any
- * number of threads may use it at once, each with scratch of its own. The context owns it. */
+ * number of threads may use it at once, each with scratch of its own. The context owns it, and
+ * epi_queue_destroy() leaves it alone. */
 EPI_API epi_queue *epi_context_queue(epi_context *context);
 
 /* Returns when all that was queued is done. */

@@ -1,7 +1,8 @@
 /* Signal operations: element-wise arithmetic, conversion, movement and reductions.
  *
  * Operands are views (buffer.h): whole buffers, ranges, matrices, plain pointers or constants. On
- * epi_context_queue() a call returns when it is done. `options` may be NULL.
+ * epi_context_queue() a call returns when it is done. `options` may be NULL. A call keeps no view,
+ * and any threads may call at once, each on its own queue or on that one.
  *
  * - Shapes. Input arrays broadcast against each other as NumPy's do, and `out` has just that
  *   shape. No length may be 0. A row is a line along the last dimension.
@@ -37,8 +38,7 @@ typedef enum epi_rounding {
 
 typedef struct epi_op_options {
     uint32_t size;
-    /* Any value, for a conversion or a scaled operation on integers. All others refuse any but 0.
-     */
+    /* Any value, for a conversion or a scaled operation on integers. For all others, 0. */
     int32_t scale;
     epi_rounding rounding;
 } epi_op_options;
@@ -390,10 +390,10 @@ typedef struct epi_op_info {
 /* How many operations this library has, and so the number of the last. */
 EPI_API int epi_op_count(void);
 
-/* Set info->size first. */
+/* Set info->size first. This call and the two below need no context. */
 EPI_API epi_status epi_op_describe(epi_op op, epi_op_info *info);
 
-/* Looks an operation up by its name. */
+/* Looks an operation up by its function's name without "epi_"; epi_copy_view's is "copy". */
 EPI_API epi_status epi_op_find(const char *name, epi_op *op);
 
 /* The type of `out` for inputs of `type`; EPI_TYPE_DEFAULT if the operation does not take them.

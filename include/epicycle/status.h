@@ -17,13 +17,13 @@ typedef enum epi_status {
     EPI_ERROR_TYPE = 5,      /* a type that the call does not take */
     EPI_ERROR_OVERLAP = 6,   /* an output overlaps itself, or other data without being it */
     EPI_ERROR_ARGUMENT = 7,  /* any other wrong value */
-    EPI_ERROR_CONTEXT = 8,   /* objects of different contexts in one call */
+    EPI_ERROR_CONTEXT = 8,   /* objects of different contexts, or of the wrong backend */
     EPI_ERROR_BACKEND = 9,   /* the backend string is malformed or names no known backend */
     EPI_ERROR_MODULE_MISSING = 10, /* a backend's module is not installed */
     EPI_ERROR_MODULE_DAMAGED = 11, /* a module is there, but cannot be loaded */
     EPI_ERROR_MODULE_VERSION = 12, /* a module was built for another driver ABI */
     EPI_ERROR_NO_DEVICE = 13,      /* a backend has no usable device, or none of that number */
-    EPI_ERROR_UNSUPPORTED = 14,    /* the device lacks a feature that the call needs */
+    EPI_ERROR_UNSUPPORTED = 14,    /* the device or this release lacks what the call needs */
     EPI_ERROR_LIMIT = 15,          /* the work passes a limit of the device, which is named */
     EPI_ERROR_MEMORY = 16,         /* host or device memory ran out */
     EPI_ERROR_DRIVER = 17,         /* CUDA, OpenCL or Vulkan reported a failure */
@@ -33,8 +33,8 @@ typedef enum epi_status {
     EPI_ERROR_WISDOM = 21          /* wisdom is damaged, too large, or of an unknown version */
 } epi_status;
 
-/* The message of the calling thread's latest failure, or "". It belongs to the library, and lasts
- * until that thread's next call. */
+/* The message of the calling thread's latest failure, or "". A success does not clear it. It
+ * belongs to the library, and lasts until that thread's next call. */
 EPI_API const char *epi_last_error(void);
 
 /* Replaces the calling thread's message with a copy of up to 1023 bytes of `message`, or with ""

@@ -107,15 +107,17 @@ EPI_API epi_status epi_stream_length(const epi_stream *stream, int64_t in_count,
 EPI_API epi_status epi_stream_prepare(epi_stream *stream, epi_queue *queue);
 
 /* Takes input and gives the output that is ready. The views are packed, of rank 1 and the stream's
- * types, in buffers or at plain pointers, and do not overlap; NULL is an empty one. All of `in` is
- * consumed unless `out` fills: then call again with the rest, until there is room left over.
+ * types, in buffers or at plain pointers, and do not overlap. NULL or a length of 0 is an empty
+ * one. All of `in` is consumed unless `out` fills: then call again with the rest, until there is
+ * room left over.
  *
  * The counts are set at once. Buffers are read and written in the queue's turn; a plain pointer is
  * done with when the call returns. After a failure of the device, reset the stream. */
 EPI_API epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_view *in,
                                       const epi_view *out, int64_t *consumed, int64_t *produced);
 
-/* Ends the signal, and gives the output that remains. If `out` fills, call again. */
+/* Ends the signal, and gives the output that remains. If `out` fills, call again. The stream then
+ * takes no input until it is reset. */
 EPI_API epi_status epi_stream_flush(epi_stream *stream, epi_queue *queue, const epi_view *out,
                                     int64_t *produced);
 

@@ -22,8 +22,7 @@ typedef struct epi_schedule {
      * radices, or its own prime factors. */
     int32_t radix;
     int32_t vector_width; /* scalars: of an access to a GPU's buffer, or of a vector on cpu */
-    int32_t
-        banked;    /* EPI_ON or EPI_OFF: a GPU's shared memory is laid out against bank conflicts */
+    int32_t banked;       /* EPI_ON or EPI_OFF: a GPU's shared memory avoids bank conflicts */
     int32_t lines; /* transformed side by side: by a work-group, or in a vector's lanes on cpu */
     int32_t first_factor; /* of a length that is cut into shorter transforms */
 } epi_schedule;
