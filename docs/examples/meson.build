@@ -12,6 +12,13 @@ foreach name : ['layouts', 'queues', 'tuning']
   endforeach
 endforeach
 
+test(
+  'example operations',
+  executable('operations', 'operations.c', dependencies: epicycle_dep),
+  env: test_backends['cpu'],
+  suite: 'examples',
+)
+
 # Each of these shares its own API's objects with the library, and checks its own result.
 foreach backend, example : native_examples
   test(

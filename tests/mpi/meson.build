@@ -18,6 +18,7 @@ mpi_tests = executable(
   'errors.c',
   'routes.c',
   'runner.c',
+  'struct_sizes.c',
   'transforms.c',
   include_directories: mpi_inc,
   link_with: mpi_lib,
