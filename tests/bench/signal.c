@@ -20,6 +20,7 @@ typedef struct signal_case {
     epi_type out;  /* 0: the operation's own */
     int32_t scale;
     const char *(*peer)(void *state, int64_t repeats);
+    bool rounds_away; /* the default; other cases round to even, as VOLK does */
 } signal_case;
 #define CONSTANT ((epi_type)31)
 
@@ -37,7 +38,8 @@ struct signal_state {
 static epi_status apply(epi_queue *queue, const signal_state *s, const epi_view *view)
 {
     const epi_op_options *options =
-        EPI_OP_OPTIONS(.scale = s->test->scale, .rounding = EPI_ROUND_EVEN);
+        EPI_OP_OPTIONS(.scale = s->test->scale,
+                       .rounding = s->test->rounds_away ? EPI_ROUND_AWAY : EPI_ROUND_EVEN);
     return epi_apply(queue, s->test->op, (const epi_view *[]){view, view + 1}, s->input_count,
                      view + 2, options);
 }
@@ -185,6 +187,9 @@ static void run_beyond_cache(bench *b)
         {.name = "sqr_u8", EPI_OP_SQR, EPI_U8, .scale = 8},
         {.name = "sqr_i16", EPI_OP_SQR, EPI_I16, .scale = 15},
         {.name = "sqr_ci16", EPI_OP_SQR, EPI_CI16, .scale = 16},
+        {.name = "sqr_u8_away", EPI_OP_SQR, EPI_U8, .scale = 8, .rounds_away = true},
+        {.name = "sqr_i16_away", EPI_OP_SQR, EPI_I16, .scale = 15, .rounds_away = true},
+        {.name = "sqr_ci16_away", EPI_OP_SQR, EPI_CI16, .scale = 16, .rounds_away = true},
         {.name = "sqr_f32", EPI_OP_SQR, EPI_F32},
         {.name = "sqr_cf32", EPI_OP_SQR, EPI_CF32},
         {.name = "flip_cf32", EPI_OP_FLIP, EPI_CF32},
@@ -254,7 +259,7 @@ VOLK_CASES(DEFINE_PEER)
 static void run_in_cache(bench *b)
 {
 #define CASE(name, op, first, second, result, scale, call)                                         \
-    {#name, EPI_OP_##op, first, second, result, scale, peer_##name},
+    {#name, EPI_OP_##op, first, second, result, scale, .peer = peer_##name},
     static const signal_case cases[] = {VOLK_CASES(CASE)};
     for (int64_t count = 4096; count <= CHECKED_ELEMENTS; count *= 8) {
         for (int i = 0; i < COUNT_OF(cases); i++) {
