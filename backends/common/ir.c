@@ -202,11 +202,6 @@ ir_value ir_parameter(ir_builder *builder, ir_type type, int word)
     return ir_convert(ir_is_float(type) ? ir_bitcast(bits, IR_F32) : bits, type);
 }
 
-int ir_parameter_count(const ir_builder *builder)
-{
-    return builder->parameter_count;
-}
-
 /* ---- Variables and control ---- */
 
 ir_variable ir_declare(ir_value initial)

@@ -65,7 +65,6 @@ ir_value ir_group_id(ir_builder *builder, int axis);
 
 /* The launch's parameter word `word`; a 64-bit type takes the next too, low word first. */
 ir_value ir_parameter(ir_builder *builder, ir_type type, int word);
-int ir_parameter_count(const ir_builder *builder); /* one past the last word asked for so far */
 
 /* ---- Arithmetic ---- */
 
@@ -233,7 +232,6 @@ ir_complex ir_cmul(ir_complex a, ir_complex b);      /* cheaper where b is a spe
 ir_complex ir_cmul_conj(ir_complex a, ir_complex b); /* a * conj(b) */
 ir_complex ir_cscale(ir_complex a, ir_value factor);
 ir_complex ir_cfma(ir_complex a, ir_value factor, ir_complex c); /* a * factor + c */
-ir_complex ir_cneg(ir_complex a);
 ir_complex ir_conj(ir_complex a);
 ir_complex ir_cmul_i(ir_complex a);
 ir_complex ir_cmul_minus_i(ir_complex a);

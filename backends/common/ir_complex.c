@@ -41,11 +41,6 @@ ir_complex ir_cfma(ir_complex a, ir_value factor, ir_complex c)
     return (ir_complex){ir_fma(a.re, factor, c.re), ir_fma(a.im, factor, c.im)};
 }
 
-ir_complex ir_cneg(ir_complex a)
-{
-    return (ir_complex){ir_neg(a.re), ir_neg(a.im)};
-}
-
 ir_complex ir_conj(ir_complex a)
 {
     return (ir_complex){a.re, ir_neg(a.im)};

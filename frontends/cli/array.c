@@ -31,11 +31,6 @@ int64_t shape_row_length(const array_shape *shape)
     return shape->rank ? shape->length[shape->rank - 1] : 1;
 }
 
-bool shapes_equal(const array_shape *a, const array_shape *b)
-{
-    return a->rank == b->rank && memcmp(a->length, b->length, a->rank * sizeof *a->length) == 0;
-}
-
 phrase shape_phrase(const array_shape *shape)
 {
     phrase lengths = {"()"};

@@ -27,7 +27,6 @@ int64_t shape_count(const array_shape *shape);
 int64_t shape_rows(const array_shape *shape);
 int64_t shape_row_length(const array_shape *shape);
 
-bool shapes_equal(const array_shape *a, const array_shape *b);
 phrase shape_phrase(const array_shape *shape); /* "2x1024" */
 
 typedef struct {

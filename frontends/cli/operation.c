@@ -21,7 +21,8 @@ bool operation_needs_constant(const operation *work, int input)
            (work->info.kind == EPI_OP_KIND_MOVEMENT && input > 0);
 }
 
-phrase types_phrase(uint64_t types)
+/* The names of the types in a mask of epi_op_info. */
+static phrase types_phrase(uint64_t types)
 {
     phrase names = {""};
     for (epi_type type = EPI_U8; type <= EPI_CF64; type++)

@@ -29,7 +29,4 @@ bool operation_allocate_result(const operation *work, array *result);
 
 epi_status operation_apply(const operation *work, epi_context *context, const array *result);
 
-/* The names of the types in a mask of epi_op_info. */
-phrase types_phrase(uint64_t types);
-
 #endif

@@ -20,7 +20,7 @@ const epi_services *catch_driver_messages(void)
     return &services;
 }
 
-const epi_driver *load_module(void)
+static const epi_driver *load_module(void)
 {
     const char *backend = getenv("EPICYCLE_BACKEND");
     EXPECT(backend, "set EPICYCLE_BACKEND to cuda, opencl or vulkan");

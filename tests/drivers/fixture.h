@@ -22,10 +22,7 @@ const epi_services *catch_driver_messages(void);
     EXPECT((call) == (status) && strstr(driver_message, words), "%s: not %s about \"%s\" but: %s", \
            #call, #status, words, driver_message)
 
-/* The module that EPICYCLE_BACKEND names. */
-const epi_driver *load_module(void);
-
-/* Its first device, with one queue. */
+/* The first device of the module that EPICYCLE_BACKEND names, with one queue. */
 fixture open_fixture(epi_context_options options);
 void close_fixture(const fixture *on);
 
