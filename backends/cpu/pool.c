@@ -3,6 +3,7 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@ typedef struct job {
     void *user;
     int64_t count;
     int workers;
+    int core;           /* the caller's */
     fenv_t environment; /* the caller's rounding and subnormal modes, so that bits do not vary */
     _Atomic int64_t next;
 } job;
@@ -93,6 +95,19 @@ static void take_items(job *work, int worker)
     }
 }
 
+/* Linux often wakes a thread on its waker's core, and moves it only after milliseconds. Until then
+ * the two take turns there, which is slower than one alone. */
+static void leave_core(int core)
+{
+    cpu_set_t allowed;
+    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *serve(void *argument)
 {
     thread_pool *pool = argument;
@@ -106,6 +121,7 @@ static void *serve(void *argument)
         pool->busy++;
         pthread_mutex_unlock(&pool->lock);
 
+        leave_core(work->core);
         fesetenv(&work->environment);
         take_items(work, worker);
 
@@ -177,7 +193,8 @@ void pool_run(thread_pool *pool, int workers, int64_t count, pool_task *task, vo
         return;
     }
     start_threads(pool, workers);
-    job work = {.task = task, .user = user, .count = count, .workers = workers};
+    job work = {
+        .task = task, .user = user, .count = count, .workers = workers, .core = sched_getcpu()};
     fegetenv(&work.environment);
 
     pthread_mutex_lock(&pool->lock);
