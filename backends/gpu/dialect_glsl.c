@@ -12,6 +12,7 @@ static const ir_spelling spellings[] = {
     {IR_ADD, "add_$T($0,$1)", F32_AND_F64, .precise = true},
     {IR_SUB, "add_$T($0,-$1)", F32_AND_F64, .precise = true},
     {IR_MUL, "mul_$T($0,$1)", F32_AND_F64, .precise = true},
+    {IR_DIV, "div_float($0,$1)", .types = IR_MASK(IR_F32)},
     {IR_ABS, .pattern = "abs($0)"},
     {IR_ROUND_EVEN, .pattern = "roundEven($0)"},
     {IR_IS_NAN, .pattern = "isnan($0)"},
@@ -47,6 +48,9 @@ static const ir_helper helpers[] = {
     {UNFUSED("mul", "float", "*")},
     {UNFUSED("add", "double", "+")},
     {UNFUSED("mul", "double", "*")},
+    /* Devices multiply by the reciprocal, so Vulkan promises nothing of a divisor past 2^126. */
+    {"div_float", .text = "float div_float(float a,float b){float s=abs(b)>8e37?0.25:1.0;"
+                          "precise float c=(a*s)/(b*s);return c;}"},
     {"mul_hi", .text = "uint mul_hi(uint a,uint b){uint h,l;umulExtended(a,b,h,l);return h;}"},
     {"as_uint", .text = "#define as_uint floatBitsToUint"},
     {"as_float", .text = "#define as_float uintBitsToFloat"},
@@ -66,14 +70,13 @@ static bool is_access(ir_value node)
     return node->live && (node->opcode == IR_LOAD || node->opcode == IR_STORE);
 }
 
-/* A buffer is declared once for each type that it is accessed as. */
+/* A buffer is declared once for each type that it is accessed as. In Vulkan `readonly` says that
+ * the kernel does not write the memory through any buffer, which is false of an input in place. */
 static void print_buffers(ir_builder *builder, const ir_dialect *dialect, ir_text *text)
 {
-    bool written[IR_MAX_BUFFERS] = {false}, coherent = false;
-    for (ir_value node = builder->first; node; node = node->next) {
-        if (node->opcode == IR_STORE) written[node->bits] = true;
+    bool coherent = false;
+    for (ir_value node = builder->first; node; node = node->next)
         if (node->opcode == IR_BUFFER_BARRIER) coherent = true;
-    }
     ir_text line = {0};
     for (ir_value node = builder->first; node; node = node->next) {
         if (!is_access(node)) continue;
@@ -84,8 +87,7 @@ static void print_buffers(ir_builder *builder, const ir_dialect *dialect, ir_tex
                              ? "layout(buffer_reference,buffer_reference_align=$S,std430)"
                              : "layout(binding=$#,std430)",
                          &line);
-        if (!written[node->bits]) ir_text_add(&line, "readonly ");
-        if (flags & IR_UNCHANGING) ir_text_add(&line, "restrict ");
+        if (flags & IR_UNCHANGING) ir_text_add(&line, "readonly restrict ");
         if (coherent && !(flags & IR_UNCHANGING)) ir_text_add(&line, "coherent ");
         ir_print_pattern(dialect, node,
                          flags & IR_BY_ADDRESS ? "buffer B$#_$E{$E at;};\n"

@@ -1,6 +1,7 @@
 /* Adds to a SPIR-V module what kernels need and GLSL cannot say. Without it, Vulkan may assume that
- * no NaN, infinity or negative zero occurs, may round towards zero, and may assume that no two
- * buffer variables are the same memory, as they are in a run in place. */
+ * no NaN, infinity or negative zero occurs, may round towards zero, may reassociate a chain of
+ * fma, which ruins an argument reduction, and may assume that no two buffer variables are the same
+ * memory, as they are in a run in place. */
 #include "vulkan/spirv.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@ typedef struct float_mode {
     bool is_set[WIDTHS];
 } float_mode;
 
-enum { IS_RESTRICT = 1, MAY_ALIAS = 2 };
+enum { IS_RESTRICT = 1, MAY_ALIAS = 2, IS_FMA = 3 };
 
 static void choose_float_modes(const vulkan_adapter *adapter, float_mode modes[2])
 {
@@ -35,7 +36,7 @@ static void choose_float_modes(const vulkan_adapter *adapter, float_mode modes[2
 }
 
 /* Decorations come before types, and types before variables. */
-static void mark_buffers(const uint32_t *words, size_t count, uint8_t *marks)
+static void mark_ids(const uint32_t *words, size_t count, uint8_t *marks)
 {
     for (const uint32_t *at = words + SPIRV_HEADER_WORDS; at < words + count; at += *at >> 16) {
         uint32_t opcode = *at & 0xffff;
@@ -46,6 +47,8 @@ static void mark_buffers(const uint32_t *words, size_t count, uint8_t *marks)
             marks[at[1]] = marks[at[3]];
         else if (opcode == OP_VARIABLE && at[3] == STORAGE_BUFFER && !marks[at[1]] && !marks[at[2]])
             marks[at[2]] = MAY_ALIAS;
+        else if (opcode == OP_EXT_INST && at[4] == GLSL_FMA)
+            marks[at[2]] = IS_FMA;
     }
 }
 
@@ -63,9 +66,12 @@ static uint32_t *copy_completed(const float_mode modes[2], const uint32_t *words
     for (const float_mode *each = modes; each < modes + 2; each++)
         if (each->is_set[0] || each->is_set[1] || each->is_set[2])
             ADD(end, OP_CAPABILITY, each->capability);
+    uint32_t id = 0; /* all are seen at the first decoration, which every kernel has */
     for (const uint32_t *at = words + SPIRV_HEADER_WORDS; at < words + count; at += *at >> 16) {
         uint32_t opcode = *at & 0xffff;
         end = mempcpy(end, at, (*at >> 16) * sizeof *words);
+        for (; opcode == OP_DECORATE && id < words[BOUND_WORD]; id++)
+            if (marks[id] == IS_FMA) ADD(end, OP_DECORATE, id, DECORATION_NO_CONTRACTION);
         if (opcode == OP_DECORATE && at[2] == DECORATION_BINDING && marks[at[1]] == MAY_ALIAS)
             ADD(end, OP_DECORATE, at[1], DECORATION_ALIASED);
         for (int i = 0; opcode == OP_ENTRY_POINT && i < 2 * WIDTHS; i++)
@@ -78,8 +84,7 @@ static uint32_t *copy_completed(const float_mode modes[2], const uint32_t *words
 epi_status vulkan_complete_spirv(const vulkan_adapter *adapter, const uint32_t *words, size_t count,
                                  gpu_binary *binary)
 {
-    /* An added decoration is shorter than the one that it follows, and the modes fit in the rest.
-     */
+    /* An added decoration is shorter than what calls for it, and the modes fit in the rest. */
     uint32_t *start = malloc(2 * count * sizeof *words + 2 * (2 + 4 * WIDTHS) * sizeof *words);
     uint8_t *marks = calloc(words[BOUND_WORD], 1);
     if (!start || !marks) {
@@ -89,7 +94,7 @@ epi_status vulkan_complete_spirv(const vulkan_adapter *adapter, const uint32_t *
     }
     float_mode modes[2];
     choose_float_modes(adapter, modes);
-    mark_buffers(words, count, marks);
+    mark_ids(words, count, marks);
     const uint32_t *end = copy_completed(modes, words, count, marks, start);
     free(marks);
     *binary = (gpu_binary){start, (end - start) * sizeof *words};

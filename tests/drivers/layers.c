@@ -77,7 +77,7 @@ TEST(invalid_spirv_ends_the_test)
     expect_verdict(load_empty_module, false, "SPIR-V module not valid");
 }
 
-TEST(a_module_rounds_to_nearest_and_lets_all_but_its_tables_alias)
+TEST(a_module_rounds_as_written_and_lets_all_but_its_tables_alias_and_change)
 {
     fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
     ir_builder *ir = ir_create();
@@ -86,20 +86,24 @@ TEST(a_module_rounds_to_nearest_and_lets_all_but_its_tables_alias)
     ir_value a, b;
     ir_load(in, EPI_F32, ir_thread_id(ir), NULL, 1, &a);
     ir_load(table, EPI_F32, ir_thread_id(ir), NULL, 1, &b);
-    ir_store(out, EPI_F32, ir_thread_id(ir), NULL, 1, &(ir_value){ir_add(a, b)});
+    ir_store(out, EPI_F32, ir_thread_id(ir), NULL, 1, &(ir_value){ir_fma(a, b, ir_fma(a, a, b))});
     gpu_source source;
     gpu_binary binary;
     DRIVER_OK(gpu_print(ir, &on.device->caps, 1, &source));
     DRIVER_OK(on.device->target->compile(on.device, &source, &binary));
 
-    int aliased = 0, rounded = 0;
+    int aliased = 0, read_only = 0, rounded = 0, uncontracted = 0;
     const uint32_t *words = binary.data, *end = words + binary.bytes / sizeof *words;
     for (const uint32_t *at = words + SPIRV_HEADER_WORDS; at < end; at += *at >> 16) {
         aliased += (*at & 0xffff) == OP_DECORATE && at[2] == DECORATION_ALIASED;
+        read_only += (*at & 0xffff) == OP_MEMBER_DECORATE && at[3] == DECORATION_NON_WRITABLE;
+        uncontracted += (*at & 0xffff) == OP_DECORATE && at[2] == DECORATION_NO_CONTRACTION;
         rounded +=
             (*at & 0xffff) == OP_EXECUTION_MODE && at[2] == MODE_ROUNDING_MODE_RTE && at[3] == 32;
     }
     ck_assert_int_eq(aliased, 2);
+    ck_assert_int_eq(read_only, 1);
+    ck_assert_int_eq(uncontracted, 2);
     ck_assert_int_eq(
         rounded, ((vulkan_device *)on.device)->adapter->properties12.shaderRoundingModeRTEFloat32);
     free(binary.data);
