@@ -25,11 +25,13 @@ static bool suits_output(const transform *job)
     return WRONG_CALL("a .png shows a transform of one axis, or of both axes of a matrix");
 }
 
-static bool allocate_result(transform *job, const command_line *call)
+static bool describe_result(transform *job, const command_line *call)
 {
     job->result = (array){.type = job->request.result_type, .shape = job->request.result_shape};
-    return array_allocate(&job->result,
-                          call->value[OPTION_N] ? "with this --n, the result" : "the result");
+    const phrase what =
+        phrase_of("%sthe result, of shape %s,", call->value[OPTION_N] ? "with this --n, " : "",
+                  shape_phrase(&job->result.shape).text);
+    return fits_in_memory(array_bytes(&job->result), what.text);
 }
 
 /* Strides skip what --n crops, and an extent stands for the zeros that it pads with. The parts of
@@ -59,16 +61,17 @@ static bool fits(const transform *job, const command_line *call, int64_t scratch
                           what.text);
 }
 
-/* The input is read only once the whole is known to fit. */
+/* Nothing is allocated or read until the whole is known to fit. */
 static bool compute(transform *job, const command_line *call)
 {
     job->in = (array){.type = job->request.in_type, .shape = job->input.shape};
-    if (shape_count(&job->result.shape) == 0) return true;
+    if (shape_count(&job->result.shape) == 0) return array_allocate(&job->result, "the result");
     lay_out(job);
     int64_t scratch = 0;
     return succeeded(epi_plan_fft(job->context, &job->request.desc, &job->plan)) &&
            succeeded(epi_plan_scratch(job->plan, job->direction, EPI_OUT_OF_PLACE, &scratch)) &&
-           fits(job, call, scratch) && source_load(&job->input, job->in.type, &job->in) &&
+           fits(job, call, scratch) && array_allocate(&job->result, "the result") &&
+           source_load(&job->input, job->in.type, &job->in) &&
            succeeded(epi_exec_host(job->plan, job->direction, job->in.data, job->result.data));
 }
 
@@ -102,7 +105,7 @@ static bool run_transform(const command_line *call, epi_kind kind, epi_direction
               source_open(&job.input, call->operand[0]) &&
               option_positive(call, OPTION_RATE, &job.input.rate) &&
               request_complete(&job.request, call, &job.input) && suits_output(&job) &&
-              allocate_result(&job, call) &&
+              describe_result(&job, call) &&
               open_context(call, call->value[OPTION_BACKEND], &job.context) &&
               output_open(&job.out) && compute(&job, call) && write_result(&job);
     ok = output_close(&job.out, ok);
