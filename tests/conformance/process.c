@@ -198,11 +198,12 @@ static size_t bytes_in_use(void)
     return heap.uordblks + heap.hblkhd;
 }
 
-/* DTolm/VkFFT#194. Every hundredth plan is prepared, since tables and kernels come only then. */
+/* DTolm/VkFFT#194. Every hundredth plan is prepared, since tables and kernels come only then.
+ * The first 50 of those let the tables of a vendor's driver and of its layers reach their size. */
 TEST(memory_stays_level_over_many_plans)
 {
     size_t settled = 0;
-    for (int i = 0; i < 10000; i++) {
+    for (int i = -5000; i < 10000; i++) {
         epi_plan *plan;
         EXPECT_OK(
             epi_plan_fft(test_context(), &EPI_FFT(.rank = 1, .n = {9200}, .batch = 1), &plan));
@@ -210,7 +211,7 @@ TEST(memory_stays_level_over_many_plans)
             EXPECT_OK(
                 epi_prepare(plan, epi_context_queue(test_context()), EPI_FORWARD, EPI_IN_PLACE));
         epi_plan_destroy(plan);
-        if (i == 999) settled = bytes_in_use();
+        if (i == -1) settled = bytes_in_use();
     }
     ck_assert_uint_lt(bytes_in_use(), settled + (64 << 10));
 }
