@@ -166,8 +166,9 @@ ir_value arctangent(ir_value y, ir_value x)
     ir_value steep = ir_gt(ir_abs(y), ir_abs(x)), zero = ir_like(x, 0), one = ir_like(x, 1);
     ir_value least = ir_select(steep, ir_abs(x), ir_abs(y));
     ir_value most = ir_select(steep, ir_abs(y), ir_abs(x));
-    /* Keeps their sum, and its reciprocal, in range. */
-    ir_value factor = ir_select(ir_gt_k(most, 0x1p100L), ir_like(x, 0.125L), one);
+    /* Keeps their sum, its reciprocal and their difference in the normal range. */
+    ir_value factor = ir_select(ir_gt_k(most, 0x1p100L), ir_like(x, 0.125L),
+                                ir_select(ir_lt_k(most, 0x1p-90L), ir_like(x, 0x1p60L), one));
     least = ir_mul(least, factor);
     most = ir_mul(most, factor);
 
