@@ -53,14 +53,14 @@ static X(plan) finish(problem *task, int rank, arrays data, unsigned flags)
         return finish(&task, rank, data, flags);                                                   \
     }                                                                                              \
     X(plan)                                                                                        \
-    X(plan_##guru##_dft)(SHAPE(iodim), X(complex) * in, X(complex) * out, int sign,                \
-                         unsigned flags)                                                           \
+    X(plan_##guru##_dft)                                                                           \
+    (SHAPE(iodim), X(complex) * in, X(complex) * out, int sign, unsigned flags)                    \
     {                                                                                              \
         return PLAN(guru, start_problem(COMPLEX, sign, false), NULL, in, out, NULL, NULL);         \
     }                                                                                              \
     X(plan)                                                                                        \
-    X(plan_##guru##_split_dft)(SHAPE(iodim), real * ri, real * ii, real * ro, real * io,           \
-                               unsigned flags)                                                     \
+    X(plan_##guru##_split_dft)                                                                     \
+    (SHAPE(iodim), real * ri, real * ii, real * ro, real * io, unsigned flags)                     \
     {                                                                                              \
         return PLAN(guru, start_problem(COMPLEX, FFTW_FORWARD, true), NULL, ri, ro, ii, io);       \
     }                                                                                              \
@@ -83,8 +83,8 @@ static X(plan) finish(problem *task, int rank, arrays data, unsigned flags)
         return PLAN(guru, start_problem(COMPLEX_TO_REAL, 0, true), NULL, ri, out, ii, NULL);       \
     }                                                                                              \
     X(plan)                                                                                        \
-    X(plan_##guru##_r2r)(SHAPE(iodim), real * in, real * out, const X(r2r_kind) * kind,            \
-                         unsigned flags)                                                           \
+    X(plan_##guru##_r2r)                                                                           \
+    (SHAPE(iodim), real * in, real * out, const X(r2r_kind) * kind, unsigned flags)                \
     {                                                                                              \
         return PLAN(guru, start_problem(REAL_TO_REAL, 0, false), kind, in, out, NULL, NULL);       \
     }
@@ -196,8 +196,8 @@ X(plan_r2r)(int rank, const int *n, real *in, real *out, const X(r2r_kind) * kin
 
 #define DEFINE_BASIC(rank)                                                                         \
     X(plan)                                                                                        \
-    X(plan_dft_##rank##d)(EACH_##rank(int n), X(complex) * in, X(complex) * out, int sign,         \
-                          unsigned flags)                                                          \
+    X(plan_dft_##rank##d)                                                                          \
+    (EACH_##rank(int n), X(complex) * in, X(complex) * out, int sign, unsigned flags)              \
     {                                                                                              \
         return X(plan_dft)(rank, (int[]){EACH_##rank(n)}, in, out, sign, flags);                   \
     }                                                                                              \
@@ -212,8 +212,8 @@ X(plan_r2r)(int rank, const int *n, real *in, real *out, const X(r2r_kind) * kin
         return X(plan_dft_c2r)(rank, (int[]){EACH_##rank(n)}, in, out, flags);                     \
     }                                                                                              \
     X(plan)                                                                                        \
-    X(plan_r2r_##rank##d)(EACH_##rank(int n), real * in, real * out,                               \
-                          EACH_##rank(X(r2r_kind) kind), unsigned flags)                           \
+    X(plan_r2r_##rank##d)                                                                          \
+    (EACH_##rank(int n), real * in, real * out, EACH_##rank(X(r2r_kind) kind), unsigned flags)     \
     {                                                                                              \
         return X(plan_r2r)(rank, (int[]){EACH_##rank(n)}, in, out,                                 \
                            (X(r2r_kind)[]){EACH_##rank(kind)}, flags);                             \
