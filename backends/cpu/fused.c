@@ -70,6 +70,19 @@ static epi_status init_transforms(fused_stage *self, arena *owner, const cpu_dev
     return EPI_OK;
 }
 
+static bool init_filter(fused_stage *self, const epi_problem *problem, const epi_step *forward)
+{
+    int i = problem->step_count - 1;
+    while (problem->steps[i]->kind != EPI_STEP_TRANSFORM) i--;
+    const epi_step *inverse = problem->steps[i];
+    return inverse != forward && first_axis(forward->transform) == forward->rank - 1 &&
+           program_only_multiplies(self->code, 1) &&
+           row_filter_init(&self->filter,
+                           cpu_kernels_for(self->device->isa, epi_type_scalar(forward->type)),
+                           self->unit_length[0], forward->transform->kind == EPI_R2C,
+                           forward->transform->scale, inverse->transform->scale);
+}
+
 epi_status fused_init(fused_stage *self, arena *owner, const cpu_device *device,
                       const epi_problem *problem, int64_t *scratch_bytes)
 {
@@ -102,6 +115,7 @@ epi_status fused_init(fused_stage *self, arena *owner, const cpu_device *device,
             transform_nanoseconds(&self->transform[i]) * (double)units / (double)self->block_units;
     self->workers = (int)min_i64(pool_workers(device->pool, nanoseconds), units);
     if (units == 1) TRY(init_transforms(self, owner, device, problem, in_place));
+    self->filters = init_filter(self, problem, result);
 
     self->program_bytes = program_scratch_bytes(self->code, self->workers);
     self->result_offset = in_place ? 0 : round_up(self->block_units * operand_bytes, 64);
@@ -109,6 +123,10 @@ epi_status fused_init(fused_stage *self, arena *owner, const cpu_device *device,
     for (int i = 0; i < self->count; i++)
         self->worker_bytes =
             max_i64(self->worker_bytes, self->scratch_offset + self->transform[i].scratch_bytes);
+    if (self->filters) {
+        self->scratch_offset = round_up(self->block_units * operand_bytes, 64);
+        self->worker_bytes = self->scratch_offset + self->filter.split.work_bytes;
+    }
     *scratch_bytes = self->program_bytes + self->workers * self->worker_bytes;
     return EPI_OK;
 }
@@ -116,6 +134,7 @@ epi_status fused_init(fused_stage *self, arena *owner, const cpu_device *device,
 epi_status fused_prepare(fused_stage *self, arena *owner)
 {
     pool_prepare(self->device->pool, self->workers);
+    if (self->filters) return row_filter_prepare(&self->filter, owner);
     for (int i = 0; i < self->count; i++) TRY(transform_prepare(&self->transform[i], owner));
     return EPI_OK;
 }
@@ -125,36 +144,71 @@ typedef struct stage_run {
     char *memory; /* of worker 0 */
 } stage_run;
 
+/* Some units on their way from the first segment to the last. */
+typedef struct block {
+    program_worker *worker;
+    int64_t first, units;
+    char *memory; /* the worker's */
+    lookahead *ahead;
+} block;
+
+static void transform_block(const fused_stage *self, const block *at, const void *in, void *out)
+{
+    char *spectrum = at->memory + self->result_offset;
+    epi_ref slots[2] = {[EPI_SLOT_IN] = {(void *)in}, [EPI_SLOT_OUT] = {out}};
+    epi_launch launch = {
+        .slot = slots, .rows = at->units, .scratch = {at->memory, self->scratch_offset}};
+    if (self->count == 2) {
+        slots[EPI_SLOT_OUT].memory = spectrum;
+        transform_run(&self->transform[0], &launch, at->ahead);
+        const int64_t length = self->unit_length[1];
+        slots[EPI_SLOT_IN].memory = (void *)program_run(at->worker, 1, at->first * length,
+                                                        at->units * length, spectrum, spectrum);
+        slots[EPI_SLOT_OUT].memory = out;
+    }
+    transform_run(&self->transform[self->count - 1], &launch, at->ahead);
+}
+
+static void filter_block(const fused_stage *self, const block *at, const char *in, char *out)
+{
+    const row_filter *filter = &self->filter;
+    const int64_t pitch =
+        filter->split.first.n * filter->split.second.n * complex_bytes(filter->kernels);
+    for (int64_t i = 0; i < at->units; i++)
+        row_filter_run(filter, in + i * pitch,
+                       program_factors(at->worker, 1, (at->first + i) * self->unit_length[1]),
+                       at->memory + self->scratch_offset, out + i * pitch, at->ahead);
+}
+
 static void run_units(void *user, program_worker *worker, int64_t begin, int64_t end, int index)
 {
     const stage_run *run = user;
     const fused_stage *self = run->stage;
-    char *memory = run->memory + index * self->worker_bytes;
-    char *const buffer[MAX_STAGE_TRANSFORMS + 1] = {memory, memory + self->result_offset, memory};
     const int64_t *length = self->unit_length;
     const int last = self->count;
-    epi_ref slots[2] = {0};
     lookahead ahead = {0};
-    epi_launch block = {.slot = slots, .scratch = {memory, self->scratch_offset}};
-    for (int64_t unit = begin; unit < end; unit += block.rows) {
-        block.rows = min_i64(self->block_units, end - unit);
-        int64_t next = unit + block.rows, next_rows = min_i64(self->block_units, end - next);
+    block at = {worker, .memory = run->memory + index * self->worker_bytes};
+    char *results = at.memory + (last == 1 ? self->result_offset : 0);
+    for (at.first = begin; at.first < end; at.first += at.units) {
+        at.units = min_i64(self->block_units, end - at.first);
+        const int64_t next = at.first + at.units;
         lookahead_restart(&ahead);
         for (int i = 1; i <= last; i++)
-            program_look_ahead(worker, i, unit * length[i], block.rows * length[i], &ahead);
-        if (next_rows)
-            program_look_ahead(worker, 0, next * length[0], next_rows * length[0], &ahead);
-        void *target = program_target(worker, last, unit * length[last], block.rows * length[last]);
-        for (int i = 0; i < last; i++) {
-            slots[EPI_SLOT_IN].memory =
-                (void *)program_run(worker, i, unit * length[i], block.rows * length[i],
-                                    i ? buffer[i] : NULL, buffer[i]);
-            slots[EPI_SLOT_OUT].memory = target && i + 1 == last ? target : buffer[i + 1];
-            transform_run(&self->transform[i], &block, ahead.count ? &ahead : NULL);
-        }
-        if (!target)
-            program_run(worker, last, unit * length[last], block.rows * length[last], buffer[last],
-                        NULL);
+            program_look_ahead(worker, i, at.first * length[i], at.units * length[i], &ahead);
+        if (next < end)
+            program_look_ahead(worker, 0, next * length[0],
+                               min_i64(self->block_units, end - next) * length[0], &ahead);
+        at.ahead = ahead.count ? &ahead : NULL;
+
+        const int64_t first = at.first * length[last], count = at.units * length[last];
+        char *target = program_target(worker, last, first, count);
+        const void *in =
+            program_run(worker, 0, at.first * length[0], at.units * length[0], NULL, at.memory);
+        if (self->filters)
+            filter_block(self, &at, in, target ? target : results);
+        else
+            transform_block(self, &at, in, target ? target : results);
+        if (!target) program_run(worker, last, first, count, results, NULL);
     }
 }
 
@@ -169,5 +223,7 @@ void fused_explain(const fused_stage *self, epi_text_writer *write, void *user)
 {
     write_text(write, user, "  fused in cache, %" PRId64 " at a time, on %d thread%s:\n",
                self->block_units, self->workers, self->workers == 1 ? "" : "s");
-    for (int i = 0; i < self->count; i++) transform_explain(&self->transform[i], write, user);
+    if (self->filters) row_filter_explain(&self->filter, write, user);
+    for (int i = 0; i < self->count && !self->filters; i++)
+        transform_explain(&self->transform[i], write, user);
 }

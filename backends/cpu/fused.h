@@ -4,6 +4,7 @@
 #define EPICYCLE_CPU_FUSED_H
 
 #include "cpu/program.h"
+#include "cpu/row_filter.h"
 #include "cpu/transform.h"
 
 #define MAX_STAGE_TRANSFORMS 2
@@ -14,6 +15,8 @@ typedef struct fused_stage {
     program *code;
     int count;
     cpu_transform transform[MAX_STAGE_TRANSFORMS]; /* of a block */
+    bool filters; /* `filter` then stands for both transforms and the segment between them */
+    row_filter filter;
     /* A unit is the dimensions from the first transformed one on. Its elements, by segment: */
     int64_t unit_length[MAX_STAGE_TRANSFORMS + 1];
     int64_t block_units;

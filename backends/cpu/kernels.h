@@ -79,10 +79,34 @@ typedef enum short_form {
 typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles,
                          lookahead *ahead);
 
+/* The transpose of that pass, from tiles whose parts are exchanged to a row. */
+typedef void close_kernel(const butterfly_pass *pass, const char *tiles, char *row,
+                          lookahead *ahead);
+
 /* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
  * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */
 typedef void turn_kernel(const char *tile, int64_t n, const void *fine, const void *coarse,
                          char *rows, int64_t pitch, lookahead *ahead);
+
+/* ---- Filtering a row in its tiles; see row_filter.h ---- */
+
+/* The transform of a real row's n pairs. Its vector v is element v / tiles of tile v % tiles. */
+typedef struct real_spectrum {
+    int64_t n, tiles, tile_pitch;
+    const void *phases; /* a tile of -i exp(-pi i k/n), for k below n/2 */
+} real_spectrum;
+
+/* All work in place, on the tiles at `out`. Products have their parts exchanged. */
+typedef struct filter_kernels {
+    /* By radix, for 4, 8 and 16. The transpose of PASS_NEXT, with twiddles on the outputs: */
+    pass_kernel *back[MAX_FIXED_RADIX + 1];
+    /* PASS_NEXT, the product with a row at `in` that lies as the pass's output would, and `back`:
+     */
+    pass_kernel *there_and_back[MAX_FIXED_RADIX + 1];
+    /* STAGE_UNPACK, the product with a row of n + 1 factors, and STAGE_PACK: */
+    void (*multiply_real)(const real_spectrum *shape, const void *factors, char *out,
+                          lookahead *ahead);
+} filter_kernels;
 
 /* ---- The stages round a smooth complex transform ---- */
 
@@ -131,8 +155,10 @@ typedef struct cpu_kernels {
     /* By radix; the looping kernels are at 0. NULL where there is none. */
     pass_kernel *const (*pass)[PASS_FORMS];
     open_kernel *const *open;                      /* by radix, or NULL */
+    close_kernel *const *close;                    /* the same */
     pass_kernel *const (*short_pass)[SHORT_FORMS]; /* by radix, or NULL */
     turn_kernel *turn;
+    const filter_kernels *filter;
     stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
 
     /* Between a tile and a line for each lane, of `count` elements of 1 or 2 `parts`. */

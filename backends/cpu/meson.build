@@ -17,6 +17,7 @@ cpu_sources = files(
   'recipe_complex.c',
   'recipe_real.c',
   'recipe_tables.c',
+  'row_filter.c',
   'rows.c',
   'short_rows.c',
   'signal.c',
@@ -27,9 +28,10 @@ cpu_sources = files(
   'tuning.c',
 )
 # Compiled once for each instruction set; see variant.h.
-cpu_isa_sources = files('move.c', 'shuffled_blocks.c', 'storage.c')
+cpu_isa_sources = files('integer_products.c', 'move.c', 'shuffled_blocks.c', 'storage.c')
 # Compiled once for each instruction set and precision.
 cpu_precision_sources = files(
+  'filter_kernels.c',
   'fold.c',
   'open_kernels.c',
   'pass_kernels.c',

@@ -1,27 +1,38 @@
-/* The first pass over a row. Its butterflies work on interleaved values, which halves the registers
- * that they need, and the transposition after them separates the parts at no cost. */
+/* The first pass over a row, and its transpose. Its butterflies work on interleaved values, which
+ * halves the registers that they need, and the transposition after them separates the parts at no
+ * cost. */
 #define INTERLEAVED
 #include "cpu/butterflies.h"
 
 struct legs {
-    const char *in;
+    bool closes;
+    const char *in; /* the row of a pass that opens */
+    char *out;      /* or of one that closes */
     pass_side side;
-    vec *out;
+    vec *turned;
 };
+
+INLINE int64_t leg_offset(const legs *at, int j)
+{
+    return j ? at->side.wrap + j * at->side.leg : 0;
+}
 
 INLINE vec get(const legs *at, int j)
 {
-    return load(j ? at->in + at->side.wrap + j * at->side.leg : at->in);
+    return at->closes ? at->turned[j] : load(at->in + leg_offset(at, j));
 }
 
 INLINE void put(const legs *at, int k, vec x)
 {
-    at->out[k] = x;
+    if (at->closes)
+        store(at->out + leg_offset(at, k), x);
+    else
+        at->turned[k] = x;
 }
 
 INLINE void transform_columns(int radix, const char *in, pass_side side, vec x[MAX_FIXED_RADIX])
 {
-    butterfly(4, radix / 4, &(legs){in, side, x});
+    butterfly(4, radix / 4, &(legs){.in = in, .side = side, .turned = x});
 }
 
 INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const cvec *twiddles,
@@ -69,12 +80,51 @@ INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, cha
     turn_columns(radix, x, twiddles + last * (radix / LANES), position + last, tiles, pitch);
 }
 
+INLINE void close_row(int radix, const butterfly_pass *pass, const char *tiles, char *row,
+                      lookahead *ahead)
+{
+    const pass_side side = pass->in;
+    const int32_t *position = pass->position;
+    const cvec *twiddles = pass->twiddles;
+    const int tile_count = radix / LANES;
+    const int64_t count = pass->count, pitch = pass->out.repeat;
+    for (int64_t next = 0; next < count; next += PAIRS) {
+        const int64_t column = min_i64(next, count - PAIRS);
+        look_ahead(ahead, 2 * radix * (int64_t)sizeof(vec));
+        vec x[MAX_FIXED_RADIX];
+        UNROLLED for (int tile = 0; tile < tile_count; tile++)
+        {
+            vec v[LANES];
+            UNROLLED for (int i = 0; i < PAIRS; i++)
+            {
+                cvec value = multiply(
+                    load_element((const cvec *)(tiles + tile * pitch) + position[column + i]),
+                    load_element(twiddles + (column + i) * tile_count + tile));
+                v[2 * i] = value.im;
+                v[2 * i + 1] = value.re;
+            }
+            transpose(v);
+            UNROLLED for (int lane = 0; lane < LANES; lane++) x[tile * LANES + value_in(lane)] =
+                v[lane];
+        }
+        char *out = row + column * 2 * sizeof(real);
+        OPAQUE(out);
+        butterfly(4, radix / 4, &(legs){true, .out = out, .side = side, .turned = x});
+    }
+}
+
 #define DEFINE_OPEN(radix)                                                                         \
     static void open_##radix(const butterfly_pass *pass, const char *row, char *tiles,             \
                              lookahead *ahead)                                                     \
     {                                                                                              \
         open_row(radix, pass, row, tiles, ahead);                                                  \
+    }                                                                                              \
+    static void close_##radix(const butterfly_pass *pass, const char *tiles, char *row,            \
+                              lookahead *ahead)                                                    \
+    {                                                                                              \
+        close_row(radix, pass, tiles, row, ahead);                                                 \
     }
+#define LIST_CLOSE(radix) [radix] = close_##radix,
 #define LIST_OPEN(radix) [radix] = open_##radix,
 
 #if LANES <= 4
@@ -88,3 +138,4 @@ INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, cha
 EACH_RADIX(DEFINE_OPEN)
 
 open_kernel *const VARIANT(open_kernels)[MAX_FIXED_RADIX + 1] = {EACH_RADIX(LIST_OPEN)};
+close_kernel *const VARIANT(close_kernels)[MAX_FIXED_RADIX + 1] = {EACH_RADIX(LIST_CLOSE)};

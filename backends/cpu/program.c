@@ -112,6 +112,24 @@ void *program_target(const program_worker *worker, int segment_index, int64_t fi
                         count);
 }
 
+bool program_only_multiplies(const program *code, int segment_index)
+{
+    const segment *part = &code->segments[segment_index];
+    if (part->end - part->begin != 3) return false;
+    const node *input = &code->nodes[part->begin], *load = input + 1, *product = input + 2;
+    const tile_array *array = &load->memory.array;
+    return load->kind == NODE_LOAD && load->type == input->type && !array->window &&
+           array->stride[array->rank - 1] == 1 && product->multiplies &&
+           product->operand[0] != product->operand[1];
+}
+
+const char *program_factors(const program_worker *worker, int segment_index, int64_t first)
+{
+    const program *code = worker->state->code;
+    const slot_array *memory = &code->nodes[code->segments[segment_index].begin + 1].memory;
+    return tile_address(&memory->array, slot_base(worker->state, memory), first, 1);
+}
+
 void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
                         int64_t count, lookahead *ahead)
 {

@@ -45,6 +45,11 @@ const void *program_run(program_worker *worker, int segment_index, int64_t first
  * their place, which the transform may then write in place of running the segment. Else NULL. */
 void *program_target(const program_worker *worker, int segment_index, int64_t first, int64_t count);
 
+/* Whether a segment between transforms only multiplies by an array of its own type, whose lines
+ * are packed and whole. program_factors() then finds the line that starts at element `first`. */
+bool program_only_multiplies(const program *code, int segment_index);
+const char *program_factors(const program_worker *worker, int segment_index, int64_t first);
+
 /* Adds the memory that program_run() will load or store for these elements, where it is dense. */
 void program_look_ahead(const program_worker *worker, int segment_index, int64_t first,
                         int64_t count, lookahead *ahead);

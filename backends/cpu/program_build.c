@@ -87,6 +87,7 @@ static void add_op(builder *b, const epi_step *step)
 {
     node *nodes = b->code->nodes, *added = add_node(b, NODE_OP, step->type, -1);
     added->operand_count = step->operand_count;
+    added->multiplies = step->op == EPI_OP_MUL;
     for (int i = 0; i < step->operand_count; i++)
         added->operand[i] = b->node_of_step[step->operand[i]];
     const epi_type first = nodes[added->operand[0]].type,

@@ -49,7 +49,8 @@ typedef struct node {
     int constant;
     /* A store of this value, or NULL. An operation writes straight to its array where it can. */
     const struct node *sink;
-    bool streams; /* of a store */
+    bool streams;    /* of a store */
+    bool multiplies; /* of an operation */
     tile_op op;
     slot_array memory; /* of a load or a store, or a reduction's store */
     accumulator totals;

@@ -41,6 +41,13 @@ static void search(radices *partial, int64_t rest, int largest, radices *best)
     partial->cost = cost;
 }
 
+/* Turns the cost of an element into that of a tile. */
+static radices finished(radices chosen)
+{
+    chosen.cost = (chosen.cost - TWIDDLE_COST) * (double)chosen.n + CALL_COST * chosen.count;
+    return chosen;
+}
+
 radices choose_radices(int64_t n, int pinned)
 {
     radices partial = {n, .radix = {1}}, best = {n, .count = 1, .cost = INFINITY};
@@ -64,8 +71,21 @@ radices choose_radices(int64_t n, int pinned)
     if (rest > 1) return best;
     if (n == 1) partial = (radices){n, 1, {1}, radix_cost(1)};
     search(&partial, smooth, largest, &best);
-    best.cost = (best.cost - TWIDDLE_COST) * (double)n + CALL_COST * best.count;
-    return best;
+    return finished(best);
+}
+
+radices choose_radices_to_transpose(int64_t n)
+{
+    radices best = {n, .count = 1, .cost = INFINITY};
+    for (int first = MAX_FIXED_RADIX; first > 1; first--) {
+        const int64_t rest = n / first;
+        if (n % first || rest < 4 || rest & (rest - 1)) continue;
+        radices partial = {n, .radix = {1}}, found = {.cost = best.cost};
+        add_radix(&partial, first);
+        search(&partial, rest, MAX_FIXED_RADIX, &found);
+        if (found.count && found.radix[found.count - 1] >= 4) best = found;
+    }
+    return finished(best);
 }
 
 void explain_radices(const radices *chosen, epi_text_writer *write, void *user)

@@ -19,6 +19,9 @@ typedef struct radices {
 /* `pinned` is taken as often as it divides n, if there is such a radix; 0 for none. */
 radices choose_radices(int64_t n, int pinned);
 
+/* At least two, of which all but the first are 4, 8 or 16. The cost is infinite if n has none. */
+radices choose_radices_to_transpose(int64_t n);
+
 /* Writes "8 x 4 x 3". */
 void explain_radices(const radices *chosen, epi_text_writer *write, void *user);
 

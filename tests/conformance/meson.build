@@ -3,6 +3,7 @@ conformance = executable(
   'axes.c',
   'chains.c',
   'convolutions.c',
+  'filters.c',
   'fusion.c',
   'gpu_fusion.c',
   'gpu_schedules.c',
@@ -77,11 +78,27 @@ test(
   timeout: 3000,
   suite: 'conformance',
 )
+test(
+  'pipelines that filter rows on cpu',
+  conformance,
+  args: 'filters/',
+  env: test_backends['cpu'],
+  timeout: 3000,
+  suite: 'conformance',
+)
 foreach isa : ['avx2', 'baseline']
   test(
     'signal operations and pipelines on cpu, capped at ' + isa,
     conformance,
-    args: ['signal_table/', 'signal_answers/', 'signal_reductions/', 'pipelines/', 'streams/'],
+    args: [
+      'signal_table/',
+      'signal_answers/',
+      'signal_reductions/',
+      'signal_square/',
+      'pipelines/',
+      'filters/',
+      'streams/',
+    ],
     env: test_backends['cpu'] + {'EPICYCLE_CPU_ISA': isa},
     timeout: 3000,
     suite: 'conformance',

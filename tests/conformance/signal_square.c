@@ -86,13 +86,17 @@ TEST_EACH(square_is_exact_on_every_small_integer, 4)
     free(out);
 }
 
-/* Backends take shorter ways for the default rounding, at some scales. */
-TEST_EACH(products_of_small_integers_round_away_at_every_scale, 4)
+/* Backends take shorter ways for some roundings and scales. */
+TEST_EACH(products_of_small_integers_round_each_way_at_every_scale, 4)
 {
     const epi_type type = (epi_type[]){EPI_U8, EPI_U16, EPI_I16, EPI_CI16}[_i];
-    for (int32_t scale = 0; scale <= 32; scale++) {
-        op_case test = {
-            .op = EPI_OP_SQR, .type = type, .n = 1201, .scale = scale, .seed = (uint64_t)scale};
+    for (int i = 0; i < 3 * 33; i++) {
+        op_case test = {.op = EPI_OP_SQR,
+                        .type = type,
+                        .n = 1201,
+                        .scale = i / 3,
+                        .rounding = (epi_rounding)(i % 3),
+                        .seed = (uint64_t)i};
         check_op(&test);
         test.op = EPI_OP_MUL;
         if (!compiles_kernels()) check_op(&test);
