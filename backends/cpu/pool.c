@@ -1,4 +1,7 @@
-/* Worker threads that share a range of items with the calling thread. */
+/* Worker threads that share a range of items with the calling thread.
+ *
+ * Threads that are awake meet through atomics alone. A lock would send the loser of each race to
+ * sleep, and waking takes as long as a small job. */
 #include "cpu/pool.h"
 
 #include <fenv.h>
@@ -19,21 +22,31 @@ typedef struct job {
     int workers;
     int core;           /* the caller's */
     fenv_t environment; /* the caller's rounding and subnormal modes, so that bits do not vary */
-    _Atomic int64_t next;
 } job;
+
+/* Each worker starts on the same part of every range, which its own cache may still hold. */
+typedef struct member {
+    thread_pool *pool;
+    pthread_t thread;
+    _Atomic int64_t next; /* of its part */
+    char to_the_next_cache_lines[104];
+} member;
 
 struct thread_pool {
     int threads;
     /* Twice the fork count at which the rest was set up, plus 1 while a caller holds the pool. */
     atomic_uint holder;
     int started;
-    pthread_mutex_t lock; /* guards changes to all below */
+    uint32_t jobs; /* posted so far */
+    const job *job;
+    /* That count above the job's workers while it is open, and else 0. */
+    _Atomic uint64_t offer;
+    atomic_int busy;     /* threads that are in the job, or about to look at the offer */
+    atomic_int sleepers; /* on `posted` */
+    atomic_bool caller_sleeps, closing;
+    pthread_mutex_t lock; /* only for going to sleep */
     pthread_cond_t posted, finished;
-    job *job;
-    atomic_int seats; /* that the job still offers */
-    atomic_int busy;  /* threads inside the job */
-    bool closing;
-    pthread_t thread[];
+    member members[]; /* the first is the caller */
 };
 
 static atomic_uint fork_count;
@@ -56,8 +69,10 @@ static void reset(thread_pool *pool)
     pool->posted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pool->finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pool->started = 0;
-    pool->seats = 0;
+    pool->offer = 0;
     pool->busy = 0;
+    pool->sleepers = 0;
+    pool->caller_sleeps = false;
 }
 
 static bool hold(thread_pool *pool)
@@ -74,24 +89,39 @@ static void release(thread_pool *pool)
     pool->holder--;
 }
 
-static void spin_until(const atomic_int *value, bool is_zero)
+static void pause_briefly(void)
 {
-    for (int i = 0; i < SPINS_BEFORE_SLEEP && (*value == 0) != is_zero; i++) {
 #if defined(__x86_64__)
-        __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #endif
-    }
 }
 
-/* Shares shrink as the range runs out, so that the threads end together. */
-static void take_items(job *work, int worker)
+/* A sleeper holds the lock from its last look until it waits, so this cannot fall between them. */
+static void wake(thread_pool *pool, pthread_cond_t *condition)
 {
-    int64_t begin = work->next;
-    while (begin < work->count) {
-        int64_t end = begin + divide_up(work->count - begin, 2 * (int64_t)work->workers);
-        if (!atomic_compare_exchange_weak(&work->next, &begin, end)) continue;
-        work->task(work->user, begin, end, worker);
-        begin = work->next;
+    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(condition);
+}
+
+static int64_t part_start(const job *work, int worker)
+{
+    return work->count / work->workers * worker + min_i64(work->count % work->workers, worker);
+}
+
+/* A worker does its own part and then helps with the others. It takes half of what is left each
+ * time, so that the threads end together. */
+static void take_items(thread_pool *pool, const job *work, int worker)
+{
+    for (int i = 0; i < work->workers; i++) {
+        const int owner = (worker + i) % work->workers;
+        _Atomic int64_t *next = &pool->members[owner].next;
+        const int64_t last = part_start(work, owner + 1);
+        for (int64_t begin = *next; begin < last; begin = *next) {
+            const int64_t end = begin + divide_up(last - begin, 2);
+            if (atomic_compare_exchange_weak(next, &begin, end))
+                work->task(work->user, begin, end, worker);
+        }
     }
 }
 
@@ -108,29 +138,59 @@ static void leave_core(int core)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
+static bool invites(uint64_t offer, uint64_t last_offer, int worker)
+{
+    return offer != last_offer && (uint32_t)offer > (uint32_t)worker;
+}
+
+/* Returns 0 once the pool is closing. */
+static uint64_t await_offer(thread_pool *pool, uint64_t last_offer, int worker)
+{
+    uint64_t offer = 0;
+    for (int i = 0; i < SPINS_BEFORE_SLEEP && !pool->closing; i++) {
+        offer = pool->offer;
+        if (invites(offer, last_offer, worker)) return offer;
+        pause_briefly();
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->sleepers++;
+    for (offer = pool->offer; !pool->closing && !invites(offer, last_offer, worker);
+         offer = pool->offer)
+        pthread_cond_wait(&pool->posted, &pool->lock);
+    pool->sleepers--;
+    pthread_mutex_unlock(&pool->lock);
+    return pool->closing ? 0 : offer;
+}
+
 static void *serve(void *argument)
 {
-    thread_pool *pool = argument;
-    for (;;) {
-        spin_until(&pool->seats, false);
-        pthread_mutex_lock(&pool->lock);
-        while (!pool->seats && !pool->closing) pthread_cond_wait(&pool->posted, &pool->lock);
-        if (pool->closing) break;
-        job *work = pool->job;
-        int worker = pool->seats--;
+    const member *self = argument;
+    thread_pool *pool = self->pool;
+    const int worker = (int)(self - pool->members);
+    for (uint64_t offer = await_offer(pool, 0, worker); offer;
+         offer = await_offer(pool, offer, worker)) {
         pool->busy++;
-        pthread_mutex_unlock(&pool->lock);
-
-        leave_core(work->core);
-        fesetenv(&work->environment);
-        take_items(work, worker);
-
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->busy == 0) pthread_cond_signal(&pool->finished);
-        pthread_mutex_unlock(&pool->lock);
+        if (pool->offer == offer) {
+            leave_core(pool->job->core);
+            fesetenv(&pool->job->environment);
+            take_items(pool, pool->job, worker);
+        }
+        if (--pool->busy == 0 && pool->caller_sleeps) wake(pool, &pool->finished);
     }
-    pthread_mutex_unlock(&pool->lock);
     return NULL;
+}
+
+static void await_workers(thread_pool *pool)
+{
+    for (int i = 0; i < SPINS_BEFORE_SLEEP; i++) {
+        if (!pool->busy) return;
+        pause_briefly();
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->caller_sleeps = true;
+    while (pool->busy) pthread_cond_wait(&pool->finished, &pool->lock);
+    pool->caller_sleeps = false;
+    pthread_mutex_unlock(&pool->lock);
 }
 
 /* A thread that cannot start leaves its share to the others. None takes the program's signals. */
@@ -140,9 +200,11 @@ static void start_threads(thread_pool *pool, int workers)
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    while (pool->started < workers - 1 &&
-           pthread_create(&pool->thread[pool->started], NULL, serve, pool) == 0)
-        pool->started++;
+    for (; pool->started < workers - 1; pool->started++) {
+        member *added = &pool->members[pool->started + 1];
+        added->pool = pool;
+        if (pthread_create(&added->thread, NULL, serve, added) != 0) break;
+    }
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
@@ -150,8 +212,7 @@ epi_status pool_create(int threads, thread_pool **pool)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    *pool =
-        forks_are_counted ? calloc(1, sizeof **pool + (size_t)threads * sizeof(pthread_t)) : NULL;
+    *pool = forks_are_counted ? calloc(1, sizeof **pool + (size_t)threads * sizeof(member)) : NULL;
     if (!*pool) return FAIL(EPI_ERROR_MEMORY, "out of host memory for %d threads", threads);
     (*pool)->threads = threads;
     (*pool)->holder = 2 * fork_count;
@@ -162,11 +223,9 @@ epi_status pool_create(int threads, thread_pool **pool)
 void pool_destroy(thread_pool *pool)
 {
     if (pool && hold(pool)) {
-        pthread_mutex_lock(&pool->lock);
         pool->closing = true;
-        pthread_cond_broadcast(&pool->posted);
-        pthread_mutex_unlock(&pool->lock);
-        for (int i = 0; i < pool->started; i++) pthread_join(pool->thread[i], NULL);
+        wake(pool, &pool->posted);
+        for (int i = 1; i <= pool->started; i++) pthread_join(pool->members[i].thread, NULL);
     }
     free(pool);
 }
@@ -197,22 +256,16 @@ void pool_run(thread_pool *pool, int workers, int64_t count, pool_task *task, vo
         .task = task, .user = user, .count = count, .workers = workers, .core = sched_getcpu()};
     fegetenv(&work.environment);
 
-    pthread_mutex_lock(&pool->lock);
+    for (int i = 0; i < workers; i++) pool->members[i].next = part_start(&work, i);
     pool->job = &work;
-    pool->seats = workers - 1;
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_broadcast(&pool->posted);
+    pool->offer = (uint64_t)++pool->jobs << 32 | (uint32_t)workers;
+    if (pool->sleepers) wake(pool, &pool->posted);
 
-    take_items(&work, 0);
+    take_items(pool, &work, 0);
 
     /* A thread that has not woken yet is not waited for. */
-    pthread_mutex_lock(&pool->lock);
-    pool->seats = 0;
+    pool->offer = 0;
+    await_workers(pool);
     pool->job = NULL;
-    pthread_mutex_unlock(&pool->lock);
-    spin_until(&pool->busy, true);
-    pthread_mutex_lock(&pool->lock);
-    while (pool->busy) pthread_cond_wait(&pool->finished, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
     release(pool);
 }
