@@ -151,6 +151,14 @@ static epi_status plan_convolution(scene *s)
                              &s->plan);
 }
 
+static epi_status plan_circular_convolution(scene *s)
+{
+    return epi_plan_convolve(s->context,
+                             EPI_CONVOLVE(.mode = EPI_CONVOLVE_CIRCULAR, .rank = 1, .n = {1024},
+                                          .filter_n = {COUNT_OF(taps)}, .batch = 2, .filter = taps),
+                             &s->plan);
+}
+
 static epi_status plan_analytic(scene *s)
 {
     return epi_plan_analytic(s->context, EPI_F32, 16, 2, &s->plan);
@@ -251,6 +259,7 @@ const scenario scenarios[] = {
      .pipeline_flags = EPI_STEPS_IN_TURN},
     {"a validated pipeline", {plan_pipeline, run_on_pointers}, .validate = EPI_ON},
     {"a convolution", {plan_convolution, prepare, run_on_pointers}},
+    {"a convolution of long rows", {plan_circular_convolution, prepare, run_on_pointers}},
     {"an analytic signal", {plan_analytic, prepare, run_on_pointers}},
 
     {"a filter", {create_filter, prepare_stream, run_stream}},
