@@ -155,7 +155,7 @@ typedef struct block {
 static void transform_block(const fused_stage *self, const block *at, const void *in, void *out)
 {
     char *spectrum = at->memory + self->result_offset;
-    epi_ref slots[2] = {[EPI_SLOT_IN] = {(void *)in}, [EPI_SLOT_OUT] = {out}};
+    epi_ref slots[2] = {[EPI_SLOT_IN].memory = (void *)in, [EPI_SLOT_OUT].memory = out};
     epi_launch launch = {
         .slot = slots, .rows = at->units, .scratch = {at->memory, self->scratch_offset}};
     if (self->count == 2) {

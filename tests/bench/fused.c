@@ -204,7 +204,7 @@ static const char *set_up(trial *t)
 
 static void run_chain(bench *b, const chain *spec)
 {
-    trial t = {b, *spec, .fused = {&t}, .in_turn = {&t}};
+    trial t = {b, *spec, .fused.trial = &t, .in_turn.trial = &t};
     chain *work = &t.work;
     const bool on_device = b->place == ON_DEVICE;
     work->device = b->device.index;
