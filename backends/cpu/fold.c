@@ -8,6 +8,10 @@
 /* Independent accumulators: enough to hide the latency of an addition. */
 #define CHAINS 4
 
+/* Scalars that are added up before the accumulators start afresh. Similar terms all round the same
+ * way, so an accumulator's error grows with how many it takes, which is 16 at any vector width. */
+#define RUN (16 * CHAINS * LANES)
+
 typedef __typeof__((vec){0} < (vec){0}) lane_mask;
 
 /* The last scalars of a tile, fewer than a vector, and `filler` after them. */
@@ -28,13 +32,12 @@ INLINE void add_up(const vec chain[CHAINS], double sums[2])
     if (LANES >= 4) all += SHUFFLE(all, all, ACROSS);
     if (LANES >= 8) all += SHUFFLE(all, all, ACROSS_HALF);
     if (LANES >= 16) all += SHUFFLE(all, all, ACROSS_QUARTER);
-    sums[0] = all[0];
-    sums[1] = all[1];
+    sums[0] += all[0];
+    sums[1] += all[1];
 }
 
-static void sum(const void *data, int64_t count, double sums[2])
+INLINE void add_terms(const real *x, int64_t count, double sums[2])
 {
-    const real *x = data;
     vec chain[CHAINS] = {{0}};
     int64_t i = 0;
     for (; i + 2 * CHAINS * LANES <= count; i += 2 * CHAINS * LANES)
@@ -45,7 +48,15 @@ static void sum(const void *data, int64_t count, double sums[2])
     add_up(chain, sums);
 }
 
-INLINE void products(const real *x, const real *y, int64_t count, bool crossed_too, double *sums)
+static void sum(const void *data, int64_t count, double sums[2])
+{
+    const real *x = data;
+    sums[0] = sums[1] = 0;
+    for (int64_t i = 0; i < count; i += RUN) add_terms(x + i, min_i64(RUN, count - i), sums);
+}
+
+INLINE void add_products(const real *x, const real *y, int64_t count, bool crossed_too,
+                         double *sums)
 {
     vec straight[CHAINS] = {{0}}, crossed[CHAINS] = {{0}};
     int64_t i = 0;
@@ -65,6 +76,13 @@ INLINE void products(const real *x, const real *y, int64_t count, bool crossed_t
     }
     add_up(straight, sums);
     if (crossed_too) add_up(crossed, sums + 2);
+}
+
+INLINE void products(const real *x, const real *y, int64_t count, bool crossed_too, double *sums)
+{
+    for (int k = 0; k < (crossed_too ? 4 : 2); k++) sums[k] = 0;
+    for (int64_t i = 0; i < count; i += RUN)
+        add_products(x + i, y + i, min_i64(RUN, count - i), crossed_too, sums);
 }
 
 static void dot(const void *x, const void *y, int64_t count, double sums[2])

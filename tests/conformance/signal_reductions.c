@@ -84,6 +84,30 @@ TEST(the_error_of_a_sum_grows_as_log_n)
     free(tenths);
 }
 
+/* Equal terms round the same way at each addition, so their errors add up and do not cancel. */
+TEST_EACH(short_sums_of_equal_terms_keep_the_bound, 3)
+{
+    enum { VALUES = 48 };
+    const int n = (int[]){250, 1021, 4096}[_i];
+    float *x = test_alloc(sizeof(float) * VALUES * (size_t)n), sums[VALUES], dots[VALUES];
+    random_source source = {9};
+    for (int row = 0; row < VALUES; row++) {
+        const float value = (float)(1.5 + random_unit(&source) / 2);
+        for (int i = 0; i < n; i++) x[row * n + i] = value;
+    }
+    const epi_view *rows = EPI_VIEW(.type = EPI_F32, .host = x, .rank = 2, .shape = {VALUES, n});
+    EXPECT_OK(epi_sum(test_queue(), rows, EPI_ARRAY(EPI_F32, sums, VALUES), NULL));
+    EXPECT_OK(epi_dot(test_queue(), rows, rows, EPI_ARRAY(EPI_F32, dots, VALUES), NULL));
+    for (int k = 0; k < 2 * VALUES; k++) {
+        const double value = x[k / 2 * n], exact = n * value * (k % 2 ? value : 1);
+        const double ulps =
+            fabs((k % 2 ? dots : sums)[k / 2] - exact) / ldexp(1, ilogb(exact) - 23);
+        EXPECT(ulps <= log2(n), "the %s of %d times %.9g is wrong by %.1f ulp",
+               k % 2 ? "dot" : "sum", n, value, ulps);
+    }
+    free(x);
+}
+
 /* Crossings and the first of equal extremes are the results that care where tiles meet. */
 TEST(long_rows_join_their_parts_in_order)
 {
