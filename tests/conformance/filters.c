@@ -3,6 +3,7 @@
 #include "pipeline_case.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ROWS = 3, FACTOR_SLOT = 2 };
 
@@ -87,6 +88,7 @@ static bool check_filter(const filter_case *test)
 TEST_EACH(rows_times_any_spectrum_agree_with_reference, 4)
 {
     const epi_type type = (epi_type[]){EPI_CF32, EPI_F32, EPI_CF64, EPI_F64}[_i];
+    const bool has_tiles = strcmp(test_device()->backend, "cpu") == 0;
     int variety = 0;
     for (int64_t odd = 1; odd <= 17; odd += 2) {
         const int64_t longest = odd <= 5 || is_full_run() ? 1 << 15 : 1 << 12;
@@ -94,7 +96,8 @@ TEST_EACH(rows_times_any_spectrum_agree_with_reference, 4)
             const bool stayed =
                 check_filter(&(filter_case){type, n, variety % 3 != 0, (epi_scaling)(variety % 4),
                                             variety % 5 == 0 ? n / 3 : 0});
-            if (odd == 1 && n >= 1024 && n <= 4096) ck_assert_msg(stayed, "%d", (int)n);
+            if (has_tiles && odd == 1 && n >= 1024 && n <= 4096)
+                ck_assert_msg(stayed, "the spectrum of %d points left its tiles", (int)n);
         }
     }
 }

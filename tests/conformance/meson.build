@@ -107,7 +107,7 @@ endforeach
 
 if modules.has_key('cuda')
   test(
-    'square against NPP',
+    'square against NPP on cuda',
     executable(
       'npp-square',
       'npp_square.c',

@@ -24,20 +24,16 @@ def output_of(*command: str | Path) -> str:
 
 
 def list_parts(build: Path) -> dict[str, list[list[str]]]:
-    """The tests to run, as a name and a command: "each" backend gets those that are cpu's in the
-    conformance suite, and those of the bundle suite run "once". Those of the native suite are
-    one backend's own."""
-    parts: dict[str, list[list[str]]] = {
-        when: [] for when in ("each", "once", "cuda", "opencl", "vulkan")
-    }
+    """The tests to run, as a name and a command. "each" backend gets those of the conformance
+    suite that reference runs too. Those of the bundle and native suites are for the backend that
+    ends their name."""
+    parts: dict[str, list[list[str]]] = {when: [] for when in ("each", "cuda", "opencl", "vulkan")}
     for test in json.loads(output_of("meson", "introspect", "--tests", build)):
-        if "epicycle:bundle" in test["suite"]:
-            parts["once"].append([test["name"], *test["cmd"]])
-        elif "epicycle:native" in test["suite"]:
-            name, _, backend = test["name"].rpartition(" on ")
+        name, _, backend = test["name"].rpartition(" on ")
+        if {"epicycle:bundle", "epicycle:native"} & set(test["suite"]):
             parts[backend].append([name, *test["cmd"]])
-        elif "epicycle:conformance" in test["suite"] and test["name"].endswith(" on cpu"):
-            parts["each"].append([test["name"].removesuffix(" on cpu"), *test["cmd"]])
+        elif "epicycle:conformance" in test["suite"] and backend == "reference":
+            parts["each"].append([name, *test["cmd"]])
     return parts
 
 
