@@ -27,6 +27,7 @@ endif
 
 runtime_deps = [dependency('threads'), dependency('dl'), cc.find_library('m', required: false)]
 public_inc = include_directories('include')
+core_inc = include_directories('core')
 
 subdir('backends')
 subdir('core')

@@ -4,6 +4,7 @@ backends_inc = [public_inc, include_directories('.')]
 gpu_modules = {}
 
 subdir('reference')
+subdir('ir')
 subdir('common')
 subdir('cpu')
 subdir('gpu')

@@ -10,7 +10,7 @@ typedef struct window {
 } window;
 
 /* The array of `access` for lines that start at `origin`. */
-static pass_array array_of(const epi_access *access, const axis_pass *pass)
+static pass_array array_of(const epi_access *access, const axis_spec *pass)
 {
     pass_array array = {access->slot, access->imag_slot, access->stored,
                         .first = access->first[pass->axis], .extent = access->extent[pass->axis]};
@@ -55,12 +55,12 @@ static void order_axes(const epi_transform *transform, int order[EPI_MAX_RANK])
  * passes outgrows both the input and the result. Others round it in once. */
 static void spread_scale(axis_passes *passes, double scale)
 {
-    axis_pass *last = &passes->pass[passes->count - 1];
+    axis_spec *last = &passes->pass[passes->count - 1];
     double log_points = 0;
     for (int i = 0; i < passes->count; i++) log_points += log2((double)passes->pass[i].n);
     last->scale = scale;
     if (last->precision != EPI_F16 || log_points == 0) return;
-    for (axis_pass *pass = passes->pass; pass < last; pass++) {
+    for (axis_spec *pass = passes->pass; pass < last; pass++) {
         pass->scale = exp2(round(log2(fabs(scale)) * log2((double)pass->n) / log_points));
         last->scale /= pass->scale;
     }
@@ -94,8 +94,8 @@ void split_axes(const epi_problem *problem, int step, axis_passes *passes)
         int axis = order[i];
         epi_kind kind = transform->kind;
         if ((kind == EPI_R2C && !first) || (to_real && !last)) kind = EPI_C2C;
-        axis_pass *pass = &passes->pass[i];
-        *pass = (axis_pass){kind,
+        axis_spec *pass = &passes->pass[i];
+        *pass = (axis_spec){kind,
                             transform->direction,
                             epi_type_scalar(result->type),
                             .orthogonal = transform->orthogonal,

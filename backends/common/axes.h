@@ -21,7 +21,7 @@ typedef struct pass_array {
 
 /* One-dimensional transforms of length n along `axis`, one for each index of the other
  * dimensions. A run replaces lines[0] with its rows. */
-typedef struct axis_pass {
+typedef struct axis_spec {
     epi_kind kind;
     epi_direction direction;
     epi_type precision; /* EPI_F16, EPI_F32 or EPI_F64 */
@@ -35,11 +35,11 @@ typedef struct axis_pass {
     int64_t origin[EPI_MAX_DIMS]; /* the index, in the whole value, of line 0 */
     double scale;
     pass_array source, target;
-} axis_pass;
+} axis_spec;
 
 typedef struct axis_passes {
     int count;
-    axis_pass pass[EPI_MAX_RANK];
+    axis_spec pass[EPI_MAX_RANK];
     int64_t scratch_bytes; /* at the start of the launch's scratch; a multiple of 256 */
 } axis_passes;
 

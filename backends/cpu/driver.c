@@ -1,7 +1,7 @@
 /* The cpu backend's driver table, and its plans. */
-#include "cpu/fused.h"
-#include "cpu/operations.h"
-#include "cpu/tuning.h"
+#include "cpu/fft/tuning.h"
+#include "cpu/ops/fused.h"
+#include "cpu/ops/operations.h"
 
 #include <stdlib.h>
 

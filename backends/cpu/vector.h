@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CPU_VECTOR_H
 #define EPICYCLE_CPU_VECTOR_H
 
-#include "cpu/kernels.h"
+#include "cpu/fft/kernels/kernels.h"
 #include "cpu/variant.h"
 
 #ifdef __clang__

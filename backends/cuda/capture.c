@@ -37,10 +37,10 @@ static bool any_queue_captures(const cuda_device *device)
 void cuda_free_deferred(cuda_device *device)
 {
     pthread_mutex_lock(&device->lock);
-    gpu_holdings waiting = device->deferred;
-    device->deferred = (gpu_holdings){0};
+    gpu_references waiting = device->deferred;
+    device->deferred = (gpu_references){0};
     pthread_mutex_unlock(&device->lock);
-    gpu_holdings_clear(&device->gpu, &waiting);
+    gpu_references_clear(&device->gpu, &waiting);
     free(waiting.held);
 }
 

@@ -4,7 +4,7 @@
 
 #include <nvrtc.h>
 
-#include "gpu/target.h"
+#include "gpu/runtime/target.h"
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(nvrtcVersion)                                                                                \

@@ -1,7 +1,7 @@
 /* The CUDA module's tables and its entry point. */
 #include "cuda/module.h"
+#include "gpu/runtime/staging.h"
 #include "gpu/slots.h"
-#include "gpu/staging.h"
 
 static const epi_driver driver = {
     .abi = EPI_DRIVER_ABI,

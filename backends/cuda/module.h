@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "cuda/compiler.h"
-#include "gpu/holding.h"
+#include "gpu/runtime/references.h"
 
 #define CUDA_FUNCTIONS(X)                                                                          \
     X(cuInit)                                                                                      \
@@ -72,7 +72,7 @@ typedef struct cuda_device {
     int architecture;
     pthread_mutex_t lock; /* of the next two */
     cuda_queue *queues;
-    gpu_holdings deferred; /* to be freed when no capture is in progress */
+    gpu_references deferred; /* to be freed when no capture is in progress */
 } cuda_device;
 
 typedef enum cuda_stream_origin {
@@ -87,7 +87,7 @@ struct cuda_queue {
     cuda_stream_origin origin;
     atomic_bool is_shared; /* the caller has the stream, and so may capture it */
     bool is_capturing;     /* when the library last asked */
-    gpu_holdings captured;
+    gpu_references captured;
     cuda_queue *next;
 };
 

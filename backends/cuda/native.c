@@ -1,6 +1,6 @@
 /* Adopts a caller's CUDA streams and memory, and hands out ours. */
 #include "cuda/module.h"
-#include "gpu/staging.h"
+#include "gpu/runtime/staging.h"
 
 cuda_memory cuda_address_space = {.held = {.holders = 1}};
 

@@ -1,6 +1,6 @@
 /* Queues as CUDA streams, of which ours ignore the default stream, and events as CUDA's own. */
 #include "cuda/module.h"
-#include "gpu/staging.h"
+#include "gpu/runtime/staging.h"
 
 #include <stdlib.h>
 
@@ -43,7 +43,7 @@ void cuda_queue_destroy(void *handle)
     cuda_queue *queue = handle;
     cuda_device *device = (cuda_device *)queue->gpu.device;
     gpu_staging_release(&queue->gpu);
-    gpu_holdings_clear(&device->gpu, &queue->captured);
+    gpu_references_clear(&device->gpu, &queue->captured);
     free(queue->captured.held);
     pthread_mutex_lock(&device->lock);
     cuda_queue **link = &device->queues;

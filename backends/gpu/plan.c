@@ -1,10 +1,10 @@
 /* The plans of every GPU module: made from caps, then given their kernels and tables. */
+#include "gpu/fft/emit/kernel.h"
 #include "gpu/fft/explain.h"
-#include "gpu/fft/kernel.h"
+#include "gpu/fft/plan/tables.h"
+#include "gpu/fft/plan/tuning.h"
 #include "gpu/fft/run.h"
-#include "gpu/fft/tables.h"
-#include "gpu/fft/tuning.h"
-#include "gpu/stage.h"
+#include "gpu/ops/stage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64
 }
 
 /* A compiler may allow a kernel fewer threads than the device's most. A tile takes any number. */
-static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep,
+static epi_status compile_kernel(const device_plan *plan, const fft_axis_pass *pass,
                                  fft_launch *launch, bool aligned)
 {
     fft_launch attempt = *launch;
@@ -57,7 +57,7 @@ static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep
     }
     for (;; attempt.tile.group_size /= 2) {
         gpu_source source;
-        TRY(fft_generate(&plan->schedule, sweep, &attempt, &source, NULL));
+        TRY(fft_generate(&plan->schedule, pass, &attempt, &source, NULL));
         epi_status status = gpu_kernel_get(plan->device, &source,
                                            aligned ? &launch->kernel : &launch->unaligned_kernel);
         free(source.text);
@@ -69,14 +69,15 @@ static epi_status compile_kernel(const device_plan *plan, const fft_sweep *sweep
     }
 }
 
-static epi_status upload_tables(const device_plan *plan, const fft_sweep *sweep, fft_launch *launch)
+static epi_status upload_tables(const device_plan *plan, const fft_axis_pass *pass,
+                                fft_launch *launch)
 {
-    int64_t bytes = fft_table_bytes(sweep, launch);
+    int64_t bytes = fft_table_bytes(pass, launch);
     if (bytes == 0) return EPI_OK;
     void *data = calloc(1, (size_t)bytes);
     if (!data)
         return FAIL(EPI_ERROR_MEMORY, "no host memory for %" PRId64 " bytes of tables", bytes);
-    epi_status status = fft_fill_tables(sweep, launch, plan->device->disk, data);
+    epi_status status = fft_fill_tables(pass, launch, plan->device->disk, data);
     if (status == EPI_OK)
         status = gpu_table_create(plan->device, data, bytes, &launch->table_memory);
     free(data);
@@ -87,14 +88,14 @@ epi_status gpu_prepare(void *plan)
 {
     device_plan *self = plan;
     TRY(gpu_stage_prepare(&self->stage));
-    for (int i = 0; i < self->schedule.sweep_count; i++) {
-        const fft_sweep *sweep = &self->schedule.sweep[i];
-        for (int j = 0; j < sweep->launch_count; j++) {
-            fft_launch *launch = &sweep->launch[j];
-            if (!launch->kernel) TRY(compile_kernel(self, sweep, launch, true));
+    for (int i = 0; i < self->schedule.axis_pass_count; i++) {
+        const fft_axis_pass *pass = &self->schedule.pass[i];
+        for (int j = 0; j < pass->launch_count; j++) {
+            fft_launch *launch = &pass->launch[j];
+            if (!launch->kernel) TRY(compile_kernel(self, pass, launch, true));
             if (launch->tile.assumes_alignment && !launch->unaligned_kernel)
-                TRY(compile_kernel(self, sweep, launch, false));
-            if (!launch->table_memory) TRY(upload_tables(self, sweep, launch));
+                TRY(compile_kernel(self, pass, launch, false));
+            if (!launch->table_memory) TRY(upload_tables(self, pass, launch));
         }
     }
     return EPI_OK;
@@ -118,7 +119,7 @@ static epi_status finish_reductions(const device_plan *plan, void *queue, const 
 epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch)
 {
     const device_plan *self = plan;
-    if (!self->schedule.sweep_count) return gpu_stage_run(&self->stage, queue, launch);
+    if (!self->schedule.axis_pass_count) return gpu_stage_run(&self->stage, queue, launch);
     TRY(fft_run(self->device, &self->schedule, queue, launch));
     return self->schedule.partials.count ? finish_reductions(self, queue, launch) : EPI_OK;
 }
@@ -127,8 +128,8 @@ epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write,
 {
     const device_plan *self = plan;
     int launches = 0;
-    for (int i = 0; i < self->schedule.sweep_count; i++)
-        launches += self->schedule.sweep[i].launch_count;
+    for (int i = 0; i < self->schedule.axis_pass_count; i++)
+        launches += self->schedule.pass[i].launch_count;
     write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
     TRY(fft_explain(self->device->target, &self->schedule, flags, write, user));
     return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
@@ -142,10 +143,10 @@ void gpu_schedule(const void *plan, epi_schedule *chosen)
 void gpu_plan_destroy(void *plan)
 {
     device_plan *self = plan;
-    for (int i = 0; i < self->schedule.sweep_count; i++) {
-        const fft_sweep *sweep = &self->schedule.sweep[i];
-        for (int j = 0; j < sweep->launch_count; j++) {
-            const fft_launch *launch = &sweep->launch[j];
+    for (int i = 0; i < self->schedule.axis_pass_count; i++) {
+        const fft_axis_pass *pass = &self->schedule.pass[i];
+        for (int j = 0; j < pass->launch_count; j++) {
+            const fft_launch *launch = &pass->launch[j];
             gpu_kernel_put(self->device, launch->kernel);
             gpu_kernel_put(self->device, launch->unaligned_kernel);
             if (launch->table_memory) gpu_table_destroy(self->device, launch->table_memory);

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_GPU_SLOTS_H
 #define EPICYCLE_GPU_SLOTS_H
 
-#include "gpu/target.h"
+#include "gpu/runtime/target.h"
 
 /* Starts what a call has launched, in one submission, and gives the first failure of the two. */
 static inline epi_status gpu_submit(gpu_queue *queue, epi_status launched)

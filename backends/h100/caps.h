@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_H100_CAPS_H
 #define EPICYCLE_H100_CAPS_H
 
-#include "gpu/target.h"
+#include "gpu/runtime/target.h"
 
 #define H100_MEMORY_BYTES INT64_C(80000000000)
 

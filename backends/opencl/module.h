@@ -6,7 +6,7 @@
 #include <CL/cl.h>
 #include <pthread.h>
 
-#include "gpu/target.h"
+#include "gpu/runtime/target.h"
 
 typedef struct opencl_queue opencl_queue;
 

@@ -1,7 +1,7 @@
 /* The reference backend's parts. It is plain and slow, computes in long double, and shares no
  * arithmetic with the backends that it judges. */
-#ifndef EPICYCLE_REFERENCE_H
-#define EPICYCLE_REFERENCE_H
+#ifndef EPICYCLE_REFERENCE_REFERENCE_H
+#define EPICYCLE_REFERENCE_REFERENCE_H
 
 #include <epicycle/driver.h>
 #include <stdbool.h>

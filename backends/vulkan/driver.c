@@ -1,6 +1,6 @@
 /* The Vulkan module's tables, its entry point, and the meaning of Vulkan's errors. */
+#include "gpu/runtime/staging.h"
 #include "gpu/slots.h"
-#include "gpu/staging.h"
 #include "vulkan/module.h"
 
 #include <stdlib.h>

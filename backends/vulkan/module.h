@@ -5,7 +5,7 @@
 #include <epicycle/vulkan.h>
 #include <pthread.h>
 
-#include "gpu/holding.h"
+#include "gpu/runtime/references.h"
 #include "vulkan/functions.h"
 
 #define VULKAN_LANES 4

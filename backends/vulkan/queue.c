@@ -1,5 +1,5 @@
 /* Our queues, each a ring of command buffers submitted to a lane, and events as points on lanes. */
-#include "gpu/staging.h"
+#include "gpu/runtime/staging.h"
 #include "vulkan/module.h"
 
 #include <stdlib.h>

@@ -14,7 +14,7 @@ typedef struct descriptor_pool {
 typedef struct vulkan_recording {
     vulkan_queue_base base;
     VkCommandBuffer commands;
-    gpu_holdings used;
+    gpu_references used;
     descriptor_pool *pools;
     vulkan_memory *words; /* NULL until a launch needs it */
 } vulkan_recording;
@@ -43,7 +43,7 @@ epi_status vulkan_recording_restart(void *handle, const void *native)
         TRY(VULKAN_CALL(device, vkResetDescriptorPool, device->handle, pool->handle, 0));
         pool->launches = 0;
     }
-    gpu_holdings_clear(&device->gpu, &recording->used);
+    gpu_references_clear(&device->gpu, &recording->used);
     recording->commands = *(const VkCommandBuffer *)native;
     return EPI_OK;
 }
@@ -57,7 +57,7 @@ void vulkan_recording_destroy(void *handle)
         device->vk.vkDestroyDescriptorPool(device->handle, pool->handle, NULL);
         free(pool);
     }
-    gpu_holdings_clear(&device->gpu, &recording->used);
+    gpu_references_clear(&device->gpu, &recording->used);
     free(recording->used.held);
     if (recording->words) vulkan_memory_destroy(device, recording->words);
     free(recording);

@@ -1,8 +1,8 @@
 /* Settles the schedules of a transform's plan: from its pins, from wisdom, or by measuring. */
-#include "choose.h"
-#include "search.h"
-#include "stopwatch.h"
-#include "wisdom.h"
+#include "tuning/choose.h"
+#include "tuning/search.h"
+#include "tuning/stopwatch.h"
+#include "tuning/wisdom.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef EPICYCLE_CORE_TUNING_CHOOSE_H
 #define EPICYCLE_CORE_TUNING_CHOOSE_H
 
-#include "../context.h"
-#include "../fft_spec.h"
+#include "device/context.h"
+#include "graph/fft_spec.h"
 
 /* By direction and placement. Each has the spec's own pins, and perhaps more. */
 epi_status choose_schedules(epi_context *context, const fft_spec *spec, epi_schedule chosen[2][2]);

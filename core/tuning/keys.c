@@ -1,5 +1,5 @@
 /* The words by which wisdom knows a device, a transform and a schedule. */
-#include "keys.h"
+#include "tuning/keys.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -3,9 +3,9 @@
 #ifndef EPICYCLE_CORE_TUNING_KEYS_H
 #define EPICYCLE_CORE_TUNING_KEYS_H
 
-#include "../fft_spec.h"
-#include "parameters.h"
-#include "wisdom_text.h"
+#include "graph/fft_spec.h"
+#include "tuning/parameters.h"
+#include "tuning/wisdom_text.h"
 
 #define PARAMETERS_BYTES 256
 #define KEY_BYTES (WISDOM_LINE_BYTES - 2 * PARAMETERS_BYTES)

@@ -1,5 +1,5 @@
 /* The changes to a schedule that a search may try, and their order. */
-#include "moves.h"
+#include "tuning/moves.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef EPICYCLE_CORE_TUNING_MOVES_H
 #define EPICYCLE_CORE_TUNING_MOVES_H
 
-#include "../fft_spec.h"
-#include "parameters.h"
+#include "graph/fft_spec.h"
+#include "tuning/parameters.h"
 
 #define MAX_MOVES 512
 

@@ -1,5 +1,5 @@
 /* The fields of an epi_schedule by number, and planning with some of them pinned. */
-#include "parameters.h"
+#include "tuning/parameters.h"
 
 #include <stddef.h>
 #include <stdio.h>

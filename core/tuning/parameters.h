@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_TUNING_PARAMETERS_H
 #define EPICYCLE_CORE_TUNING_PARAMETERS_H
 
-#include "../context.h"
+#include "device/context.h"
 
 #include <stdbool.h>
 

@@ -1,9 +1,9 @@
 /* A descent from the planner's choice, one parameter at a time. Times are compared only within a
  * duel, in which two plans take turns, so a change in the machine's load or clock favours neither.
  */
-#include "search.h"
-#include "moves.h"
-#include "stopwatch.h"
+#include "tuning/search.h"
+#include "tuning/moves.h"
+#include "tuning/stopwatch.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef EPICYCLE_CORE_TUNING_SEARCH_H
 #define EPICYCLE_CORE_TUNING_SEARCH_H
 
-#include "../context.h"
-#include "../fft_spec.h"
+#include "device/context.h"
+#include "graph/fft_spec.h"
 
 typedef struct search_task {
     epi_context *context;

@@ -1,6 +1,6 @@
 /* Times runs straight through the driver. Zeros stay zeros however often they are transformed in
  * place, where other values would overflow. */
-#include "stopwatch.h"
+#include "tuning/stopwatch.h"
 
 #include <stdlib.h>
 #include <time.h>

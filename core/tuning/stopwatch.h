@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_TUNING_STOPWATCH_H
 #define EPICYCLE_CORE_TUNING_STOPWATCH_H
 
-#include "../fft_plan.h"
+#include "plan/fft_plan.h"
 
 #define TRANSFORM_SLOTS (EPI_SLOT_OUT_IMAG + 1)
 

@@ -1,6 +1,6 @@
 /* A context's wisdom, and the calls that import and export it. */
-#include "wisdom.h"
-#include "wisdom_file.h"
+#include "tuning/wisdom.h"
+#include "tuning/wisdom_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_TUNING_WISDOM_H
 #define EPICYCLE_CORE_TUNING_WISDOM_H
 
-#include "keys.h"
+#include "tuning/keys.h"
 
 /* Gives the context its wisdom, from the file in `cache_dir` unless that is "off". What is wrong
  * with that file is only logged. Close it whether or not this succeeds. */

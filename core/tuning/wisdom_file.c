@@ -1,5 +1,5 @@
 /* A writer locks the file, reads it, and renames a merged copy over it. So readers need no lock. */
-#include "wisdom_file.h"
+#include "tuning/wisdom_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

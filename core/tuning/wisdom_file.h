@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_TUNING_WISDOM_FILE_H
 #define EPICYCLE_CORE_TUNING_WISDOM_FILE_H
 
-#include "wisdom_text.h"
+#include "tuning/wisdom_text.h"
 
 typedef struct wisdom_file {
     const char *path;

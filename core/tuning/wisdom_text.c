@@ -1,5 +1,5 @@
 /* Reading and writing wisdom's text. Nothing here depends on the locale. */
-#include "wisdom_text.h"
+#include "tuning/wisdom_text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -7,7 +7,7 @@
 #ifndef EPICYCLE_CORE_TUNING_WISDOM_TEXT_H
 #define EPICYCLE_CORE_TUNING_WISDOM_TEXT_H
 
-#include "../error.h"
+#include "base/error.h"
 
 #define WISDOM_MAX_BYTES (8 << 20)
 #define WISDOM_LINE_BYTES 4096

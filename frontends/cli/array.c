@@ -1,5 +1,5 @@
 /* Row-major arrays in host memory. */
-#include "array.h"
+#include "cli/array.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CLI_ARRAY_H
 #define EPICYCLE_CLI_ARRAY_H
 
-#include "report.h"
+#include "cli/report.h"
 
 static inline int64_t smaller(int64_t a, int64_t b)
 {

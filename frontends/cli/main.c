@@ -1,5 +1,5 @@
 /* The table of commands, their help, and the choice among them. */
-#include "commands.h"
+#include "cli/commands/commands.h"
 
 #include <errno.h>
 #include <stdio.h>

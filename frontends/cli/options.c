@@ -1,5 +1,5 @@
 /* The command line: its options, and reading their values. */
-#include "options.h"
+#include "cli/options.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CLI_OPTIONS_H
 #define EPICYCLE_CLI_OPTIONS_H
 
-#include "array.h"
+#include "cli/array.h"
 
 typedef enum {
     OPTION_AXES,

@@ -1,5 +1,5 @@
 /* What the tool says on standard error: failures, wrong calls and progress. */
-#include "report.h"
+#include "cli/report.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The kernel caches in memory and on disk, on a device that only counts what it is asked for. */
 #include "fixture.h"
 #include "folder.h"
-#include "gpu/disk_cache.h"
-#include "gpu/kernel.h"
+#include "gpu/runtime/disk_cache.h"
+#include "gpu/runtime/kernel.h"
 
 #include <fcntl.h>
 #include <stdio.h>

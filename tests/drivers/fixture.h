@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_TESTS_DRIVERS_FIXTURE_H
 #define EPICYCLE_TESTS_DRIVERS_FIXTURE_H
 
-#include "gpu/print.h"
+#include "gpu/dialects/print.h"
 #include "harness.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Each module keeps work in order within and across queues, however much of it is in flight. */
 #include "fixture.h"
-#include "gpu/kernel.h"
+#include "gpu/runtime/kernel.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -3,14 +3,14 @@
  *
  * The test starts this program again for each process, since a forked one would share addresses
  * with its parent, and a kernel's text that depended on them would go unseen. */
-#include "../../core/context.h"
+#include "core/device/context.h"
 #include "folder.h"
 #include "harness.h"
 
 #undef COUNT_OF
 #undef FAIL
 #undef TRY
-#include "gpu/target.h"
+#include "gpu/runtime/target.h"
 
 #include <spawn.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Fuzzes the backend string: its names cannot leave a module's folder, and a list survives being
  * written. */
-#include "../../core/backend_list.h"
+#include "core/device/backend_list.h"
 #include "fuzz.h"
 
 static void check_list(const backend_list *list)

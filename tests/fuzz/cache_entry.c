@@ -1,6 +1,6 @@
 /* Fuzzes an entry of the kernel cache: none is taken but what storing its binary would write. */
 #include "fuzz.h"
-#include "gpu/disk_cache.h"
+#include "gpu/runtime/disk_cache.h"
 
 #include <fcntl.h>
 #include <glob.h>

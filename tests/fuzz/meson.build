@@ -1,4 +1,4 @@
-fuzz_inc = [public_inc, harness_inc]
+fuzz_inc = [public_inc, harness_inc, cli_inc]
 paper_gpu = shared_module(
   'epicycle-paper',
   'paper_gpu.c',
@@ -12,7 +12,7 @@ request_lib = static_library('request', 'request.c', include_directories: fuzz_i
 fuzz_targets = {
   'backend': [[], [core_lib]],
   'cache_entry': [[], [gpu_lib, common_lib]],
-  'npy': [files('../../frontends/cli/npy.c'), []],
+  'npy': [files('../../frontends/cli/io/npy.c'), []],
   'plan_cpu': [files('../../backends/reference/element.c'), [request_lib, libepicycle]],
   'plan_gpu': [[], [request_lib, libepicycle]],
   'wisdom': [[], [libepicycle]],

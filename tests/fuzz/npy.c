@@ -1,5 +1,5 @@
 /* Fuzzes the .npy header: one that is accepted is within its limits, and survives being written. */
-#include "../../frontends/cli/npy.h"
+#include "frontends/cli/io/npy.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

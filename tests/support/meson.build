@@ -1,10 +1,10 @@
-harness_inc = include_directories('.', '../../backends')
+harness_inc = include_directories('.', '../..', '../../backends', '../../core')
 harness_lib = static_library(
   'harness',
+  '../../backends/reference/element.c',
   'folder.c',
   'guarded.c',
   'harness.c',
-  '../../backends/reference/element.c',
   include_directories: harness_inc,
   dependencies: [check_dep, epicycle_dep],
 )

@@ -1,6 +1,6 @@
 /* The GPU planner, given the caps of devices that need not be present. */
 #include "common/numbers.h"
-#include "gpu/fft/kernel.h"
+#include "gpu/fft/emit/kernel.h"
 #include "gpu_caps.h"
 #include "harness.h"
 
@@ -67,8 +67,8 @@ static epi_status try_plan(gpu_caps caps, request want, const planned **result)
         sizeof out.problem, 3, out.steps, want.in_place, .is_plain = true, .schedule = want.pinned};
 
     epi_status status = fft_plan(&caps, &out.problem, &out.schedule);
-    for (int i = 0; i < out.schedule.sweep_count; i++)
-        out.launches += out.schedule.sweep[i].launch_count;
+    for (int i = 0; i < out.schedule.axis_pass_count; i++)
+        out.launches += out.schedule.pass[i].launch_count;
     *result = &out;
     return status;
 }
@@ -79,10 +79,10 @@ static const planned *plan(gpu_caps caps, request want)
     const planned *out = NULL;
     long n = want.shape[want.rank - 1];
     EXPECT(try_plan(caps, want, &out) == EPI_OK, "kind %d of %ld is refused", want.kind, n);
-    for (int i = 0; i < out->schedule.sweep_count; i++) {
-        const fft_sweep *sweep = &out->schedule.sweep[i];
-        for (int j = 0; j < sweep->launch_count; j++) {
-            const fft_tile *tile = &sweep->launch[j].tile;
+    for (int i = 0; i < out->schedule.axis_pass_count; i++) {
+        const fft_axis_pass *pass = &out->schedule.pass[i];
+        for (int j = 0; j < pass->launch_count; j++) {
+            const fft_tile *tile = &pass->launch[j].tile;
             int64_t shared = 2 * tile->shared_elements * epi_type_size(tile->arithmetic);
             EXPECT(shared <= caps.shared_bytes && tile->group_size <= caps.max_group_size &&
                        fft_numbered_lines(tile) >= 1,
@@ -142,11 +142,11 @@ TEST(each_strided_axis_is_one_pass)
  * digit whole. */
 static int64_t scratch_bound(const request *want, const planned *out)
 {
-    const fft_sweep *sweep = out->schedule.sweep;
-    int64_t scalar = epi_type_size(want->precision), line = sweep->period;
+    const fft_axis_pass *pass = out->schedule.pass;
+    int64_t scalar = epi_type_size(want->precision), line = pass->period;
     if (out->launches == 1) return 0;
-    if (sweep->chirped_length) return want->shape[0] * sweep->chirped_length * 2 * scalar;
-    if (line % 2) line += line / sweep->factor[0];
+    if (pass->chirped_length) return want->shape[0] * pass->chirped_length * 2 * scalar;
+    if (line % 2) line += line / pass->factor[0];
     return max_i64(out->data_bytes, line * scalar);
 }
 
@@ -196,17 +196,17 @@ TEST_EACH(any_pins_leave_a_schedule_within_the_caps, 4)
 
 TEST(tables_of_a_long_smooth_length_are_small)
 {
-    const fft_sweep *sweep =
-        plan(h100_caps(), rows(EPI_R2C, EPI_F64, POWER(24), 1))->schedule.sweep;
-    for (int i = 0; i < sweep->launch_count; i++)
-        ck_assert_int_le(fft_table_bytes(sweep, &sweep->launch[i]), 256 * KIB);
+    const fft_axis_pass *pass =
+        plan(h100_caps(), rows(EPI_R2C, EPI_F64, POWER(24), 1))->schedule.pass;
+    for (int i = 0; i < pass->launch_count; i++)
+        ck_assert_int_le(fft_table_bytes(pass, &pass->launch[i]), 256 * KIB);
 }
 
 TEST(a_batch_past_one_binding_is_run_in_chunks)
 {
-    const fft_sweep *sweep =
-        plan(least_vulkan(), rows(EPI_C2C, EPI_F32, 1024, 40000))->schedule.sweep;
-    ck_assert_int_eq(sweep->chunk, 16384);
+    const fft_axis_pass *pass =
+        plan(least_vulkan(), rows(EPI_C2C, EPI_F32, 1024, 40000))->schedule.pass;
+    ck_assert_int_eq(pass->chunk, 16384);
 }
 
 TEST(a_line_past_one_binding_is_refused)
@@ -216,10 +216,10 @@ TEST(a_line_past_one_binding_is_refused)
                      EPI_ERROR_LIMIT);
 }
 
-static char *generate(const planned *out, int sweep, int launch, ir_traffic *traffic)
+static char *generate(const planned *out, int pass, int launch, ir_traffic *traffic)
 {
     gpu_source source;
-    const fft_sweep *chosen = &out->schedule.sweep[sweep];
+    const fft_axis_pass *chosen = &out->schedule.pass[pass];
     ck_assert_int_eq(
         fft_generate(&out->schedule, chosen, &chosen->launch[launch], &source, traffic), EPI_OK);
     return source.text;
@@ -247,8 +247,8 @@ TEST(batches_of_any_size_share_a_kernel)
 
 static void expect_good_traffic(const planned *out, long n)
 {
-    for (int i = 0; i < out->schedule.sweep_count; i++) {
-        for (int j = 0; j < out->schedule.sweep[i].launch_count; j++) {
+    for (int i = 0; i < out->schedule.axis_pass_count; i++) {
+        for (int j = 0; j < out->schedule.pass[i].launch_count; j++) {
             ir_traffic traffic;
             free(generate(out, i, j, &traffic));
             EXPECT(traffic.used_bytes > 0 && 10 * traffic.used_bytes >= 9 * traffic.fetched_bytes,
@@ -279,7 +279,7 @@ TEST(pins_reach_the_kernel)
     want.pinned = EPI_SCHEDULE(.group_size = 96, .radix = 8, .vector_width = 1, .banked = EPI_OFF,
                                .lines = 3);
     const planned *out = plan(h100_caps(), want);
-    const fft_tile *tile = &out->schedule.sweep->launch->tile;
+    const fft_tile *tile = &out->schedule.pass->launch->tile;
     ir_traffic traffic;
     char *text = generate(out, 0, 0, &traffic);
     ck_assert(strstr(text, "__launch_bounds__(96)") && !strstr(text, "*(pair<float>*)(b"));

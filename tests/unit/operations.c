@@ -1,5 +1,5 @@
 /* The table of operations: the manual that is printed from it, and validation mode's judgement. */
-#include "../../core/context.h"
+#include "core/device/context.h"
 #include "harness.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Validation mode catches a real fault in a pipeline, and lets rounding pass. The fault is put into
  * the cpu driver's table, where it spoils one element after each piece of work. */
-#include "../../core/context.h"
+#include "core/device/context.h"
 #include "harness.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The core's overlap tests against marking every byte. */
-#include "../../core/region.h"
+#include "core/base/region.h"
 #include "harness.h"
 
 #include <string.h>

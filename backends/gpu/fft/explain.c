@@ -1,7 +1,7 @@
-/* Writes out a schedule: its sweeps, their launches and, on request, the kernels. */
+/* Writes out a schedule: its axis passes, their launches and, on request, the kernels. */
 #include "gpu/fft/explain.h"
 
-#include "gpu/fft/kernel.h"
+#include "gpu/fft/emit/kernel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,24 +19,25 @@ static const char *precision_name(epi_type precision)
     return precision == EPI_F64 ? "f64" : precision == EPI_F32 ? "f32" : "f16";
 }
 
-static void explain_sweep(page out, const fft_sweep *sweep)
+static void explain_axis_pass(page out, const fft_axis_pass *pass)
 {
     static const char *const kinds[] = {"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
                                         "dct4", "dst1", "dst2", "dst3", "dst4"};
-    const axis_pass *pass = &sweep->pass;
-    PRINT(out, "axis %d: %s %s of %" PRId64 ", as a complex DFT of %" PRId64, pass->axis - 1,
-          kinds[pass->kind], precision_name(pass->precision), pass->n, sweep->length);
-    if (sweep->chirped_length) PRINT(out, ", by Bluestein over %" PRId64, sweep->chirped_length);
-    for (int t = 0; sweep->factor_count > 1 && t < sweep->factor_count; t++)
-        PRINT(out, "%s%" PRId64, t ? " x " : " = ", sweep->factor[t]);
+    const axis_spec *spec = &pass->spec;
+    PRINT(out, "axis %d: %s %s of %" PRId64 ", as a complex DFT of %" PRId64, spec->axis - 1,
+          kinds[spec->kind], precision_name(spec->precision), spec->n, pass->length);
+    if (pass->chirped_length) PRINT(out, ", by Bluestein over %" PRId64, pass->chirped_length);
+    for (int t = 0; pass->factor_count > 1 && t < pass->factor_count; t++)
+        PRINT(out, "%s%" PRId64, t ? " x " : " = ", pass->factor[t]);
 
-    int64_t chunks = divide_up(pass->lines[sweep->split], sweep->chunk);
-    for (int d = 0; d < sweep->split; d++) chunks *= pass->lines[d];
+    int64_t chunks = divide_up(spec->lines[pass->split], pass->chunk);
+    for (int d = 0; d < pass->split; d++) chunks *= spec->lines[d];
     if (chunks > 1) PRINT(out, ", repeated for %" PRId64 " chunks of its lines", chunks);
     PRINT(out, "\n");
 }
 
-static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *launch, int number)
+static void explain_launch(page out, const fft_axis_pass *pass, const fft_launch *launch,
+                           int number)
 {
     static const char *const methods[] = {"DFT", "Rader DFT", "Bluestein DFT", "convolution",
                                           "DFT, steps and inverse"};
@@ -45,7 +46,7 @@ static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *l
           precision_name(tile->arithmetic));
     for (int t = 0; t < tile->stage_count; t++) PRINT(out, " %d", tile->radix[t]);
 
-    int64_t lines = fft_launch_lines(launch, sweep->chunk);
+    int64_t lines = fft_launch_lines(launch, pass->chunk);
     PRINT(out, "\n  %" PRId64 " groups of %d threads, each with %d lines; vector width %d\n",
           divide_up(lines, fft_numbered_lines(tile)), tile->group_size, tile->lines,
           tile->vector_width);
@@ -63,15 +64,15 @@ static void explain_launch(page out, const fft_sweep *sweep, const fft_launch *l
     PRINT(out, "  shared memory: %d bytes, of which %d are padding; tables: %" PRId64 " bytes\n",
           tile->shared_elements * bytes,
           (int)max_i64(tile->shared_elements - tile->lines * tile->points, 0) * bytes,
-          fft_table_bytes(sweep, launch));
+          fft_table_bytes(pass, launch));
 }
 
-static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_sweep *sweep,
+static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_axis_pass *pass,
                                  const fft_launch *launch, uint32_t flags)
 {
     gpu_source source;
     ir_traffic traffic;
-    TRY(fft_generate(schedule, sweep, launch, &source, &traffic));
+    TRY(fft_generate(schedule, pass, launch, &source, &traffic));
     if (!schedule->caps.runs_on_cpu && traffic.fetched_bytes)
         PRINT(out, "  sectors used by the first warp: %" PRId64 "%%\n",
               100 * traffic.used_bytes / traffic.fetched_bytes);
@@ -89,15 +90,15 @@ epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, u
 {
     page out = {write, user, target};
     int number = 0;
-    for (int i = 0; i < schedule->sweep_count; i++) {
-        const fft_sweep *sweep = &schedule->sweep[i];
-        explain_sweep(out, sweep);
-        for (int j = 0; j < sweep->launch_count; j++) {
-            explain_launch(out, sweep, &sweep->launch[j], ++number);
-            if (sweep->launch[j].accumulates)
+    for (int i = 0; i < schedule->axis_pass_count; i++) {
+        const fft_axis_pass *pass = &schedule->pass[i];
+        explain_axis_pass(out, pass);
+        for (int j = 0; j < pass->launch_count; j++) {
+            explain_launch(out, pass, &pass->launch[j], ++number);
+            if (pass->launch[j].accumulates)
                 PRINT(out, "  each group takes %d turns, and accumulates %d partial reductions\n",
-                      sweep->launch[j].tile.turns, schedule->partials.count);
-            TRY(explain_kernel(out, schedule, sweep, &sweep->launch[j], flags));
+                      pass->launch[j].tile.turns, schedule->partials.count);
+            TRY(explain_kernel(out, schedule, pass, &pass->launch[j], flags));
         }
     }
     return EPI_OK;

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_GPU_FFT_EXPLAIN_H
 #define EPICYCLE_GPU_FFT_EXPLAIN_H
 
-#include "gpu/fft/schedule.h"
+#include "gpu/fft/plan/schedule.h"
 
 epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, uint32_t flags,
                        epi_text_writer *write, void *user);

@@ -1,21 +1,21 @@
-/* Runs a schedule: each sweep chunk by chunk, and each launch in as many grids as it needs. */
+/* Runs a schedule: each axis pass chunk by chunk, and each launch in as many grids as it needs. */
 #include "gpu/fft/run.h"
 
-#include "gpu/fft/kernel.h"
+#include "gpu/fft/emit/kernel.h"
 
 typedef struct chunk {
     const gpu_device *device;
     void *queue;
     const epi_launch *operands;
     const fft_schedule *schedule;
-    const fft_sweep *sweep;
+    const fft_axis_pass *pass;
     int64_t first[EPI_MAX_DIMS], rows;
 } chunk;
 
 static int64_t offset_in(const chunk *part, const fft_array *array)
 {
     int64_t offset = array->offset;
-    for (int d = 0; d <= part->sweep->split && !array->reused; d++)
+    for (int d = 0; d <= part->pass->split && !array->reused; d++)
         offset += part->first[d] * array->stride[d];
     return offset;
 }
@@ -25,7 +25,7 @@ static gpu_binding bind_array(const chunk *part, const fft_array *array, int slo
     int64_t bytes = fft_scalar_bytes(array->stored), offset = offset_in(part, array);
     epi_ref origin = slot == SCRATCH_SLOT ? part->operands->scratch : part->operands->slot[slot];
     origin.offset += offset * bytes;
-    fft_span span = fft_array_span(part->sweep, array, part->rows);
+    fft_span span = fft_array_span(part->pass, array, part->rows);
     return (gpu_binding){origin, span.low * bytes, span.high * bytes};
 }
 
@@ -72,7 +72,7 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
     }
     if (launch->table_memory)
         buffers[count++] =
-            (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->sweep, launch)};
+            (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->pass, launch)};
 
     int64_t lines = fft_launch_lines(launch, part->rows);
     if (launch->accumulates) {
@@ -81,7 +81,7 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
         buffers[count++].origin.offset += partials->offset;
     }
     if (fft_has_steps(launch)) bind_steps(part, launch, buffers + count, words);
-    fft_fill_parameters(part->sweep, launch, part->rows, words);
+    fft_fill_parameters(part->pass, launch, part->rows, words);
     const int64_t *most = part->device->caps.max_groups;
     int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
     for (int64_t done = 0; done < groups;) {
@@ -97,13 +97,13 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
 
 static epi_status run_chunks(chunk *part, int dimension)
 {
-    const fft_sweep *sweep = part->sweep;
-    if (dimension > sweep->split) {
-        for (int i = 0; i < sweep->launch_count; i++) TRY(run_launch(part, &sweep->launch[i]));
+    const fft_axis_pass *pass = part->pass;
+    if (dimension > pass->split) {
+        for (int i = 0; i < pass->launch_count; i++) TRY(run_launch(part, &pass->launch[i]));
         return EPI_OK;
     }
-    int64_t count = dimension ? sweep->pass.lines[dimension] : part->operands->rows;
-    int64_t step = dimension == sweep->split ? sweep->chunk : 1;
+    int64_t count = dimension ? pass->spec.lines[dimension] : part->operands->rows;
+    int64_t step = dimension == pass->split ? pass->chunk : 1;
     for (int64_t first = 0; first < count; first += step) {
         part->first[dimension] = first;
         part->rows = min_i64(step, count - first);
@@ -115,8 +115,7 @@ static epi_status run_chunks(chunk *part, int dimension)
 epi_status fft_run(const gpu_device *device, const fft_schedule *schedule, void *queue,
                    const epi_launch *operands)
 {
-    for (int i = 0; i < schedule->sweep_count; i++)
-        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .sweep = &schedule->sweep[i]},
-                       0));
+    for (int i = 0; i < schedule->axis_pass_count; i++)
+        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .pass = &schedule->pass[i]}, 0));
     return EPI_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_MPI_TOOL_PARTS_H
 #define EPICYCLE_MPI_TOOL_PARTS_H
 
-#include "cli/source.h"
+#include "cli/io/source.h"
 
 #include <epicycle/mpi.h>
 

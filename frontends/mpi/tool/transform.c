@@ -1,7 +1,7 @@
 /* Transforming a .npy file. Rank 0 reads and writes the headers, and each rank its own values. */
 #include "transform.h"
-#include "cli/output.h"
-#include "cli/transform_request.h"
+#include "cli/commands/transform_request.h"
+#include "cli/io/output.h"
 #include "parts.h"
 #include "together.h"
 

@@ -1,0 +1,189 @@
+/* The vector kernels of transforms. Each instruction set and precision has a table of them, and
+ * all else is compiled once. Strides count bytes.
+ *
+ * Complex values lie in one of two forms. A row is interleaved. A tile holds one line in each lane
+ * of a vector: each of its elements is a vector of real parts and then a vector of imaginary
+ * parts, so that a butterfly needs no shuffle. */
+#ifndef EPICYCLE_CPU_FFT_KERNELS_KERNELS_H
+#define EPICYCLE_CPU_FFT_KERNELS_KERNELS_H
+
+#include "cpu/device.h"
+#include "cpu/lookahead.h"
+
+#define MAX_LANES 16
+#define MAX_FIXED_RADIX 16  /* each radix up to this has kernels of its own */
+#define MAX_PRIME_RADIX 127 /* larger primes, up to this, share kernels that loop */
+
+/* Separating the parts of interleaved values is cheapest within 16-byte groups, and that leaves
+ * the values out of order. This is the one that a lane then holds. */
+static inline int value_in_lane(int lane, int lanes, int scalar_bytes)
+{
+    int half = 8 / scalar_bytes, group = lane / (2 * half), place = lane % (2 * half);
+    return group * half + place % half + (place < half ? 0 : lanes / 2);
+}
+
+/* ---- Butterfly passes ---- */
+
+typedef enum pass_form {
+    PASS_FIRST,           /* tile to tile with no twiddles; butterfly i goes to position[i] */
+    PASS_FIRST_FROM_ROWS, /* the same, from interleaved values */
+    PASS_NEXT,            /* tile to tile, with twiddles on the inputs */
+    PASS_LAST_TO_ROWS,    /* the same, to interleaved values, with `scale` on input 0 */
+    PASS_ONLY_TO_ROWS,    /* one butterfly, with neither twiddles nor scale */
+    PASS_FORMS
+} pass_form;
+
+/* Leg j > 0 of a butterfly is at wrap + j * leg. Kernels know only the forward butterfly: an
+ * inverse one is the same with its legs on one side in the order 0, radix - 1, ..., 1. */
+typedef struct pass_side {
+    int64_t leg, wrap;
+    int64_t step;   /* to the next butterfly */
+    int64_t repeat; /* to the same butterfly of the next block or tile */
+} pass_side;
+
+static inline void reverse_legs(pass_side *side, int radix)
+{
+    side->wrap = radix * side->leg;
+    side->leg = -side->leg;
+}
+
+typedef struct butterfly_pass butterfly_pass;
+typedef void pass_kernel(const butterfly_pass *pass, const char *in, char *out, int64_t repeats,
+                         lookahead *ahead);
+
+struct butterfly_pass {
+    pass_kernel *kernel;
+    int radix;
+    int64_t count; /* of butterflies that differ in twiddles or position */
+    pass_side in, out;
+    const int32_t *position; /* in elements of the tile */
+    const void *twiddles;    /* radix - 1 for each butterfly */
+    const void *roots;       /* of a looping kernel; see prime_butterfly() */
+    double scale;
+    bool inverse; /* SHORT_WHOLE's, whose legs are registers */
+};
+
+/* The passes over short rows, whose values stay interleaved, half as many to a vector as it has
+ * lanes. `repeats` counts rows. A row of two factors has a first pass and a last, in each of which
+ * `count` is the other factor. Between them it lies as the last pass's operands, in order. */
+typedef enum short_form {
+    SHORT_FIRST, /* each vector of columns has two vectors of `twiddles` for each output but 0 */
+    SHORT_LAST,
+    SHORT_WHOLE, /* rows of one butterfly, each in its own pair of lanes */
+    SHORT_FORMS
+} short_form;
+
+/* The first pass over a row, seen as `radix` by `count` values. It transforms each column, and
+ * turns the results into lanes of radix / lanes tiles: column j becomes their element position[j],
+ * times elements j * radix / lanes and on of `twiddles`. */
+typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles,
+                         lookahead *ahead);
+
+/* The transpose of that pass, from tiles whose parts are exchanged to a row. */
+typedef void close_kernel(const butterfly_pass *pass, const char *tiles, char *row,
+                          lookahead *ahead);
+
+/* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
+ * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */
+typedef void turn_kernel(const char *tile, int64_t n, const void *fine, const void *coarse,
+                         char *rows, int64_t pitch, lookahead *ahead);
+
+/* ---- Filtering a row in its tiles; see row_filter.h ---- */
+
+/* The transform of a real row's n pairs. Its vector v is element v / tiles of tile v % tiles. */
+typedef struct real_spectrum {
+    int64_t n, tiles, tile_pitch;
+    const void *phases; /* a tile of -i exp(-pi i k/n), for k below n/2 */
+} real_spectrum;
+
+/* All work in place, on the tiles at `out`. Products have their parts exchanged. */
+typedef struct filter_kernels {
+    /* By radix, for 4, 8 and 16. The transpose of PASS_NEXT, with twiddles on the outputs: */
+    pass_kernel *back[MAX_FIXED_RADIX + 1];
+    /* PASS_NEXT, the product with a row at `in` that lies as the pass's output would, and `back`:
+     */
+    pass_kernel *there_and_back[MAX_FIXED_RADIX + 1];
+    /* STAGE_UNPACK, the product with a row of n + 1 factors, and STAGE_PACK: */
+    void (*multiply_real)(const real_spectrum *shape, const void *factors, char *out,
+                          lookahead *ahead);
+} filter_kernels;
+
+/* ---- The stages round a smooth complex transform ---- */
+
+typedef enum stage_kind {
+    STAGE_MOVE,       /* the `runs` */
+    STAGE_MULTIPLY,   /* out[k] = in[k] * factor[k] below `length`, and 0 from there */
+    STAGE_GATHER,     /* out[k] = in[index[k]] */
+    STAGE_RADER_ENDS, /* the terms of Rader's algorithm that its convolution leaves out */
+    STAGE_UNPACK,     /* the transform of 2 * length reals, from that of their pairs */
+    STAGE_PACK,       /* the reverse */
+    STAGE_KERNELS,
+    STAGE_FFT = STAGE_KERNELS
+} stage_kind;
+
+/* out[to + i * to_step] = factor * in[from + i * from_step] for i < count, in real values. A
+ * factor of 0 reads nothing. */
+typedef struct move_run {
+    int64_t count, to, to_step, from, from_step;
+    double factor;
+} move_run;
+
+#define MAX_MOVE_RUNS 6
+#define FACTOR_BLOCK 1024
+
+typedef struct stage stage;
+
+/* Does items [begin, end) of a stage; `begin` is a multiple of MAX_LANES. */
+typedef void stage_kernel(const stage *self, const void *in, void *out, int64_t begin, int64_t end);
+
+struct stage {
+    stage_kind kind;
+    int64_t items, length;
+    bool conjugates; /* STAGE_MULTIPLY: its input */
+    double scale;
+    /* Factor k is fine[k], or coarse[k / FACTOR_BLOCK] * (1 + fine[k % FACTOR_BLOCK]). */
+    const void *fine, *coarse;
+    const int32_t *index;
+    int run_count;
+    move_run runs[MAX_MOVE_RUNS];
+};
+
+/* ---- The table ---- */
+
+typedef struct cpu_kernels {
+    int lanes, scalar_bytes;
+    /* By radix; the looping kernels are at 0. NULL where there is none. */
+    pass_kernel *const (*pass)[PASS_FORMS];
+    open_kernel *const *open;                      /* by radix, or NULL */
+    close_kernel *const *close;                    /* the same */
+    pass_kernel *const (*short_pass)[SHORT_FORMS]; /* by radix, or NULL */
+    turn_kernel *turn;
+    const filter_kernels *filter;
+    stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
+
+    /* Between a tile and a line for each lane, of `count` elements of 1 or 2 `parts`. */
+    void (*gather_lines)(char *const *lines, int64_t stride, int64_t count, int parts, char *tile);
+    void (*scatter_lines)(char *const *lines, int64_t stride, int64_t count, int parts,
+                          const char *tile);
+    /* Between a tile and lines that are neighbours in memory, with elements `stride` apart. The
+     * vectors of the tile are `spacing` vectors apart; interleaved values fill two at a time. */
+    void (*gather_columns)(const char *columns, int64_t stride, int64_t count, bool interleaved,
+                           int spacing, char *tile);
+    void (*scatter_columns)(char *columns, int64_t stride, int64_t count, bool interleaved,
+                            int spacing, const char *tile);
+} cpu_kernels;
+
+const cpu_kernels *cpu_kernels_for(cpu_isa isa, epi_type precision);
+
+static inline int64_t complex_bytes(const cpu_kernels *kernels)
+{
+    return 2 * (int64_t)kernels->scalar_bytes;
+}
+
+/* Of one complex element of a tile. */
+static inline int64_t element_bytes(const cpu_kernels *kernels)
+{
+    return complex_bytes(kernels) * kernels->lanes;
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* Copies of elements between strided arrays. Compiled for each instruction set. */
+#include "cpu/ops/kernels/move.h"
+#include "cpu/variant.h"
+
+#include <string.h>
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+#define CACHE_LINE 64
+
+INLINE void copy_loop(char *restrict to, int64_t to_stride, const char *restrict from,
+                      int64_t from_stride, int64_t count, int size)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_stride * size, from + i * from_stride * size, (size_t)size);
+}
+
+/* The strides that the compiler can vectorise, once it knows them: a fill, a reversal and a part
+ * of complex values. */
+INLINE void copy_sized(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                       int64_t count, int size)
+{
+    if (to_stride == 1 && from_stride == 0)
+        copy_loop(to, 1, from, 0, count, size);
+    else if (to_stride == 1 && from_stride == -1)
+        copy_loop(to, 1, from, -1, count, size);
+    else if (to_stride == 1 && from_stride == 2)
+        copy_loop(to, 1, from, 2, count, size);
+    else
+        copy_loop(to, to_stride, from, from_stride, count, size);
+}
+
+static void copy(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t count,
+                 int size)
+{
+    if (to == from && to_stride == from_stride) return;
+    if (to_stride == 1 && from_stride == 1) {
+        memcpy(to, from, (size_t)(count * size));
+        return;
+    }
+    switch (size) {
+    case 1: copy_sized(to, to_stride, from, from_stride, count, 1); break;
+    case 2: copy_sized(to, to_stride, from, from_stride, count, 2); break;
+    case 4: copy_sized(to, to_stride, from, from_stride, count, 4); break;
+    case 8: copy_sized(to, to_stride, from, from_stride, count, 8); break;
+    default: copy_sized(to, to_stride, from, from_stride, count, 16); break;
+    }
+}
+
+static void stream(void *to, const void *from, int64_t bytes)
+{
+    int64_t done = 0;
+#if defined(__x86_64__)
+    done = min_i64(bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
+    if (done) memcpy(to, from, (size_t)done);
+    for (; done + CACHE_LINE <= bytes; done += CACHE_LINE) {
+        __m128i *line = (__m128i *)((char *)to + done);
+        const __m128i *source = (const __m128i *)((const char *)from + done);
+        for (int i = 0; i < CACHE_LINE / 16; i++)
+            _mm_stream_si128(line + i, _mm_loadu_si128(source + i));
+    }
+#endif
+    if (done < bytes) memcpy((char *)to + done, (const char *)from + done, (size_t)(bytes - done));
+}
+
+static void fence(void)
+{
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
+}
+
+const move_kernels ISA_VARIANT(move_kernels) = {copy, stream, fence};

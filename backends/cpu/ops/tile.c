@@ -1,0 +1,236 @@
+/* Loading, storing and operating on tiles. */
+#include "cpu/ops/tile.h"
+#include "cpu/ops/kernels/shuffled_blocks.h"
+
+#include <string.h>
+
+const move_kernels *move_kernels_for(cpu_isa isa)
+{
+#define ENTRY(name) &move_kernels_##name,
+    static const move_kernels *const tables[] = {FOR_EACH_ISA(ENTRY)};
+#undef ENTRY
+    return tables[isa];
+}
+
+const fold_kernels *fold_kernels_for(cpu_isa isa, epi_type type)
+{
+#define ENTRY(name) {&fold_kernels_f32_##name, &fold_kernels_f64_##name},
+    static const fold_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
+#undef ENTRY
+    return tables[isa][epi_type_scalar(type) == EPI_F64];
+}
+
+/* ---- Arrays ---- */
+
+static void unflatten(const tile_array *array, int64_t element, int64_t *index)
+{
+    for (int d = array->rank - 1; d > 0; d--) {
+        index[d] = element % array->shape[d];
+        element /= array->shape[d];
+    }
+    index[0] = element;
+}
+
+static void next_line(const tile_array *array, int64_t *index)
+{
+    index[array->rank - 1] = 0;
+    for (int d = array->rank - 2; d >= 0 && ++index[d] == array->shape[d]; d--) index[d] = 0;
+}
+
+/* The stored position that stands for `position`, or -1 for a zero. */
+static int64_t pad(epi_padding padding, int64_t position, int64_t extent)
+{
+    if (position >= 0 && position < extent) return position;
+    if (padding == EPI_PAD_ZERO || extent == 0) return -1;
+    if (padding == EPI_PAD_CLAMP || extent == 1) return position < 0 ? 0 : extent - 1;
+    const int64_t period = 2 * (extent - 1), folded = (position % period + period) % period;
+    return min_i64(folded, period - folded);
+}
+
+/* Where a line is stored, and which of its stored positions an index has. */
+typedef struct line {
+    char *start; /* NULL where the whole line is zeros */
+    int64_t position, extent;
+} line;
+
+static inline line find_line(const tile_array *array, char *base, const int64_t *index,
+                             epi_padding padding)
+{
+    const epi_access *window = array->window;
+    const int last = array->rank - 1;
+    int64_t offset = 0;
+    for (int d = 0; d < last; d++) {
+        const int64_t position =
+            window ? pad(padding, index[d] - window->first[d], window->extent[d]) : index[d];
+        if (position < 0) return (line){0};
+        offset += position * array->stride[d];
+    }
+    line found = {base + offset * array->size, index[last], array->shape[last]};
+    if (window) {
+        found.position +=
+            (window->hop ? window->hop * index[window->frame_dim] : 0) - window->first[last];
+        found.extent = window->extent[last];
+    }
+    return found;
+}
+
+char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count)
+{
+    const int last = array->rank - 1;
+    if (array->stride[last] != 1 && count > 1) return NULL;
+    int64_t index[EPI_MAX_DIMS];
+    unflatten(array, first, index);
+    if (index[last] + count > array->shape[last]) return NULL;
+    const line at = find_line(array, base, index, EPI_PAD_ZERO);
+    if (!at.start || at.position < 0 || at.position + count > at.extent) return NULL;
+    return at.start + at.position * array->stride[last] * array->size;
+}
+
+const char *tile_nearest(const tile_array *array, char *base, int64_t element)
+{
+    int64_t index[EPI_MAX_DIMS];
+    unflatten(array, element, index);
+    const line at = find_line(array, base, index, EPI_PAD_CLAMP);
+    if (!at.start || at.extent == 0) return NULL;
+    return at.start + pad(EPI_PAD_CLAMP, at.position, at.extent) * array->stride[array->rank - 1] *
+                          array->size;
+}
+
+/* Of `count` elements from the line's position, those from `begin` up to `end` are stored. */
+static void stored_part(line at, int64_t count, int64_t *begin, int64_t *end)
+{
+    *begin = min_i64(count, max_i64(0, -at.position));
+    *end = max_i64(*begin, min_i64(count, at.extent - at.position));
+}
+
+static void gather_padding(const tile_array *array, line at, int64_t begin, int64_t end, char *to)
+{
+    const int size = array->size;
+    if (begin == end) return;
+    if (at.extent == 0 || array->window->padding == EPI_PAD_ZERO) {
+        memset(to + begin * size, 0, (size_t)((end - begin) * size));
+        return;
+    }
+    for (int64_t i = begin; i < end; i++) {
+        const int64_t position = pad(array->window->padding, at.position + i, at.extent);
+        memcpy(to + i * size, at.start + position * array->stride[array->rank - 1] * size,
+               (size_t)size);
+    }
+}
+
+static void transfer(const tile_array *array, char *base, int64_t first, int64_t count,
+                     char *packed, bool stores)
+{
+    const int last = array->rank - 1, size = array->size;
+    const int64_t stride = array->stride[last];
+    const epi_padding padding = array->window && !stores ? array->window->padding : EPI_PAD_ZERO;
+    int64_t index[EPI_MAX_DIMS];
+    for (unflatten(array, first, index); count > 0; next_line(array, index)) {
+        const int64_t length = min_i64(count, array->shape[last] - index[last]);
+        const line at = find_line(array, base, index, padding);
+        int64_t begin, end;
+        stored_part(at, length, &begin, &end);
+        if (begin < end) {
+            char *stored = at.start + (at.position + begin) * stride * size;
+            if (stores)
+                array->move->copy(stored, stride, packed + begin * size, 1, end - begin, size);
+            else
+                array->move->copy(packed + begin * size, 1, stored, stride, end - begin, size);
+        }
+        if (array->window && !stores) {
+            gather_padding(array, at, 0, begin, packed);
+            gather_padding(array, at, end, length, packed);
+        }
+        packed += length * size;
+        count -= length;
+    }
+}
+
+void tile_gather(const tile_array *array, char *base, int64_t first, int64_t count, void *to)
+{
+    transfer(array, base, first, count, to, false);
+}
+
+void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t count,
+                  const void *from)
+{
+    transfer(array, base, first, count, (char *)from, true);
+}
+
+void tile_fill(const move_kernels *move, void *to, epi_type type, const double value[2],
+               int64_t count)
+{
+    union {
+        uint8_t bits8[2];
+        uint16_t bits16[2];
+        uint32_t bits32[2];
+        int64_t bits64[2];
+        float f32[2];
+        double f64[2];
+    } element;
+    for (int part = 0; part < 2; part++) {
+        const double x = value[part];
+        switch (epi_type_scalar(type)) {
+        case EPI_F64: element.f64[part] = x; break;
+        case EPI_F32: element.f32[part] = (float)x; break;
+        case EPI_I64: element.bits64[part] = (int64_t)x; break;
+        case EPI_I32:
+        case EPI_U32: element.bits32[part] = (uint32_t)(int64_t)x; break;
+        case EPI_I16:
+        case EPI_U16: element.bits16[part] = (uint16_t)(int64_t)x; break;
+        default: element.bits8[part] = (uint8_t)(int64_t)x; break;
+        }
+    }
+    move->copy(to, 1, &element, 0, count, epi_type_size(type));
+}
+
+/* ---- Operations ---- */
+
+tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, epi_type out,
+                     block_options options)
+{
+#define ENTRY(name) {shuffled_kernel_find_##name, block_kernel_find_##name},
+    static const struct {
+        shuffled_kernel_finder *shuffled;
+        block_kernel_finder *generated;
+    } finders[] = {FOR_EACH_ISA(ENTRY)};
+#undef ENTRY
+    tile_op made = {move_kernels_for(isa), NULL, options, 1, false, epi_type_size(first),
+                    epi_type_size(out)};
+    if (op == EPI_OP_COPY || (op == EPI_OP_CONVERT && first == out && options.scale == 0))
+        return made;
+    if (op == EPI_OP_CONVERT) {
+        made.parts = epi_type_is_complex(first) ? 2 : 1;
+        made.widens = epi_type_is_complex(out) && !epi_type_is_complex(first);
+        first = second = epi_type_scalar(first);
+        out = epi_type_scalar(out);
+    }
+    made.kernel = finders[isa].shuffled(op, first, second, out, options.scale);
+    if (!made.kernel) made.kernel = finders[isa].generated(op, first, second, out);
+    return made;
+}
+
+static void widen(const tile_op *op, char *out, const char *in, int64_t count)
+{
+    enum { PIECE = 256 };
+    double real_parts[PIECE];
+    for (int64_t done = 0; done < count; done += PIECE) {
+        const int64_t length = min_i64(PIECE, count - done);
+        op->kernel(real_parts, (const void *[EPI_MAX_OPERANDS]){in + done * op->in_size}, length,
+                   &op->options);
+        char *to = out + done * op->out_size;
+        memset(to, 0, (size_t)(length * op->out_size));
+        op->move->copy(to, 2, real_parts, 1, length, op->out_size / 2);
+    }
+}
+
+void tile_op_run(const tile_op *op, void *out, const void *const in[EPI_MAX_OPERANDS],
+                 int64_t count)
+{
+    if (!op->kernel)
+        op->move->copy(out, 1, in[0], 1, count, op->out_size);
+    else if (op->widens)
+        widen(op, out, in[0], count);
+    else
+        op->kernel(out, in, count * op->parts, &op->options);
+}

@@ -1,0 +1,105 @@
+/* A tile is a run of an array's elements, packed, and small enough to stay in the nearest cache.
+ * Signal operations and fused stages both load tiles, operate on them and store them. */
+#ifndef EPICYCLE_CPU_OPS_TILE_H
+#define EPICYCLE_CPU_OPS_TILE_H
+
+#include "cpu/ops/kernels/blocks.h"
+#include "cpu/ops/kernels/fold.h"
+#include "cpu/ops/kernels/move.h"
+
+#define TILE_BYTES 8192
+/* An output of this size would push itself out of the cache, so it is written past it. */
+#define STREAM_BYTES ((int64_t)16 << 20)
+
+typedef struct tile {
+    _Alignas(64) char bytes[TILE_BYTES];
+} tile;
+
+const move_kernels *move_kernels_for(cpu_isa isa);
+const fold_kernels *fold_kernels_for(cpu_isa isa, epi_type type);
+
+/* ---- Arrays, whose elements are numbered row-major ---- */
+
+typedef struct tile_array {
+    const move_kernels *move;
+    int size; /* of an element */
+    int rank;
+    const int64_t *shape, *stride;
+    const epi_access *window; /* where there is padding, cropping or frames; else NULL */
+} tile_array;
+
+static inline char *ref_address(epi_ref ref)
+{
+    return (char *)ref.memory + ref.offset;
+}
+
+/* The address of elements [first, first + count) if they lie packed in memory, or else NULL. */
+char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count);
+
+/* The same, with no call for a plain vector or one that all rows share. */
+static inline char *tile_address(const tile_array *array, char *base, int64_t first, int64_t count)
+{
+    if (array->rank == 1 && array->stride[0] == 1 && !array->window)
+        return base + first * array->size;
+    if (array->rank == 2 && array->stride[0] == 0 && array->stride[1] == 1 && !array->window) {
+        const int64_t index = first % array->shape[1];
+        return index + count <= array->shape[1] ? base + index * array->size : NULL;
+    }
+    return tile_locate(array, base, first, count);
+}
+
+/* The stored element that is nearest to this one in its line, or NULL where the line has none. */
+const char *tile_nearest(const tile_array *array, char *base, int64_t element);
+
+/* Both copy the elements, wherever they lie. */
+void tile_gather(const tile_array *array, char *base, int64_t first, int64_t count, void *to);
+void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t count,
+                  const void *from);
+
+/* Returns the elements where they lie, or else gathered into `spare`. */
+static inline const void *tile_load(const tile_array *array, char *base, int64_t first,
+                                    int64_t count, void *spare)
+{
+    const char *direct = tile_address(array, base, first, count);
+    if (direct) return direct;
+    tile_gather(array, base, first, count, spare);
+    return spare;
+}
+
+/* How many of elements [first, end) to take as the next tile, of at most `capacity`. Tiles end
+ * with lines where those are long, so that packed lines need no gathering. */
+static inline int64_t tile_length(int64_t first, int64_t end, int64_t line, int64_t capacity)
+{
+    const int64_t length = min_i64(capacity, end - first);
+    return line < capacity / 8 || end <= line ? length : min_i64(length, line - first % line);
+}
+
+/* Writes `count` copies of a constant, which is not a 16-bit float and which the type holds. */
+void tile_fill(const move_kernels *move, void *to, epi_type type, const double value[2],
+               int64_t count);
+
+/* ---- Element-wise operations ---- */
+
+typedef struct tile_op {
+    const move_kernels *move;
+    block_kernel *kernel; /* NULL for a copy */
+    block_options options;
+    int parts;   /* that the kernel sees in an element: 2 where it converts complex values */
+    bool widens; /* converts real values to complex ones */
+    int in_size, out_size;
+} tile_op;
+
+/* `second` is the second input's type, or the first's where there is none. */
+tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, epi_type out,
+                     block_options options);
+
+static inline tile_op tile_conversion(cpu_isa isa, epi_type from, epi_type to)
+{
+    return tile_op_make(isa, EPI_OP_CONVERT, from, from, to, (block_options){0});
+}
+
+/* Operands are packed, and of any length. `out` may be an input whose elements have its size. */
+void tile_op_run(const tile_op *op, void *out, const void *const in[EPI_MAX_OPERANDS],
+                 int64_t count);
+
+#endif

@@ -1,0 +1,292 @@
+/* Emits the DFT of a tile's lines: stages of butterflies in registers, joined by shared memory.
+ *
+ * A butterfly puts its results where it got its points, so a stage needs one barrier and holds no
+ * value across it. Descending the stages (decimation in frequency) leaves the spectrum with its
+ * digits reversed, and the last stage's threads are numbered so as to write it out in order. A
+ * convolution ascends again (decimation in time), and is never reordered. */
+#include "gpu/fft/emit/butterfly.h"
+#include "gpu/fft/emit/kernel.h"
+
+#include <math.h>
+
+static ir_type stage_type(const fft_kernel *kernel)
+{
+    return kernel->tile->arithmetic == EPI_F16 ? IR_F16 : kernel->type;
+}
+
+void fft_emit_barrier(const fft_kernel *kernel)
+{
+    if (kernel->tile->group_size == 1) return;
+    /* In place, a thread overwrites what another has read. Only OpenCL wants a fence for that. */
+    if (kernel->schedule->caps.dialect == GPU_OPENCL)
+        ir_buffer_barrier(kernel->ir);
+    else
+        ir_barrier(kernel->ir);
+}
+
+/* ---- A tile's two ends ---- */
+
+/* The power of two by which half precision scales a stage's points before it adds them. */
+static long double stage_scale(const fft_kernel *kernel, int stage)
+{
+    const fft_tile *tile = kernel->tile;
+    double per_bit = kernel->launch->halvings / log2(tile->points + (tile->points == 1));
+    double before = stage ? fft_stage_span(tile, stage - 1) : 0,
+           after = fft_stage_span(tile, stage);
+    int left_before = stage ? (int)floor(per_bit * log2(before)) : kernel->launch->halvings;
+    return ldexpl(1, (int)floor(per_bit * log2(after)) - left_before);
+}
+
+static ir_complex read_point(const fft_kernel *kernel, const fft_line *line, fft_index index)
+{
+    ir_complex value = kernel->tile->method == FFT_BLUESTEIN
+                           ? fft_read_chirped(kernel, line, index, fft_read_line)
+                           : fft_read_line(kernel, line, index);
+    value = ir_cscale(value, ir_like(value.re, stage_scale(kernel, 0)));
+    return ir_cconvert(value, stage_type(kernel));
+}
+
+static ir_complex finish_point(const fft_kernel *kernel, ir_value index, ir_complex value)
+{
+    value = ir_cconvert(value, kernel->type);
+    return kernel->tile->method == FFT_BLUESTEIN ? fft_unchirp(kernel, index, value) : value;
+}
+
+/* A direct DFT's stages have applied the twiddles for the next launch already. */
+static void write_result(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                         ir_complex value)
+{
+    if (kernel->launch->twiddled[FFT_TARGET] && kernel->tile->method != FFT_DIRECT)
+        value = ir_cmul(value, fft_line_twiddle(kernel, line, index.value));
+    fft_write_line(kernel, line, index, value);
+}
+
+static void write_point(const fft_kernel *kernel, const fft_line *line, fft_index index,
+                        ir_complex value)
+{
+    if (index.low >= kernel->tile->length) return;
+    bool guarded = fft_begin_below(index, kernel->tile->length);
+    index.high = min_i64(index.high, kernel->tile->length - 1);
+    write_result(kernel, line, index, finish_point(kernel, index.value, value));
+    if (guarded) ir_end(kernel->ir);
+}
+
+ir_complex fft_result(const fft_kernel *kernel, ir_value in_tile, ir_value index)
+{
+    ir_value at = kernel->tile->method == FFT_DIRECT ? fft_spectrum_address(kernel, in_tile, index)
+                                                     : fft_element_address(kernel, in_tile, index);
+    return finish_point(kernel, index, fft_load_point(kernel, at));
+}
+
+/* A GPU hides the wait for memory only where a thread starts several loads before it uses one. */
+static void emit_batched_reads(const fft_kernel *kernel, int count)
+{
+    fft_batch batch = fft_begin_batch(kernel, count, kernel->tile->across[FFT_SOURCE]);
+    ir_value at[FFT_MAX_BATCH];
+    ir_complex value[FFT_MAX_BATCH];
+    for (int i = 0; i < batch.count; i++) {
+        const fft_item *item = &batch.item[i];
+        value[i] = read_point(kernel, &item->line, item->index);
+        at[i] = fft_element_address(kernel, item->line.in_tile, item->index.value);
+    }
+    for (int i = 0; i < batch.count; i++) {
+        if (batch.is_own[i]) ir_if(batch.is_own[i]);
+        fft_store_point(kernel, at[i], value[i]);
+        if (batch.is_own[i]) ir_end(kernel->ir);
+    }
+    if (batch.in_loop) ir_end(kernel->ir);
+}
+
+static void emit_copy(const fft_kernel *kernel, fft_side side)
+{
+    const fft_tile *tile = kernel->tile;
+    int count = side == FFT_SOURCE && tile->points > tile->length ? tile->points : tile->length;
+    if (side == FFT_SOURCE && !kernel->schedule->caps.runs_on_cpu && !kernel->launch->accumulates) {
+        emit_batched_reads(kernel, count);
+        return;
+    }
+    fft_item item = fft_begin_items(kernel, tile->lines, count, tile->across[side]);
+    fft_keep_live_lines(kernel, &item);
+    if (side == FFT_SOURCE) {
+        ir_value at = fft_element_address(kernel, item.line.in_tile, item.index.value);
+        fft_store_point(kernel, at, read_point(kernel, &item.line, item.index));
+    } else {
+        ir_complex value = fft_result(kernel, item.line.in_tile, item.index.value);
+        write_result(kernel, &item.line, item.index, value);
+    }
+    fft_end_items(kernel, &item);
+}
+
+/* ---- Stages ---- */
+
+typedef struct butterfly {
+    fft_item item;
+    int stage, radix;
+    ir_value turn; /* point q's twiddle is the stage's root to the power q * turn */
+    ir_value address[FFT_MAX_RADIX];
+    ir_complex point[FFT_MAX_RADIX];
+} butterfly;
+
+/* In time in the first stage, and in frequency in the last. */
+static fft_index index_of_point(const butterfly *b, int q)
+{
+    int64_t count = b->item.index.high + 1;
+    return (fft_index){ir_add_k(b->item.index.value, q * count), q * count, (q + 1) * count - 1};
+}
+
+static butterfly begin_butterflies(const fft_kernel *kernel, int stage, bool across)
+{
+    const fft_tile *tile = kernel->tile;
+    butterfly b = {.stage = stage, .radix = tile->radix[stage]};
+    b.item = fft_begin_items(kernel, tile->lines, tile->points / b.radix, across);
+    fft_cell at = fft_reversed_cell(kernel, b.item.index.value, stage, &b.turn);
+    for (int q = 0; q < b.radix; q++) {
+        if (stage == 0) at.row = fft_unsigned(kernel, q);
+        int offset = stage == 0 ? 0 : q * fft_stage_span(tile, stage);
+        b.address[q] = fft_cell_address(kernel, b.item.line.in_tile, at, offset);
+    }
+    return b;
+}
+
+static void read_points(fft_kernel *kernel, butterfly *b)
+{
+    ir_value zero = ir_real(kernel->ir, stage_type(kernel), 0);
+    ir_variable parts[FFT_MAX_RADIX][2];
+    for (int q = 0; q < b->radix; q++)
+        for (int part = 0; part < 2; part++) parts[q][part] = ir_declare(zero);
+    for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++) {
+        for (int q = 0; q < b->radix; q++) {
+            ir_complex value = read_point(kernel, &b->item.line, index_of_point(b, q));
+            ir_set(parts[q][0], value.re);
+            ir_set(parts[q][1], value.im);
+        }
+    }
+    for (int q = 0; q < b->radix; q++)
+        b->point[q] = index_of_point(b, q).low < kernel->tile->length
+                          ? (ir_complex){ir_get(parts[q][0]), ir_get(parts[q][1])}
+                          : (ir_complex){zero, zero};
+}
+
+/* X[0] is x[0] plus the others' sum, and x[0] in the product's constant term reaches the rest. */
+static ir_complex add_rader_origin(const fft_kernel *kernel, const butterfly *b, ir_complex sum,
+                                   ir_complex product)
+{
+    ir_variable re = ir_declare(product.re), im = ir_declare(product.im);
+    ir_if(ir_eq_k(b->item.index.value, 0));
+    ir_value at = fft_natural_address(kernel, b->item.line.in_tile,
+                                      fft_unsigned(kernel, kernel->tile->points));
+    ir_complex origin = fft_load_point(kernel, at);
+    fft_store_point(kernel, at, ir_cadd(origin, sum));
+    ir_set(re, ir_add(product.re, origin.re));
+    ir_set(im, ir_add(product.im, origin.im));
+    ir_end(kernel->ir);
+    return (ir_complex){ir_get(re), ir_get(im)};
+}
+
+/* A second forward DFT inverts the conjugate of the product. Rader's takes the product as it is,
+ * and wants the reversed order that results. */
+static void apply_filter(const fft_kernel *kernel, butterfly *b)
+{
+    fft_method method = kernel->tile->method;
+    for (int q = 0; q < b->radix; q++) {
+        ir_value at = index_of_point(b, q).value;
+        if (method == FFT_FILTER) at = ir_add(at, b->item.line.index[FFT_SOURCE]);
+        ir_complex product =
+            method == FFT_PAIR
+                ? fft_apply_steps(kernel, &b->item.line, at, b->point[q])
+                : ir_cmul(b->point[q], fft_table_entry(kernel, kernel->launch->tables.filter, at));
+        if (method == FFT_RADER && q == 0)
+            product = add_rader_origin(kernel, b, b->point[0], product);
+        b->point[q] = method == FFT_RADER ? product : ir_conj(product);
+    }
+}
+
+enum { DESCEND = 1, ASCEND = 2, READ = 4, WRITE = 8 };
+
+static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
+{
+    const fft_tile *tile = kernel->tile;
+    bool is_last = stage == tile->stage_count - 1;
+    bool across = work & READ    ? tile->across[FFT_SOURCE]
+                  : work & WRITE ? tile->across[FFT_TARGET]
+                                 : tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
+    butterfly b = begin_butterflies(kernel, stage, across);
+    bool filters_by_line = work & DESCEND && work & ASCEND && tile->method >= FFT_FILTER;
+    bool twiddles_first = stage == 0 && kernel->launch->twiddled[FFT_SOURCE];
+    bool twiddles_last =
+        is_last && kernel->launch->twiddled[FFT_TARGET] && tile->method == FFT_DIRECT;
+    if (work & (READ | WRITE) || filters_by_line || twiddles_first || twiddles_last)
+        fft_keep_live_lines(kernel, &b.item);
+
+    if (work & READ) read_points(kernel, &b);
+    for (int q = 0; q < b.radix && !(work & READ); q++) {
+        ir_value scale =
+            ir_real(kernel->ir, stage_type(kernel), stage ? stage_scale(kernel, stage) : 1);
+        b.point[q] = ir_cscale(fft_load_point(kernel, b.address[q]), scale);
+    }
+
+    if (twiddles_first) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
+    if (work & DESCEND) fft_butterfly(b.point, b.radix);
+    if (twiddles_last) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
+    if (!is_last) fft_apply_twiddles(kernel, stage, b.turn, b.point);
+    if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
+    if (work & ASCEND) fft_butterfly(b.point, b.radix);
+
+    for (int turn = 0; work & WRITE && fft_each_alignment(kernel, FFT_TARGET, turn); turn++)
+        for (int q = 0; q < b.radix; q++)
+            write_point(kernel, &b.item.line, index_of_point(&b, q), b.point[q]);
+    for (int q = 0; q < b.radix && !(work & WRITE); q++)
+        fft_store_point(kernel, b.address[q], b.point[q]);
+    fft_end_items(kernel, &b.item);
+    if (!(work & WRITE)) fft_emit_barrier(kernel);
+}
+
+static void emit_stages(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    int last = tile->stage_count - 1;
+    bool returns = tile->method != FFT_DIRECT;
+    unsigned read = tile->staged[FFT_SOURCE] ? 0 : READ,
+             write = tile->staged[FFT_TARGET] ? 0 : WRITE;
+    /* The last stage turns round in its registers, unless a real spectrum must be untangled. */
+    bool untangles = tile->method == FFT_PAIR && kernel->pass->form[FFT_SOURCE] == FFT_FROM_REAL;
+    bool turns = returns && !untangles;
+    for (int t = 0; t <= last; t++) {
+        unsigned work = DESCEND | (t == 0 ? read : 0);
+        if (t == last && turns) work |= ASCEND;
+        if (t == last && (!returns || (turns && last == 0))) work |= write;
+        emit_stage(kernel, t, work);
+    }
+    if (untangles) {
+        fft_emit_real_steps(kernel);
+        fft_emit_barrier(kernel);
+    }
+    for (int t = last - turns; returns && t >= 0; t--)
+        emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
+}
+
+void fft_emit_tile(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    int width = tile->in_lanes ? 1 : 2;
+    if (tile->shared_elements)
+        kernel->shared =
+            ir_new_shared(kernel->ir, stage_type(kernel), width, tile->shared_elements * 2 / width);
+    if (tile->staged[FFT_SOURCE]) {
+        for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
+            emit_copy(kernel, FFT_SOURCE);
+        fft_emit_barrier(kernel);
+    }
+    emit_stages(kernel);
+    if (!tile->staged[FFT_TARGET]) return;
+    fft_texels texels;
+    kernel->texels = tile->bundle ? &texels : NULL;
+    for (int turn = 0; fft_each_alignment(kernel, FFT_TARGET, turn); turn++) {
+        if (kernel->launch->outer[FFT_TARGET] &&
+            fft_is_packed(kernel->pass, FFT_TARGET, FFT_FROM_REAL))
+            fft_emit_untangling(kernel);
+        else
+            emit_copy(kernel, FFT_TARGET);
+    }
+    kernel->texels = NULL;
+}

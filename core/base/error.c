@@ -1,0 +1,80 @@
+/* The per-thread error message, the log, and the copying of callers' option structs. */
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* No option struct will grow this far: a larger size is memory that was never set. */
+#define LARGEST_STRUCT 4096
+
+static _Thread_local char message[ERROR_BYTES];
+
+void set_error(const char *format, ...)
+{
+    char text[ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, strlen(text) + 1);
+}
+
+void epi_set_last_error(const char *text)
+{
+    set_error("%s", text ? text : "");
+}
+
+const epi_services driver_services = {.size = sizeof(epi_services),
+                                      .set_error = epi_set_last_error};
+
+const char *epi_last_error(void)
+{
+    return message;
+}
+
+void log_line(epi_log_level limit, epi_log_level level, const char *format, ...)
+{
+    if (level > limit) return;
+    char text[ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "epicycle: %s\n", text);
+}
+
+static epi_status stated_size(const char *name, const void *theirs, size_t our_size, size_t *size)
+{
+    uint32_t stated;
+    memcpy(&stated, theirs, sizeof stated);
+    *size = stated;
+    if (stated >= 2 * sizeof stated && stated <= LARGEST_STRUCT) return EPI_OK;
+    return FAIL(EPI_ERROR_ARGUMENT, "%s->size is %" PRIu32 "; set it to the struct's size, %zu",
+                name, stated, our_size);
+}
+
+epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size)
+{
+    size_t size;
+    TRY(stated_size(name, theirs, our_size, &size));
+    for (size_t i = our_size; i < size; i++)
+        if (((const unsigned char *)theirs)[i])
+            return FAIL(EPI_ERROR_UNSUPPORTED,
+                        "%s sets a field at byte %zu, which Epicycle %s does not know; leave it "
+                        "zero or use a newer library",
+                        name, i, epi_version());
+    if (size < our_size) memset(ours, 0, our_size);
+    memcpy(ours, theirs, size < our_size ? size : our_size);
+    return EPI_OK;
+}
+
+epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size)
+{
+    size_t size, skip = sizeof(uint32_t);
+    TRY(stated_size(name, theirs, our_size, &size));
+    memset((char *)theirs + skip, 0, size - skip);
+    memcpy((char *)theirs + skip, (const char *)ours + skip,
+           (size < our_size ? size : our_size) - skip);
+    return EPI_OK;
+}

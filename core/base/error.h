@@ -1,0 +1,42 @@
+/* The per-thread error message, the log, and the copying of callers' option structs. */
+#ifndef EPICYCLE_CORE_BASE_ERROR_H
+#define EPICYCLE_CORE_BASE_ERROR_H
+
+#include <epicycle/driver.h>
+#include <inttypes.h>
+#include <stdbool.h>
+
+#define ERROR_BYTES 1024
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* Sets the thread's message, and has the value `status`. epi_last_error() may be an argument. */
+#define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
+__attribute__((format(printf, 1, 2))) void set_error(const char *format, ...);
+
+/* Both return a failure to the caller, so they are for functions with nothing to release. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        epi_status tried = (call);                                                                 \
+        if (tried != EPI_OK) return tried;                                                         \
+    } while (0)
+#define REQUIRE(pointer)                                                                           \
+    do {                                                                                           \
+        if (!(pointer)) return FAIL(EPI_ERROR_NULL, "%s: %s is NULL", __func__, #pointer);         \
+    } while (0)
+
+#define OUT_OF_MEMORY() FAIL(EPI_ERROR_MEMORY, "out of host memory")
+
+/* Writes a line to standard error if `level` is within the context's `limit`. */
+__attribute__((format(printf, 3, 4))) void log_line(epi_log_level limit, epi_log_level level,
+                                                    const char *format, ...);
+
+/* Copies a caller's struct, which starts with its size, into ours. Fields that an older caller
+ * lacks become zero; fields of a newer one that are unknown here must be zero. */
+epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size);
+
+/* Copies as much of our struct as fits in the caller's, whose size stays. */
+epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size);
+
+extern const epi_services driver_services;
+
+#endif

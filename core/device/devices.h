@@ -1,0 +1,17 @@
+/* Choosing the device that a context opens. */
+#ifndef EPICYCLE_CORE_DEVICE_DEVICES_H
+#define EPICYCLE_CORE_DEVICE_DEVICES_H
+
+#include "base/error.h"
+
+typedef struct open_device {
+    epi_driver driver;
+    epi_device_info info;
+    void *handle;
+} open_device;
+
+/* Opens the first device that options->backend names and that starts; with no backend named, a
+ * real GPU, else cpu. */
+epi_status open_chosen_device(const epi_context_options *options, open_device *device);
+
+#endif

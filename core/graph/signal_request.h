@@ -1,0 +1,64 @@
+/* A caller's signal operation, on its way from views to the driver. */
+#ifndef EPICYCLE_CORE_GRAPH_SIGNAL_REQUEST_H
+#define EPICYCLE_CORE_GRAPH_SIGNAL_REQUEST_H
+
+#include "graph/signal_call.h"
+#include "run/job.h"
+
+typedef struct signal_operand {
+    const char *name;
+    bool is_constant;
+    double constant[2];
+    place at;
+    region area; /* of a constant: just the type, and rank 0 */
+} signal_operand;
+
+typedef struct signal_request {
+    epi_op op;
+    const op_row *row;
+    epi_op_options options;
+    int input_count; /* of operands: a movement's whole numbers are not among them */
+    signal_operand input[EPI_MAX_OPERANDS];
+    signal_operand out;
+    int64_t shift, factor, phase;
+    /* The shape that the operation runs over: the inputs' once broadcast, or a generator's out. */
+    int rank;
+    int64_t shape[EPI_MAX_DIMS];
+} signal_request;
+
+/* Reads and checks everything but where the arrays lie. The caller sets the operation, its row,
+ * the input count and a movement's numbers. */
+epi_status signal_request_read(signal_request *request, const epi_view *const *inputs,
+                               const epi_view *out, const epi_op_options *options);
+
+/* An operand's strides over the request's shape: 0 where it repeats or is reduced. */
+void signal_strides(const signal_request *request, const signal_operand *operand, int64_t *stride);
+
+/* The calls that a request comes to. Their references hold offsets from the operands' own, and
+ * `source` numbers the request's input for each of theirs. */
+typedef struct signal_work {
+    const signal_request *request;
+    epi_context *context;
+    int call_count;
+    epi_signal_call *call;
+    int source[EPI_MAX_OPERANDS];
+} signal_work;
+#define MAX_SIGNAL_CALLS 2
+
+void signal_lower(signal_work *work);
+
+/* Runs the calls on a context, given a reference for each input and then one for the output. */
+epi_status signal_launch(const signal_work *work, const epi_context *context, void *queue,
+                         const epi_ref *operands, epi_ref scratch);
+
+/* Fills in the call, as far as its rank needs, and returns true, if the operands are vectors that
+ * are plainly right for a driver that works in host memory. */
+bool signal_describe_vectors(const epi_context *context, epi_op op, const epi_view *const *inputs,
+                             const epi_view *out, const epi_op_options *options,
+                             epi_signal_call *call);
+
+/* A job's judge, where job.work is a signal_work. */
+epi_status judge_signal(const job *self, epi_context *reference, const epi_ref *before,
+                        const epi_ref *after);
+
+#endif
