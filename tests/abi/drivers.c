@@ -1,9 +1,9 @@
-/* The library serves the frozen driver, and the same with a shorter table and with a longer one. */
+/* The library works with a driver whose table is shorter than its own, or longer. */
 #include "harness.h"
 
-static const char *const backends[] = {"frozen", "shorter", "longer"};
+static const char *const backends[] = {"shorter", "longer"};
 
-/* Validation mode has the reference judge each call as well. */
+/* In validation mode, `reference` checks each call as well. */
 static epi_context *open_backend(const char *name)
 {
     epi_context *context;
@@ -11,8 +11,7 @@ static epi_context *open_backend(const char *name)
     EXPECT_OK(
         epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = name, .validate = EPI_ON), &context));
     EXPECT_OK(epi_context_device(context, &info));
-    ck_assert_str_eq(info.name, "frozen");
-    ck_assert_int_eq(info.kind, EPI_DEVICE_SOFTWARE);
+    ck_assert_str_eq(info.name, "the radix-2 example");
     return context;
 }
 
@@ -29,7 +28,7 @@ TEST_EACH(transforms_of_plain_pointers, COUNT_OF(backends))
     for (int i = 0; i < 16; i++) ck_assert_float_eq_tol(out[i], expected[i], 1e-6);
     epi_plan_destroy(plan);
     desc.kind = EPI_DCT2;
-    EXPECT_ERROR(epi_plan_fft(context, &desc, &plan), EPI_ERROR_UNSUPPORTED, "only rows of cf32");
+    EXPECT_ERROR(epi_plan_fft(context, &desc, &plan), EPI_ERROR_UNSUPPORTED, "radix2 has C2C");
     epi_context_destroy(context);
 }
 
@@ -47,7 +46,7 @@ TEST_EACH(buffers_queues_and_operations, COUNT_OF(backends))
     EXPECT_OK(epi_buffer_create(context, EPI_MEMORY_PINNED, 8, &pinned));
     EXPECT_OK(epi_upload(queue, device, 4, (float[]){1, 2}, 8));
     const epi_view *pair = EPI_RANGE(EPI_F32, device, 1, 2);
-    EXPECT_OK(epi_sub(queue, EPI_CONSTANT(10), pair, pair, NULL));
+    EXPECT_OK(epi_add(queue, EPI_CONSTANT(10), pair, pair, NULL));
     EXPECT_OK(epi_copy(queue, pinned, 0, device, 4, 8));
     EXPECT_OK(epi_event_record(event, queue));
     EXPECT_OK(epi_queue_wait(queue, event));
@@ -55,7 +54,7 @@ TEST_EACH(buffers_queues_and_operations, COUNT_OF(backends))
     EXPECT_OK(epi_event_poll(event, &complete));
     ck_assert_int_eq(complete, 1);
     EXPECT_OK(epi_buffer_host(pinned, &host));
-    ck_assert(((float *)host)[0] == 9 && ((float *)host)[1] == 8);
+    ck_assert(((float *)host)[0] == 11 && ((float *)host)[1] == 12);
     epi_buffer_destroy(device);
     epi_buffer_destroy(pinned);
     epi_event_destroy(event);

@@ -1,21 +1,21 @@
-# The frozen sources are given no include folder, so they cannot see today's headers.
-test(
-  'frozen client',
-  executable('frozen-client', 'frozen_client.c', link_with: libepicycle, dependencies: runtime_deps),
-  suite: 'abi',
+# The example driver, with the table of an earlier release and with that of a later one.
+example_driver = static_library(
+  'example-driver',
+  '../../docs/examples/driver/radix2.c',
+  c_args: '-Depicycle_driver=example_driver',
+  include_directories: public_inc,
 )
-
-# 'shorter' ends after the slot `signal`, and 'longer' has slots of a later release.
-frozen_drivers = []
+resized_drivers = []
 foreach name, size : {
-  'frozen': [],
-  'shorter': ['-DTABLE_BYTES=96'],
-  'longer': ['-DTABLE_BYTES=800'],
+  'shorter': 'offsetof(epi_driver, signal_prepare)',
+  'longer': 'sizeof(struct longer_table)',
 }
-  frozen_drivers += shared_module(
+  resized_drivers += shared_module(
     'epicycle-' + name,
-    'frozen_driver.c',
-    c_args: size,
+    'resized_driver.c',
+    c_args: '-DTABLE_BYTES=' + size,
+    include_directories: public_inc,
+    link_with: example_driver,
     dependencies: runtime_deps,
   )
 endforeach
@@ -28,7 +28,7 @@ test(
     'EPICYCLE_CACHE_DIR': 'off',
     'EPICYCLE_DRIVER_PATH': meson.current_build_dir(),
   },
-  depends: frozen_drivers,
+  depends: resized_drivers,
   suite: 'abi',
 )
 
@@ -49,14 +49,11 @@ endif
 
 if has_pytest
   test(
-    'listing of the interface',
+    'compatibility with the last release',
     system_python,
     args: pytest_args,
     workdir: meson.current_source_dir(),
-    env: {
-      'EPICYCLE_TEST_BUILD': meson.project_build_root(),
-      'PYTHONPATH': meson.project_source_root() / 'tools',
-    },
+    env: {'EPICYCLE_TEST_BUILD': meson.project_build_root()},
     depends: product,
     timeout: 300,
     suite: 'abi',

@@ -1,6 +1,9 @@
 """The README and docs/ show only code that is built, and names and links that exist."""
 
+import functools
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,9 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 EXAMPLES = sorted(SOURCE.glob("docs/examples/**/*.c*"))
-INTERFACE = (SOURCE / "tests/abi/released.txt").read_text()
+HEADERS = [*SOURCE.glob("include/epicycle/*"), *SOURCE.glob("frontends/*/include/epicycle/*")]
+BUILD = Path(os.environ["EPICYCLE_TEST_BUILD"])
+TOOLS = {"epicycle": "frontends/cli/epicycle", "epicycle-mpi": "frontends/mpi/epicycle-mpi"}
 FENCE = re.compile(r"^```(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NAME = re.compile(r"\b(?:epi|EPI)_\w*[^\W_]\b")
 
@@ -65,19 +70,41 @@ def test_readme_links_every_page():
 
 @each_page
 def test_names_are_public(page):
-    assert set(NAME.findall(text_of(page))) - set(NAME.findall(INTERFACE)) == set()
+    declarations = re.sub(r"/\*.*?\*/", "", "".join(map(text_of, HEADERS)), flags=re.DOTALL)
+    assert set(NAME.findall(text_of(page))) - set(NAME.findall(declarations)) == set()
 
 
-@each_page
-def test_commands_take_the_options_that_they_are_shown_with(page):
-    calls = re.findall(r"\b(epicycle(?:-mpi)? [a-z]+) ([^`#|\n]*)", text_of(page))
+@functools.cache
+def help_of(tool, *command):
+    call = [BUILD / TOOLS[tool], *command, "--help"]
+    return subprocess.run(call, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_commands_take_the_options_that_they_are_shown_with(tool):
+    if not (BUILD / TOOLS[tool]).exists():
+        pytest.skip(f"{tool} was not built")
+    # epicycle lists a command on each line. epicycle-mpi has one help text, with "fft|ifft|...".
+    commands = re.findall(r"^  (\w+) ", help_of(tool), re.MULTILINE)
+    has_one_help = not commands
+    commands = commands or re.search(rf"{tool} ([\w|]+)", help_of(tool))[1].split("|")
+    calls = re.findall(
+        rf"\b{tool} ({'|'.join(commands)}) ([^`#|\n]*)", "".join(map(text_of, PAGES))
+    )
+    assert calls
     for command, rest in calls:
-        if re.search(rf"^tool {command}\b", INTERFACE, re.MULTILINE):
-            for option in set(re.findall(r"--[a-z-]+", rest)) - {"--help"}:
-                assert re.search(rf"^tool {command} {option}( |$)", INTERFACE, re.MULTILINE), option
+        text = help_of(tool) if has_one_help else help_of(tool, command)
+        options = {"--help", *re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE)}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= options, f"{tool} {command} {rest}"
 
 
 def test_variables_are_documented():
-    variables = set(re.findall(r"^variable (\w+)", INTERFACE, re.MULTILINE))
+    sources = [
+        path
+        for folder in ("core", "backends", "frontends")
+        for path in (SOURCE / folder).rglob("*")
+        if path.suffix in (".c", ".h", ".py")
+    ]
+    variables = set(re.findall(r'"(EPICYCLE_\w+)"', "".join(map(text_of, sources))))
     documented = re.findall(r"^\| `(EPICYCLE_\w+)`", text_of(SOURCE / "docs/api.md"), re.MULTILINE)
     assert set(documented) == variables
