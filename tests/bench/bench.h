@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
-#define MAX_CONTENDERS 4
+#define MAX_CONTENDERS 5
 
 typedef enum bench_place {
     ON_ONE_THREAD = 1, /* cpu, timed by the thread's own clock so that other load counts little */
@@ -23,9 +23,9 @@ typedef struct bench {
     int threads;
     epi_context *context;
     epi_device_info device;
-    int64_t fill_bytes;                    /* on a device, what a case's input is grown to */
-    const struct fft_library *peer;        /* for transforms; NULL where there is none */
-    const struct fft_library *second_peer; /* the same */
+    int64_t fill_bytes;                 /* on a device, what a case's input is grown to */
+    const struct fft_library *peer;     /* for transforms; NULL where there is none */
+    const struct fft_library *intel[2]; /* MKL and IPP, or NULL */
     const struct bench_class *running;
     const char *case_patterns;
     double seconds; /* to spend on timing each contender */

@@ -138,7 +138,8 @@ static const char *set_up(trial *t)
     add_contender(t, epicycle_library.name, &epicycle_library, b->context);
     if (t->contenders[0].problem) return t->contenders[0].problem;
     if (b->peer) add_contender(t, b->peer->name, b->peer, NULL);
-    if (b->second_peer) add_contender(t, b->second_peer->name, b->second_peer, NULL);
+    for (int i = 0; i < COUNT_OF(b->intel); i++)
+        if (b->intel[i]) add_contender(t, b->intel[i]->name, b->intel[i], NULL);
     if (b->place == ON_THREADS) {
         problem = problem_of(epi_context_create(
             &EPI_CONTEXT_OPTIONS(.backend = b->device.backend, .threads = 1), &t->one_thread));

@@ -6,10 +6,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
+void program_folder(char folder[static PATH_MAX])
+{
+    char program[PATH_MAX];
+    snprintf(folder, PATH_MAX, "%s", realpath("/proc/self/exe", program) ? dirname(program) : ".");
+}
+
 const void *peer_symbol(const char *name, const char *symbol, char folder[static PATH_MAX])
 {
-    char program[PATH_MAX], path[PATH_MAX + 64];
-    snprintf(folder, PATH_MAX, "%s", realpath("/proc/self/exe", program) ? dirname(program) : ".");
+    char path[PATH_MAX + 64];
+    program_folder(folder);
     snprintf(path, sizeof path, "%s/libpeer-%s.so", folder, name);
 
     /* It stays loaded: FFTW's threads and the vendors' runtimes outlive their last call. */

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define ABOUT_BYTES 256
@@ -57,6 +58,16 @@ extern const fft_library epicycle_library;
 #define DEFINE_PEER(name)                                                                          \
     const fft_library bench_peer = {name, sizeof(state), open_peer, close_peer,  allocate,         \
                                     plan, write_input,   run,       read_output, release}
+
+/* The folder that holds this program. */
+void program_folder(char folder[static PATH_MAX]);
+
+/* Whether EPICYCLE_CPU_ISA caps Epicycle at this instruction set. Peers then keep to it too. */
+static inline bool is_capped_at(const char *isa)
+{
+    const char *cap = getenv("EPICYCLE_CPU_ISA");
+    return cap && strcasecmp(cap, isa) == 0;
+}
 
 /* A symbol of the module libpeer-NAME.so, or NULL with the reason in dlerror(). Fills `folder` with
  * where it looked. */

@@ -58,17 +58,21 @@ static void run_classes(const options *o, bench *b)
     for (int i = 0; i < class_count; i++) any |= class_runs(o, classes[i], b->place);
     if (!any) return;
 
-    char about[2 * ABOUT_BYTES + 16], second[ABOUT_BYTES];
+    char about[3 * ABOUT_BYTES + 16], other[ABOUT_BYTES];
     b->peer = peer_open(b->device.backend, &b->device, about);
-    if (b->peer && b->place == ON_ONE_THREAD) b->second_peer = peer_open("mkl", &b->device, second);
-    if (b->second_peer) sprintf(about + strlen(about), ". Also %s", second);
+    /* IPP has no threads. */
+    for (int i = 0; b->place != ON_DEVICE && i < (b->place == ON_THREADS ? 1 : 2); i++) {
+        b->intel[i] = peer_open(i ? "ipp" : "mkl", &b->device, other);
+        if (b->intel[i]) sprintf(about + strlen(about), ". Also %s", other);
+    }
     report_place(b, about);
     for (int i = 0; i < class_count; i++) {
         b->running = classes[i];
         if (class_runs(o, classes[i], b->place)) classes[i]->run(b);
     }
     if (b->peer) b->peer->close();
-    if (b->second_peer) b->second_peer->close();
+    for (int i = 0; i < COUNT_OF(b->intel); i++)
+        if (b->intel[i]) b->intel[i]->close();
 }
 
 /* Returns whether the backend runs on the host. */
@@ -112,6 +116,7 @@ static void print_usage(FILE *to)
           "  --mib M         what fills a device (default: 1024, and 8 on a software device)\n"
           "  --process-clock time by the process's processor time: for a software device with one\n"
           "                  thread, on a machine that has other work\n"
+          "  --intel         for ./dev bench, as its first option: install IPP and MKL in build/\n"
           "  --json FILE     also write the results there\n\nClasses:\n",
           to);
     for (int i = 0; i < class_count; i++)

@@ -28,8 +28,9 @@ if volk_dep.found()
 endif
 
 # The peer of each backend, as its source and dependencies.
-peers = {'mkl': ['peers/mkl.c', []]}
+peers = {'mkl': ['peers/mkl.c', []], 'ipp': [['peers/ipp.c', 'data.c'], [epicycle_dep]]}
 if has_fftw
+  bench_sources += files('fftw_layouts.c')
   peers += {'cpu': ['peers/fftw.c', fftw_deps]}
   if volk_dep.found()
     peers += {'fused-cpu': ['peers/fftw_volk.c', [fftw_deps, volk_dep]]}
@@ -86,4 +87,4 @@ accuracy_program = executable(
   library_sources,
   dependencies: [epicycle_dep, runtime_deps],
 )
-alias_target('bench', bench_program, accuracy_program, peer_modules, driver_modules)
+alias_target('bench', bench_program, accuracy_program, peer_modules, driver_modules, fftw_drop_in)

@@ -161,6 +161,7 @@ void report_case(const bench *b, const char *case_name, double work, const conte
     report *r = b->report;
     const contender *ours = contenders;
     json_t *peers = json_array();
+    double least = INFINITY;
     start_table(b, contenders, count);
     printf("| %s |", case_name);
     print_duration_cell(ours->seconds);
@@ -177,8 +178,13 @@ void report_case(const bench *b, const char *case_name, double work, const conte
             json_object_set_new(entry, "ratio", json_real(ratio));
             if (b->running->in_suite) add_to_tally(r, "suite", peer->name, case_name, ratio);
             add_to_tally(r, b->running->name, peer->name, case_name, ratio);
+            least = fmin(least, ratio);
         }
         json_array_append_new(peers, entry);
+    }
+    if (b->place == ON_ONE_THREAD && count > 2 && isfinite(least)) {
+        if (b->running->in_suite) add_to_tally(r, "suite", "The fastest", case_name, least);
+        add_to_tally(r, b->running->name, "The fastest", case_name, least);
     }
     print_duration_cell(ours->plan_seconds);
     print_duration_cell(count > 1 && !contenders[1].problem ? contenders[1].plan_seconds : 0);

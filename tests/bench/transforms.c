@@ -87,6 +87,13 @@ static void run_shapes_filling_device(bench *b)
         name, title, "GFLOP/s", places, false, run_shapes_as_given, SHAPES(__VA_ARGS__)            \
     }
 
+#define LADDER(prefix)                                                                             \
+    prefix "128", prefix "256", prefix "512", prefix "1024", prefix "2048", prefix "4096",         \
+        prefix "8192", prefix "16384", prefix "32768", prefix "65536", prefix "131072",            \
+        prefix "524288"
+#define SHORT(prefix)                                                                              \
+    prefix "8", prefix "12", prefix "16", prefix "32", prefix "48", prefix "64", prefix "100"
+
 static const bench_class transform_classes[] = {
     SUITE_CLASS("pow2", "Powers of two", "64x256", "256x64", "1024", "1024x16", "4096", "4096x4096",
                 "65536", "1048576"),
@@ -98,10 +105,22 @@ static const bench_class transform_classes[] = {
                 "r2c:65536", "c2r:65536", "r2c:1024.1024", "c2r:1024.1024"),
     SUITE_CLASS("double", "Double precision", "f64:1024x16", "f64:65536", "f64:1009x16",
                 "f64:64.64.64", "r2c:f64:4096x8"),
-    OTHER_CLASS("ladder", "Each power of two from 64 to 65536, one row", ON_ONE_THREAD, "64", "128",
-                "256", "512", "1024", "2048", "4096", "8192", "16384", "32768", "65536", "f64:64",
-                "f64:128", "f64:256", "f64:512", "f64:1024", "f64:2048", "f64:4096", "f64:8192",
-                "f64:16384", "f64:32768", "f64:65536"),
+    OTHER_CLASS("ladder", "One complex row of each power of two", ON_ONE_THREAD, LADDER(""),
+                LADDER("f64:")),
+    OTHER_CLASS("real-ladder", "One real row of each power of two", ON_ONE_THREAD, LADDER("r2c:"),
+                LADDER("r2c:f64:"), "c2r:128", "c2r:512", "c2r:4096", "c2r:32768", "c2r:f64:256",
+                "c2r:f64:1024", "c2r:f64:16384"),
+    OTHER_CLASS("short", "One short row", ON_ONE_THREAD, SHORT(""), SHORT("f64:"), SHORT("r2c:"),
+                SHORT("r2c:f64:"), "c2r:16", "c2r:64", "c2r:f64:32", "c2r:f64:100"),
+    OTHER_CLASS("batches", "Batches of very short rows", ON_ONE_THREAD, "4x512", "8x256", "12x256",
+                "32x64", "f64:3x512", "f64:8x128", "f64:16x64", "f64:20x64", "r2c:8x512",
+                "r2c:16x256", "r2c:30x128", "c2r:32x128", "r2c:f64:3x512", "r2c:f64:4x512",
+                "r2c:f64:5x256", "r2c:f64:8x256", "c2r:f64:6x256", "c2r:f64:7x256"),
+    OTHER_CLASS("blocks", "Small 2-D blocks", ON_ONE_THREAD, "8.8", "8.8x64", "16.16", "32.32",
+                "12.12x16", "f64:4.4x64", "f64:8.8x32", "f64:16.16", "f64:64.64", "r2c:16.16x16",
+                "r2c:f64:32.32"),
+    OTHER_CLASS("bluestein", "Primes that take Bluestein's algorithm", ON_ONE_THREAD, "263", "719",
+                "2039", "4079", "10007", "100043", "f64:503", "f64:1439", "f64:20123"),
     OTHER_CLASS("calls", "Call overhead: the time of a tiny transform", ON_ONE_THREAD | ON_DEVICE,
                 "2x1", "16x1"),
     OTHER_CLASS("threads", "Small and large work", ON_THREADS, "1024", "1024x16", "1024x256",

@@ -1,5 +1,5 @@
-/* Intel's MKL as a second peer of cpu, on one thread. It is opened at run time, and this file
- * declares the little that it uses of mkl_dfti.h and mkl_service.h. */
+/* Intel's MKL as a peer of cpu. It is opened at run time, and this file declares the little that
+ * it uses of mkl_dfti.h and mkl_service.h. */
 #include "library.h"
 
 #include <dlfcn.h>
@@ -12,17 +12,20 @@ enum {
     DFTI_OUTPUT_STRIDES = 13,
     DFTI_INPUT_DISTANCE = 14,
     DFTI_OUTPUT_DISTANCE = 15,
+    DFTI_THREAD_LIMIT = 27,
     DFTI_COMPLEX = 32,
     DFTI_REAL = 33,
     DFTI_SINGLE = 35,
     DFTI_DOUBLE = 36,
     DFTI_COMPLEX_COMPLEX = 39,
     DFTI_NOT_INPLACE = 44,
-    MKL_THREADING_SEQUENTIAL = 1
+    MKL_ENABLE_SSE4_2 = 0,
+    MKL_ENABLE_AVX2 = 2
 };
 
 static struct {
-    int (*MKL_Set_Threading_Layer)(int layer);
+    int (*MKL_Enable_Instructions)(int isa);
+    void (*MKL_Set_Num_Threads)(int threads);
     void (*MKL_Get_Version_String)(char *text, int size);
     long (*DftiCreateDescriptor)(void **descriptor, int precision, int domain, long rank, ...);
     long (*DftiSetValue)(void *descriptor, int parameter, ...);
@@ -41,17 +44,21 @@ typedef struct state {
 static const char *open_peer(const epi_device_info *device, const char *folder, char *about)
 {
     (void)device, (void)folder;
+    /* By default its threads would spin for 200 ms, through the other contenders' turns. */
+    setenv("KMP_BLOCKTIME", "1", 0);
     void *library = dlopen("libmkl_rt.so", RTLD_NOW);
-    if (!library || !FIND(MKL_Set_Threading_Layer) || !FIND(MKL_Get_Version_String) ||
-        !FIND(DftiCreateDescriptor) || !FIND(DftiSetValue) || !FIND(DftiCommitDescriptor) ||
-        !FIND(DftiComputeForward) || !FIND(DftiComputeBackward) || !FIND(DftiFreeDescriptor))
+    if (!library || !FIND(MKL_Enable_Instructions) || !FIND(MKL_Set_Num_Threads) ||
+        !FIND(MKL_Get_Version_String) || !FIND(DftiCreateDescriptor) || !FIND(DftiSetValue) ||
+        !FIND(DftiCommitDescriptor) || !FIND(DftiComputeForward) || !FIND(DftiComputeBackward) ||
+        !FIND(DftiFreeDescriptor))
         return dlerror();
-    api.MKL_Set_Threading_Layer(MKL_THREADING_SEQUENTIAL);
+    if (is_capped_at("avx2")) api.MKL_Enable_Instructions(MKL_ENABLE_AVX2);
+    if (is_capped_at("baseline")) api.MKL_Enable_Instructions(MKL_ENABLE_SSE4_2);
+    api.MKL_Set_Num_Threads(1);
     char version[200] = "";
     api.MKL_Get_Version_String(version, sizeof version - 1);
     const char *number = version + strcspn(version, "0123456789");
-    snprintf(about, ABOUT_BYTES, "MKL %.*s, which is not at its best on AMD's processors",
-             (int)strspn(number, "0123456789."), number);
+    snprintf(about, ABOUT_BYTES, "MKL %.*s", (int)strspn(number, "0123456789."), number);
     return NULL;
 }
 
@@ -88,6 +95,8 @@ static const char *plan(fft_job *job)
     else
         REQUIRE(api.DftiCreateDescriptor(&s->descriptor, precision, domain, shape->rank, n));
     void *handle = s->descriptor;
+    api.MKL_Set_Num_Threads(job->threads);
+    REQUIRE(api.DftiSetValue(handle, DFTI_THREAD_LIMIT, (long)job->threads));
     REQUIRE(api.DftiSetValue(handle, DFTI_PLACEMENT, DFTI_NOT_INPLACE));
     REQUIRE(api.DftiSetValue(handle, DFTI_CONJUGATE_EVEN_STORAGE, DFTI_COMPLEX_COMPLEX));
     REQUIRE(api.DftiSetValue(handle, DFTI_NUMBER_OF_TRANSFORMS, (long)shape->batch));
