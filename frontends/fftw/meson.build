@@ -23,6 +23,7 @@ foreach name, defines : {'fftw3': [], 'fftw3f': ['-DSINGLE_PRECISION']}
   }
   main = shared_library(
     name,
+    'fortran.c',
     'passes.c',
     'plan.c',
     'planners.c',

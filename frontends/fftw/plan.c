@@ -141,9 +141,16 @@ X(plan) plan_problem(const problem *task, arrays data, unsigned flags)
     return plan;
 }
 
+/* A plan never changes, so a copy is one more reference to it. */
+X(plan) X(copy_plan)(X(plan) plan)
+{
+    if (plan) plan->copies++;
+    return plan;
+}
+
 void X(destroy_plan)(X(plan) plan)
 {
-    if (!plan) return;
+    if (!plan || plan->copies-- > 0) return;
     epi_plan_destroy(plan->whole);
     for (int i = 0; i < plan->problem.count; i++) epi_plan_destroy(plan->pass[i]);
     free(plan);

@@ -26,6 +26,9 @@ typedef float real;
 typedef double real;
 #endif
 
+/* FFTW 3.3.11 added this, so an older header lacks it. */
+EPI_API X(plan) X(copy_plan)(X(plan) plan);
+
 /* What the threads and omp libraries set, and the planner reads. */
 typedef struct thread_settings {
     _Atomic int count;

@@ -39,6 +39,7 @@ static inline bool output_is_complex(const problem *task)
 }
 
 struct X(plan_s) {
+    _Atomic int copies; /* handles to it from copy_plan, besides the first */
     problem problem;
     arrays arrays;
     epi_context *context;

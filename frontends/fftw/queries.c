@@ -8,7 +8,7 @@
 #define FFTW_ALIGNMENT 16 /* arrays that are equal modulo this can share a plan in FFTW */
 
 /* Programs read from its start which version of the interface they have. */
-const char X(version)[] = "fftw-3.3.10-epicycle";
+const char X(version)[] = "fftw-3.3.11-epicycle";
 const char X(cc)[] = "cc " __VERSION__;
 const char X(codelet_optim)[] = "";
 

@@ -1,5 +1,5 @@
 /* FFTW's thread calls. They are in the main library, and in its threads and omp companions. */
-#include "precision.h"
+#include "fortran.h"
 
 int X(init_threads)(void)
 {
@@ -33,4 +33,24 @@ void X(threads_set_callback)(void (*parallel_loop)(void *(*work)(char *), char *
 /* Planning is always thread-safe. */
 void X(make_planner_thread_safe)(void)
 {
+}
+
+SUBROUTINE(init_threads, int *succeeded)
+{
+    *succeeded = X(init_threads)();
+}
+
+SUBROUTINE(plan_with_nthreads, const int *nthreads)
+{
+    X(plan_with_nthreads)(*nthreads);
+}
+
+SUBROUTINE(planner_nthreads, int *nthreads)
+{
+    *nthreads = X(planner_nthreads)();
+}
+
+SUBROUTINE(cleanup_threads, void)
+{
+    X(cleanup_threads)();
 }

@@ -1,5 +1,6 @@
 """Programs built against FFTW give the same results with LD_LIBRARY_PATH set to the drop-in."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -34,6 +35,14 @@ def results(data):
         at += 8 * (count + 1)
 
 
+def count_agreeing(theirs, ours, tolerance):
+    pairs = list(zip(results(theirs), results(ours), strict=True))
+    for index, (expected, actual) in enumerate(pairs):
+        error = np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1)
+        assert error <= tolerance, f"result {index}"
+    return len(pairs)
+
+
 @pytest.mark.parametrize(
     ("library", "tolerance", "rounds", "backend"),
     [("fftw3", 2e-15, 600, ""), ("fftw3f", 1e-6, 600, ""), ("fftw3f", 1e-6, 3, "vulkan")],
@@ -44,11 +53,40 @@ def test_every_planner_agrees_with_fftw(library, tolerance, rounds, backend):
     ours = run(command, EPICYCLE_BACKEND=backend, EPICYCLE_LOG="info")
     assert b"epicycle" not in theirs.stderr
     assert f"opened {backend or 'cpu'}:0".encode() in ours.stderr
-    pairs = list(zip(results(theirs.stdout), results(ours.stdout), strict=True))
-    assert len(pairs) >= rounds
-    for index, (expected, actual) in enumerate(pairs):
-        error = np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1)
-        assert error <= tolerance, f"result {index}"
+    assert count_agreeing(theirs.stdout, ours.stdout, tolerance) >= rounds
+
+
+@pytest.mark.parametrize(
+    ("library", "tolerance", "flags"),
+    [("fftw3", 2e-15, []), ("fftw3f", 1e-6, ["-DSINGLE_PRECISION", "-fsecond-underscore"])],
+)
+def test_fortran_program_agrees_with_fftw(library, tolerance, flags, tmp_path, monkeypatch):
+    if not shutil.which("gfortran"):
+        pytest.skip("gfortran is not installed")
+    monkeypatch.chdir(tmp_path)
+    headers = run(["pkg-config", "--variable=includedir", library], False).stdout.decode().strip()
+    source = Path(__file__).with_name("client.F90")
+    run(["gfortran", *flags, "-I", headers, source, f"-l{library}_threads", f"-l{library}"], False)
+    assert b"epicycle" not in run(["./a.out"], ours=False).stdout
+    theirs = Path("results").read_bytes()
+    assert run(["./a.out"]).stdout.startswith(b"(epicycle")
+    assert count_agreeing(theirs, Path("results").read_bytes(), tolerance) == 29
+
+
+def test_a_copied_plan_outlives_the_original():
+    fftw = ctypes.CDLL(DROP_IN / "libfftw3.so.3")
+    fftw.fftw_plan_dft_1d.restype = fftw.fftw_copy_plan.restype = ctypes.c_void_p
+    x, y = np.arange(12, dtype=complex), np.zeros(12, complex)
+    forward, estimate = -1, 64
+    plan = ctypes.c_void_p(fftw.fftw_plan_dft_1d(12, x.ctypes, y.ctypes, forward, estimate))
+    copy = ctypes.c_void_p(fftw.fftw_copy_plan(plan))
+    fftw.fftw_destroy_plan(plan)
+    # This would reuse the first plan's memory, if that had been freed.
+    other = ctypes.c_void_p(fftw.fftw_plan_dft_1d(2, x.ctypes, y.ctypes, forward, estimate))
+    fftw.fftw_execute(copy)
+    np.testing.assert_allclose(y, np.fft.fft(x), atol=1e-13)
+    fftw.fftw_destroy_plan(copy)
+    fftw.fftw_destroy_plan(other)
 
 
 def test_a_backend_that_cannot_start_is_named():
@@ -57,9 +95,9 @@ def test_a_backend_that_cannot_start_is_named():
     assert b'unknown backend "cdua"' in done.stderr
 
 
-def exported(library):
-    table = run(["nm", "-D", "--defined-only", DROP_IN / f"lib{library}.so.3"]).stdout.decode()
-    return {line.split()[-1] for line in table.splitlines()}
+def exported(library, prefix, folder=DROP_IN):
+    table = run(["nm", "-D", "--defined-only", "-j", f"{folder}/lib{library}.so.3"]).stdout.decode()
+    return {name for name in table.split() if re.match(prefix, name)}
 
 
 @pytest.mark.parametrize(("library", "prefix"), [("fftw3", "fftw_"), ("fftw3f", "fftwf_")])
@@ -67,9 +105,19 @@ def test_all_that_the_header_declares_is_exported(library, prefix):
     header = subprocess.check_output(["cc", "-E", "-"], input="#include <fftw3.h>", text=True)
     declared = set(re.findall(rf"extern[^;(]*?\b({prefix}\w+) *[(\[]", header))
     assert len(declared) > 70
-    assert exported(library) == declared | {prefix + "epicycle_threads"}
+    additions = {prefix + "copy_plan", prefix + "epicycle_threads"}
+    assert exported(library, "(?![ds]fftw_)") == declared | additions
     for companion in ["_threads", "_omp"]:
-        assert prefix + "plan_with_nthreads" in exported(library + companion)
+        assert prefix + "plan_with_nthreads" in exported(library + companion, prefix)
+
+
+@pytest.mark.parametrize("companion", ["", "_threads", "_omp"])
+@pytest.mark.parametrize(("library", "prefix"), [("fftw3", "dfftw_"), ("fftw3f", "sfftw_")])
+def test_all_of_fftws_fortran_names_are_exported(library, prefix, companion):
+    folder = run(["pkg-config", "--variable=libdir", library], False).stdout.decode().strip()
+    theirs = exported(library + companion, prefix, folder)
+    assert theirs
+    assert theirs <= exported(library + companion, prefix)
 
 
 def test_imagemagick_transforms_an_image_and_back(tmp_path):
