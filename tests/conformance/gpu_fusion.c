@@ -2,7 +2,6 @@
 #include "pipeline_case.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const struct {
     epi_kind kind;
@@ -14,9 +13,8 @@ static const struct {
     {EPI_C2C, {48, 64}, 2}, {EPI_R2C, {48, 64}, 2},
 };
 
-TEST_EACH(steps_add_no_launch, COUNT_OF(algorithms))
+TEST_EACH_IF(steps_add_no_launch, COUNT_OF(algorithms), compiles_kernels())
 {
-    if (!compiles_kernels()) SKIP("%s has no launches", test_device()->backend);
     const int64_t *n = algorithms[_i].n;
     const bool is_real = algorithms[_i].kind == EPI_R2C;
     const int rank = n[1] ? 2 : 1;
@@ -40,10 +38,9 @@ TEST_EACH(steps_add_no_launch, COUNT_OF(algorithms))
 }
 
 /* A row's length and a filter's each decide whether a pair straddles an end of what is stored. */
-TEST_EACH(real_rows_are_padded_and_cropped_at_odd_and_even_places, 8)
+TEST_EACH_IF(real_rows_are_padded_and_cropped_at_odd_and_even_places, 8,
+             is_full_run() || on_backend("cuda"))
 {
-    if (strcmp(test_device()->backend, "cuda") != 0 && !is_full_run())
-        SKIP("the quick suite leaves this to cuda");
     enum { ROWS = 3, MOST = 128 };
     const int64_t n = 100 + _i % 2, taps = 5 + _i / 2 % 2;
     const bool is_full = _i / 4;

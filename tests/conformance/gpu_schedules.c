@@ -1,9 +1,6 @@
 /* On the GPU backends, each combination of pinned parameters is kept, and gives right results. */
 #include "transform_case.h"
 
-#define ONLY_ON_GPUS()                                                                             \
-    if (!compiles_kernels()) SKIP("%s has no work-groups", test_device()->backend)
-
 /* Small enough that the long lengths below take several launches. */
 static epi_context *open_small_gpu(void)
 {
@@ -48,31 +45,27 @@ static void check_pins(int shape, unsigned choice)
     epi_context_destroy(spec.context);
 }
 
-TEST_EACH(some_combinations_of_pins, 3)
+TEST_EACH_IF(some_combinations_of_pins, 3, compiles_kernels())
 {
-    ONLY_ON_GPUS();
     check_pins(_i, (const unsigned[]){0x1f, 0x14, 0x09}[_i]);
 }
 
-FULL_TEST_EACH(every_combination_of_pins, 32)
+TEST_EACH_IF(every_combination_of_pins, 32, is_full_run() && compiles_kernels())
 {
-    ONLY_ON_GPUS();
     check_pins(0, (unsigned)_i);
     check_pins(1 + _i % (COUNT_OF(shapes) - 1), (unsigned)_i);
 }
 
 /* On PoCL this is the schedule in lanes. */
-TEST(one_thread_takes_an_odd_number_of_lines)
+TEST_IF(one_thread_takes_an_odd_number_of_lines, compiles_kernels())
 {
-    ONLY_ON_GPUS();
     transform_case spec = line_case(EPI_R2C, EPI_F32, 96);
     spec.desc.schedule = EPI_SCHEDULE(.group_size = 1, .radix = 4, .lines = 5);
     check_transform(spec);
 }
 
-TEST(an_impossible_pin_is_refused_by_name)
+TEST_IF(an_impossible_pin_is_refused_by_name, compiles_kernels())
 {
-    ONLY_ON_GPUS();
     const struct {
         const epi_schedule *pinned;
         const char *words;

@@ -9,7 +9,6 @@ static const char *const sets[] = {"baseline", "avx2", "avx512"};
 static bool can_run(int set)
 {
     /* A cpu device's version is the best set that it has. */
-    if (strcmp(test_device()->backend, "cpu") != 0) return false;
     int best = COUNT_OF(sets) - 1;
     while (best > 0 && strcmp(test_device()->version, sets[best]) != 0) best--;
     return set <= best;
@@ -34,9 +33,9 @@ static void check_variety(epi_context *context, epi_fft_desc desc, int variety)
 
 /* Each pair of radices, so each kernel in each place. The batch leaves the last vector, and the
  * last block of rows, partly empty. */
-TEST_EACH(products_of_two_radices, 2 * COUNT_OF(sets))
+TEST_EACH_IF(products_of_two_radices, 2 * COUNT_OF(sets), on_backend("cpu"))
 {
-    if (!can_run(_i / 2)) SKIP("it needs cpu with %s", sets[_i / 2]);
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
     epi_context *context = capped_context(_i / 2);
     epi_fft_desc desc = {.precision = _i % 2 ? EPI_F64 : EPI_F32, .rank = 1};
     bool is_done[16 * 16 + 1] = {0};
@@ -70,9 +69,9 @@ static const epi_fft_desc shapes[] = {
     {.kind = EPI_DCT2, .rank = 2, .n = {8, 600}, .batch = 1},
 };
 
-TEST_EACH(every_way_to_meet_the_lanes, 2 * COUNT_OF(sets))
+TEST_EACH_IF(every_way_to_meet_the_lanes, 2 * COUNT_OF(sets), on_backend("cpu"))
 {
-    if (!can_run(_i / 2)) SKIP("it needs cpu with %s", sets[_i / 2]);
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
     epi_context *context = capped_context(_i / 2);
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         epi_fft_desc desc = shapes[i];

@@ -1,108 +1,89 @@
-conformance = executable(
-  'conformance',
-  'axes.c',
-  'chains.c',
-  'convolutions.c',
-  'filters.c',
-  'fusion.c',
-  'gpu_fusion.c',
-  'gpu_schedules.c',
-  'instruction_sets.c',
-  'large.c',
-  'layouts.c',
-  'lengths.c',
-  'pipeline_case.c',
-  'pipeline_refusals.c',
-  'pipelines.c',
-  'precisions.c',
-  'process.c',
-  'property.c',
-  'queues.c',
-  'random_chain.c',
-  'refusals.c',
-  'reports.c',
-  'schedules.c',
-  'scratch.c',
-  'signal_answers.c',
-  'signal_case.c',
-  'signal_errors.c',
-  'signal_movement.c',
-  'signal_reductions.c',
-  'signal_square.c',
-  'signal_table.c',
-  'signal_values.c',
-  'smooth.c',
-  'streams.c',
-  'transform_case.c',
-  'trigonometric.c',
-  dependencies: harness_dep,
-)
-
-# Each part is a test on each backend: the arguments that select it, and its seconds where kernels
-# are compiled.
+# The conformance suite. To add a file of tests, name it in one part: that builds it, and runs it on
+# every backend and in the bundle. A case that suits only some backends says so with TEST_IF.
+#
+#   files     without '.c'
+#   seconds   about how long it takes where kernels are compiled; long parts start first
+#   backends  if it is not for all of them
+#   whole     no sample is taken of its cases
+#   each_isa  it also runs on cpu capped at AVX2 and at the baseline
+#   forks     its cases change the process, so the bundle must not run them all in one
 conformance_parts = {
-  'signal operations': [['signal_'], 40],
-  'lengths': [['smooth/', 'lengths/', 'large/'], 60],
-  'layouts': [['axes/', 'layouts/', 'precisions/', 'trigonometric/'], 60],
-  'reported inputs': [['reports/'], 30],
-  'random transforms': [['property/', 'schedules/'], 60],
-  'pipelines': [['pipelines/', 'pipeline_refusals/', 'chains/', 'fusion/', 'convolutions/', 'streams/'], 30],
-  'the API': [['queues/', 'refusals/', 'scratch/', 'process/'], 10],
+  'signal operations': {
+    'files': [
+      'signal_answers',
+      'signal_errors',
+      'signal_movement',
+      'signal_reductions',
+      'signal_square',
+      'signal_table',
+    ],
+    'seconds': 40,
+    'each_isa': true,
+  },
+  'lengths': {'files': ['large', 'lengths', 'smooth'], 'seconds': 60},
+  'layouts': {'files': ['axes', 'layouts', 'precisions', 'trigonometric'], 'seconds': 60},
+  'reported inputs': {'files': ['reports'], 'seconds': 30, 'whole': true},
+  'random transforms': {'files': ['gpu_schedules', 'property', 'schedules'], 'seconds': 60},
+  'pipelines': {'files': ['pipelines', 'streams'], 'seconds': 30, 'each_isa': true},
+  'pipelines at random, and their fusion': {
+    'files': ['chains', 'convolutions', 'fusion', 'gpu_fusion', 'pipeline_refusals'],
+    'seconds': 20,
+  },
+  'pipelines that filter rows': {'files': ['filters'], 'backends': ['cpu'], 'each_isa': true},
+  'transforms on each instruction set': {'files': ['instruction_sets'], 'backends': ['cpu']},
+  'the API': {
+    'files': ['process', 'queues', 'refusals', 'scratch'],
+    'seconds': 15,
+    'whole': true,
+    'forks': true,
+  },
 }
 
-# PoCL and lavapipe take a second to build a kernel, so the quick suite samples its cases there.
-# The CUDA stand-in runs them all, from the same IR.
-samples = {'opencl': '4', 'vulkan': '3'}
-
-foreach backend, environment : test_backends
-  foreach part, settings : conformance_parts
-    sample = part in ['reported inputs', 'the API'] ? '1' : samples.get(backend, '1')
-    test(
-      '@0@ on @1@'.format(part, backend),
-      conformance,
-      args: settings[0],
-      env: environment + {'EPICYCLE_TEST_SAMPLE': sample},
-      depends: test_needs[backend],
-      priority: modules.has_key(backend) ? settings[1] : 0,
-      timeout: 3000,
-      suite: 'conformance',
-    )
+conformance_sources = [
+  'pipeline_case.c',
+  'random_chain.c',
+  'signal_case.c',
+  'signal_values.c',
+  'transform_case.c',
+]
+foreach name, part : conformance_parts
+  foreach file : part['files']
+    conformance_sources += file + '.c'
   endforeach
 endforeach
+conformance = executable('conformance', conformance_sources, dependencies: harness_dep)
 
-test(
-  'transforms on each of cpu\'s instruction sets',
-  conformance,
-  args: 'instruction_sets/',
-  env: test_backends['cpu'],
-  timeout: 3000,
-  suite: 'conformance',
-)
-test(
-  'pipelines that filter rows on cpu',
-  conformance,
-  args: 'filters/',
-  env: test_backends['cpu'],
-  timeout: 3000,
-  suite: 'conformance',
-)
-foreach isa : ['avx2', 'baseline']
-  test(
-    'signal operations and pipelines on cpu, capped at ' + isa,
-    conformance,
-    args: [
-      'signal_table/',
-      'signal_answers/',
-      'signal_reductions/',
-      'signal_square/',
-      'pipelines/',
-      'filters/',
-      'streams/',
-    ],
-    env: test_backends['cpu'] + {'EPICYCLE_CPU_ISA': isa},
-    timeout: 3000,
-    suite: 'conformance',
-  )
+# Software devices take about a second to build a kernel, so the quick suite samples its cases
+# there. The CUDA stand-in runs them all, from the same IR.
+samples = {'opencl': '4', 'vulkan': '3'}
+
+foreach name, part : conformance_parts
+  selection = []
+  foreach file : part['files']
+    selection += '^@0@/'.format(file)
+  endforeach
+  environments = test_backends
+  foreach isa : part.get('each_isa', false) ? ['avx2', 'baseline'] : []
+    environments += {'cpu, capped at ' + isa: test_backends['cpu'] + {'EPICYCLE_CPU_ISA': isa}}
+  endforeach
+  foreach device, environment : environments
+    backend = environment['EPICYCLE_BACKEND']
+    if backend not in part.get('backends', [backend])
+      continue
+    endif
+    test(
+      '@0@ on @1@'.format(name, device),
+      conformance,
+      args: selection,
+      env: environment + {
+        'EPICYCLE_TEST_SAMPLE': part.get('whole', false) ? '1' : samples.get(backend, '1'),
+      },
+      depends: test_needs[backend],
+      priority: modules.has_key(backend) ? part.get('seconds', 0) : 0,
+      timeout: 3000,
+      suite: ['conformance'] + (part.get('forks', false) ? ['forks'] : []),
+    )
+  endforeach
 endforeach
 
 if modules.has_key('cuda')

@@ -2,13 +2,6 @@
 #include "folder.h"
 #include "transform_case.h"
 
-#include <string.h>
-
-static bool is_on(const char *backend)
-{
-    return strcmp(test_device()->backend, backend) == 0;
-}
-
 TEST(a_measured_plan_is_right_in_each_direction_and_placement)
 {
     bool is_brief = compiles_kernels() && !is_full_run();
@@ -41,9 +34,8 @@ static bool check_pinned(transform_case spec, const epi_schedule *pins)
     return true;
 }
 
-TEST_EACH(on_cpu_each_value_of_each_parameter_is_accurate, 6)
+TEST_EACH_IF(on_cpu_each_value_of_each_parameter_is_accurate, 6, on_backend("cpu"))
 {
-    if (!is_on("cpu")) SKIP("these are cpu's parameters");
     static const struct {
         epi_kind kind;
         epi_type precision;
@@ -67,9 +59,8 @@ TEST_EACH(on_cpu_each_value_of_each_parameter_is_accurate, 6)
            factors);
 }
 
-TEST(a_backend_refuses_parameters_that_it_lacks)
+TEST_IF(a_backend_refuses_parameters_that_it_lacks, !compiles_kernels())
 {
-    if (compiles_kernels()) SKIP("GPU backends have them all");
     epi_plan *plan;
     epi_fft_desc desc =
         EPI_FFT(.rank = 1, .n = {64}, .batch = 1, .schedule = EPI_SCHEDULE(.banked = EPI_ON));
@@ -78,9 +69,8 @@ TEST(a_backend_refuses_parameters_that_it_lacks)
 }
 
 /* In contexts that share a cache: the first keeps the filter, and the second reads it. */
-TEST(a_long_filter_from_the_disk_cache_is_right)
+TEST_IF(a_long_filter_from_the_disk_cache_is_right, compiles_kernels())
 {
-    if (!compiles_kernels()) SKIP("%s keeps nothing on disk", test_device()->backend);
     epi_context_options options = EPI_CONTEXT_OPTIONS(.cache_dir = enter_new_folder());
     int files = 0;
     for (int i = 0; i < (is_full_run() ? 3 : 2); i++) {

@@ -18,8 +18,7 @@ epi_op_info op_info(epi_op op)
 bool device_takes(epi_op op, epi_type type)
 {
     const epi_type result = epi_op_result_type(op, type);
-    const bool is_double = epi_type_scalar(type) == EPI_F64 || epi_type_scalar(result) == EPI_F64;
-    return result != EPI_TYPE_DEFAULT && (!is_double || test_device()->features & EPI_FEATURE_F64);
+    return result != EPI_TYPE_DEFAULT && device_has_type(type) && device_has_type(result);
 }
 
 long double scalar_at(epi_type type, const void *array, int64_t index)

@@ -152,10 +152,8 @@ TEST(reductions_have_the_same_bits_on_every_run_and_at_any_thread_count)
 }
 
 /* Large enough for threads and for writing past the cache, and aligned to nothing. */
-TEST(large_element_wise_work_is_whole)
+TEST_IF(large_element_wise_work_is_whole, is_full_run() || on_backend("cpu"))
 {
-    if (strcmp(test_device()->backend, "cpu") != 0 && !is_full_run())
-        SKIP("it takes a path of its own only on cpu");
     enum { N = (1 << 22) + 77 };
     int32_t *in = test_alloc(N * sizeof(int32_t)), *out = test_alloc((N + 2) * sizeof(int32_t));
     for (int i = 0; i < N; i++) in[i] = i;

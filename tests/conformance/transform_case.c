@@ -307,6 +307,12 @@ static void run_and_compare(const transform_case *spec, const epi_plan *plan, si
     }
 }
 
+static bool device_has_types_of(const epi_fft_desc *desc)
+{
+    return device_has_type(storage_of(desc, NULL)) && device_has_type(storage_of(desc, desc->in)) &&
+           device_has_type(storage_of(desc, desc->out));
+}
+
 bool check_transform_or_limit(transform_case spec)
 {
     epi_fft_desc *desc = &spec.desc;
@@ -324,6 +330,11 @@ bool check_transform_or_limit(transform_case spec)
     epi_status status = epi_plan_fft(spec.context, desc, &plan);
     if (status == EPI_OK)
         status = epi_plan_scratch(plan, spec.direction, spec.placement, &scratch_bytes);
+    if (!device_has_types_of(desc)) {
+        EXPECT_ERROR(status, EPI_ERROR_UNSUPPORTED, "f64");
+        epi_plan_destroy(plan);
+        return true;
+    }
     EXPECT(status == EPI_OK || status == EPI_ERROR_LIMIT, "%s: %s", describe(&spec),
            epi_last_error());
     if (status == EPI_OK) {

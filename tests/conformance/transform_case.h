@@ -21,7 +21,8 @@ typedef struct transform_case {
 /* A case of one axis, packed, out of place. */
 transform_case line_case(epi_kind kind, epi_type precision, int64_t n);
 
-/* Fails the test unless the result is within the error bound, and every other byte is as it was. */
+/* Fails the test unless the result is within the error bound, and every other byte is as it was.
+ * A device that lacks the precision must refuse the plan. */
 void check_transform(transform_case spec);
 
 /* The same, except that it returns false if planning refuses the case for a limit of the device. */

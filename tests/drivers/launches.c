@@ -36,8 +36,9 @@ TEST_EACH(each_launch_keeps_its_own_parameters, COUNT_OF(parameter_counts))
     close_fixture(&on);
 }
 
-/* Bound and by address; with the bytes below the origin, around it and well above it. */
-TEST_EACH(a_grid_of_three_axes_writes_about_any_origin, 6)
+/* Bound and, in Vulkan, by address; with the bytes below the origin, around it and well above it.
+ */
+TEST_EACH_IF(a_grid_of_three_axes_writes_about_any_origin, 6, _i < 3 || on_backend("vulkan"))
 {
     enum { THREADS = 4, X = 5, Y = 3, Z = 2, COUNT = THREADS * X * Y * Z, ORIGIN = 333, ALL = 999 };
     const int firsts[] = {-300, -7, 400}, first = firsts[_i % 3];
@@ -103,7 +104,7 @@ TEST(the_largest_group_can_use_all_shared_memory)
 }
 
 /* Oclgrind is given this one, to show that it is looking. */
-DEFINE_TEST(a_deliberate_race, 1, getenv("OCLGRIND_DATA_RACES"))
+TEST_IF(a_deliberate_race, getenv("OCLGRIND_DATA_RACES"))
 {
     fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
     gpu_table_destroy(on.device, run_mirror(&on, 8, false));

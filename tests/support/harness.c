@@ -1,11 +1,14 @@
 /* The main function of every test program, and what its tests share. */
 #include "harness.h"
 
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define MAX_TESTS 1024
 #define TIMEOUT_SECONDS 1800
@@ -13,15 +16,31 @@
 static struct entry {
     const TTest *test;
     int count;
+    bool (*applies)(int index);
 } entries[MAX_TESTS];
 static int entry_count;
-static int *skipped; /* shared with the processes that the tests run in */
+
+/* Shared with the child processes. */
+static struct {
+    int skipped;
+    epi_device_info device; /* its size is 0 until a child has described it */
+} * shared;
+
+static bool is_registering;
+static const char *running_test;
+static jmp_buf end_of_case;
 static epi_context *tested, *reference;
 
-void harness_add(const TTest *test, int count)
+void harness_add(const TTest *test, int count, bool (*applies)(int index))
 {
     if (entry_count == MAX_TESTS) abort();
-    entries[entry_count++] = (struct entry){test, count};
+    entries[entry_count++] = (struct entry){test, count, applies};
+}
+
+void harness_run(const char *name, void (*body)(int index), int index)
+{
+    running_test = name;
+    if (!setjmp(end_of_case)) body(index);
 }
 
 bool is_full_run(void)
@@ -30,16 +49,17 @@ bool is_full_run(void)
     return value && !strcmp(value, "1");
 }
 
-void harness_skip(const char *test, const char *format, ...)
+void harness_skip(const char *format, ...)
 {
-    printf("SKIP %.*s: ", (int)(strlen(test) - strlen("_body")), test);
+    printf("SKIP %s: ", running_test);
     va_list arguments;
     va_start(arguments, format);
     vprintf(format, arguments);
     va_end(arguments);
     printf("\n");
     fflush(stdout);
-    ++*skipped;
+    shared->skipped++;
+    longjmp(end_of_case, 1);
 }
 
 void expect_status(epi_status actual, epi_status expected, const char *words, const char *call,
@@ -65,11 +85,47 @@ epi_context *reference_context(void)
     return reference;
 }
 
+/* A GPU's driver does not survive fork(), so the process that forks the tests must not start it. */
+static void describe_device_in_child(void)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        epi_context *context;
+        epi_device_info info = EPI_DEVICE_INFO();
+        if (epi_context_create(NULL, &context) == EPI_OK &&
+            epi_context_device(context, &info) == EPI_OK)
+            shared->device = info;
+        else
+            fprintf(stderr, "cannot open the device under test: %s\n", epi_last_error());
+        _exit(EXIT_SUCCESS);
+    }
+    if (child < 0 || waitpid(child, NULL, 0) != child || !shared->device.size) exit(EXIT_FAILURE);
+}
+
 const epi_device_info *test_device(void)
 {
+    if (is_registering) {
+        if (!shared->device.size) describe_device_in_child();
+        return &shared->device;
+    }
     static epi_device_info info = {.size = sizeof info};
     EXPECT_OK(epi_context_device(test_context(), &info));
     return &info;
+}
+
+bool on_backend(const char *name)
+{
+    return strcmp(test_device()->backend, name) == 0;
+}
+
+bool device_has_type(epi_type type)
+{
+    return epi_type_scalar(type) != EPI_F64 || test_device()->features & EPI_FEATURE_F64;
+}
+
+void need_type(epi_type type)
+{
+    if (!device_has_type(type)) SKIP("the device has no %s", epi_type_name(epi_type_scalar(type)));
 }
 
 static void close_contexts(void)
@@ -109,7 +165,7 @@ static bool is_selected(const TTest *test, int argc, char **argv)
 {
     const char *slash = strrchr(test->file, '/'), *file = slash ? slash + 1 : test->file;
     char name[256];
-    snprintf(name, sizeof name, "%.*s/%s", (int)strcspn(file, "."), file, test->name);
+    snprintf(name, sizeof name, "^%.*s/%s", (int)strcspn(file, "."), file, test->name);
     bool any_wanted = false, wanted = false;
     for (int i = 1; i < argc; i++) {
         bool excludes = argv[i][0] == '-', matches = strstr(name, argv[i] + excludes) != NULL;
@@ -125,33 +181,34 @@ static bool is_selected(const TTest *test, int argc, char **argv)
 static void add_cases(TCase *tests, const struct entry *entry)
 {
     const char *sample = is_full_run() ? NULL : getenv("EPICYCLE_TEST_SAMPLE");
-    const int step = sample ? (int)strtol(sample, NULL, 10) : 1;
-    if (step < 2) {
-        tcase_add_loop_test(tests, entry->test, 0, entry->count);
-        return;
-    }
+    const int asked = sample ? (int)strtol(sample, NULL, 10) : 1, step = asked > 1 ? asked : 1;
     for (int run = 0; run * step < entry->count; run++) {
         const int index = run * step + run % step;
-        if (index < entry->count) tcase_add_loop_test(tests, entry->test, index, index + 1);
+        if (index < entry->count && entry->applies(index))
+            tcase_add_loop_test(tests, entry->test, index, index + 1);
     }
 }
 
 int main(int argc, char **argv)
 {
-    skipped =
-        mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (skipped == MAP_FAILED) return EXIT_FAILURE;
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) return EXIT_FAILURE;
     TCase *tests = tcase_create("epicycle");
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
-    tcase_add_checked_fixture(tests, NULL, close_contexts);
+    is_registering = true;
     for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
         if (is_selected(entry->test, argc, argv)) add_cases(tests, entry);
+    is_registering = false;
     Suite *suite = suite_create(argv[0]);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
+    if (srunner_fork_status(runner) == CK_FORK)
+        tcase_add_checked_fixture(tests, NULL, close_contexts);
     srunner_run_all(runner, CK_ENV);
+    close_contexts();
     int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    printf("%d passed, %d failed, %d skipped\n", run - failed - *skipped, failed, *skipped);
+    printf("%d passed, %d failed, %d skipped\n", run - failed - shared->skipped, failed,
+           shared->skipped);
     return failed || run == 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

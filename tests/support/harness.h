@@ -1,10 +1,12 @@
 /* What every test program shares: its main function, the registration of tests, contexts and
  * seeded random numbers.
  *
- * A program runs the tests whose "file/name" contains one of its arguments, or all of them, each
- * in a process of its own, and ends with the line "N passed, N failed, N skipped". An argument
- * that starts with '-' leaves such tests out. Outside the full suite, EPICYCLE_TEST_SAMPLE=N runs
- * one in N of each test's cases. */
+ * A program runs the tests whose "^file/name" contains one of its arguments, or all of them, and
+ * ends with the line "N passed, N failed, N skipped". An argument that starts with '-' leaves such
+ * tests out. Outside the full suite, EPICYCLE_TEST_SAMPLE=N runs one in N of each test's cases.
+ *
+ * Each case runs in a process of its own. With Check's CK_FORK=no they all run in one process and
+ * share test_context(), which saves the time that a GPU takes to start. */
 #ifndef EPICYCLE_TESTS_HARNESS_H
 #define EPICYCLE_TESTS_HARNESS_H
 
@@ -17,31 +19,41 @@
 #endif
 
 /* TEST(name) { ... } defines a test. TEST_EACH runs one `count` times, with `_i` counting from 0.
- * The FULL_ forms exist only when EPICYCLE_TEST_FULL=1. */
-#define TEST(name) DEFINE_TEST(name, 1, true)
-#define TEST_EACH(name, count) DEFINE_TEST(name, count, true)
-#define FULL_TEST(name) DEFINE_TEST(name, 1, is_full_run())
-#define FULL_TEST_EACH(name, count) DEFINE_TEST(name, count, is_full_run())
+ *
+ * The _IF forms register only the cases that apply. Their condition is evaluated before any test
+ * runs, and may use `_i`, test_device() and the questions below that are built on it. The FULL_
+ * forms apply only when EPICYCLE_TEST_FULL=1. */
+#define TEST(name) TEST_EACH_IF(name, 1, true)
+#define TEST_EACH(name, count) TEST_EACH_IF(name, count, true)
+#define TEST_IF(name, condition) TEST_EACH_IF(name, 1, condition)
+#define FULL_TEST(name) TEST_EACH_IF(name, 1, is_full_run())
+#define FULL_TEST_EACH(name, count) TEST_EACH_IF(name, count, is_full_run())
 
-#define DEFINE_TEST(name, count, enabled)                                                          \
+#define TEST_EACH_IF(name, count, condition)                                                       \
     static void name##_body(int _i);                                                               \
+    static void name##_run(int _i)                                                                 \
+    {                                                                                              \
+        harness_run(#name, name##_body, _i);                                                       \
+    }                                                                                              \
+    static bool name##_applies(__attribute__((unused)) int _i)                                     \
+    {                                                                                              \
+        return condition;                                                                          \
+    }                                                                                              \
     __attribute__((constructor)) static void name##_register(void)                                 \
     {                                                                                              \
-        static const TTest test = {#name, name##_body, __FILE__, __LINE__};                        \
-        if (enabled) harness_add(&test, count);                                                    \
+        static const TTest test = {#name, name##_run, __FILE__, __LINE__};                         \
+        harness_add(&test, count, name##_applies);                                                 \
     }                                                                                              \
     static void name##_body(__attribute__((unused)) int _i)
 
-void harness_add(const TTest *test, int count);
+void harness_add(const TTest *test, int count, bool (*applies)(int index));
+void harness_run(const char *name, void (*body)(int index), int index);
 bool is_full_run(void);
 
-/* Leaves the test's own function, and counts it as skipped for this reason. */
-#define SKIP(...)                                                                                  \
-    do {                                                                                           \
-        harness_skip(__func__, __VA_ARGS__);                                                       \
-        return;                                                                                    \
-    } while (0)
-__attribute__((format(printf, 2, 3))) void harness_skip(const char *test, const char *format, ...);
+/* Ends the case, from any depth of its own thread, and counts it as skipped for this reason. It is
+ * for a case that applies to the backend but needs something that this machine or device lacks. */
+#define SKIP(...) harness_skip(__VA_ARGS__)
+__attribute__((format(printf, 1, 2), noreturn)) void harness_skip(const char *format, ...);
 
 /* ck_assert_msg makes a system call each time that it passes; this does not, so it suits loops. */
 #define EXPECT(condition, ...) ((condition) ? (void)0 : ck_abort_msg(__VA_ARGS__))
@@ -57,6 +69,14 @@ void expect_status(epi_status actual, epi_status expected, const char *words, co
 epi_context *test_context(void);
 epi_context *reference_context(void);
 const epi_device_info *test_device(void);
+
+bool on_backend(const char *name);
+
+/* Whether the device can compute in this type, or convert it when it is only stored. */
+bool device_has_type(epi_type type);
+
+/* Skips the case unless device_has_type(type). */
+void need_type(epi_type type);
 
 /* Whether the backend under test compiles kernels, which makes each new plan slow. */
 static inline bool compiles_kernels(void)
