@@ -51,19 +51,26 @@ static void order_axes(const epi_transform *transform, int order[EPI_MAX_RANK])
     if (transform->kind == EPI_C2R) order[count] = halved;
 }
 
-/* Half precision takes a share of the scale in each pass, by its length, so that no value between
- * passes outgrows both the input and the result. Others round it in once. */
+int halvings_after(double points, double scale)
+{
+    return (int)fmax(fmin(ceil(log2(points)), ceil(-log2(fabs(scale)))), 0);
+}
+
+/* In half precision each pass takes what it can of the scale, so that no value between passes
+ * overflows. The first also halves its results, which leaves room for a complex value's parts to
+ * grow by sqrt(2) as it turns. In other precisions the last pass applies the whole scale. */
 static void spread_scale(axis_passes *passes, double scale)
 {
     axis_spec *last = &passes->pass[passes->count - 1];
-    double log_points = 0;
-    for (int i = 0; i < passes->count; i++) log_points += log2((double)passes->pass[i].n);
-    last->scale = scale;
-    if (last->precision != EPI_F16 || log_points == 0) return;
-    for (axis_spec *pass = passes->pass; pass < last; pass++) {
-        pass->scale = exp2(round(log2(fabs(scale)) * log2((double)pass->n) / log_points));
-        last->scale /= pass->scale;
+    double points = 1;
+    int taken = 0;
+    for (axis_spec *pass = passes->pass; pass < last && last->precision == EPI_F16; pass++) {
+        points *= (double)pass->n * (pass->kind >= EPI_DCT1 ? 2 : 1);
+        int halvings = halvings_after(points, scale) + 1;
+        pass->scale = ldexp(1, taken - halvings);
+        taken = halvings;
     }
+    last->scale = ldexp(scale, taken);
 }
 
 void split_axes(const epi_problem *problem, int step, axis_passes *passes)

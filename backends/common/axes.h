@@ -48,4 +48,10 @@ typedef struct axis_passes {
  * say nothing of memory. */
 void split_axes(const epi_problem *problem, int step, axis_passes *passes);
 
+/* How many times half precision must have halved its values by the time that it has summed `points`
+ * inputs, in a transform that is scaled by `scale`. A partial sum is at most `points` times the
+ * largest input, and also at most the largest unscaled result. So dividing by `points` until the
+ * whole scale is used keeps every value within the input's range or the result's. */
+int halvings_after(double points, double scale);
+
 #endif

@@ -52,6 +52,55 @@ TEST_EACH(half_arithmetic, COUNT_OF(half_lengths))
     check_transform(spec);
 }
 
+/* A chirp gathers its energy halfway through a transform, and spreads it out again by the end. */
+static const struct {
+    epi_kind kind;
+    int64_t n[2];
+    double amplitude;
+} chirps[] = {
+    {EPI_C2C, {65536}, 5000}, {EPI_C2C, {1024}, 65000}, {EPI_C2C, {64, 64}, 65000},
+    {EPI_C2C, {3000}, 60000}, {EPI_R2C, {4096}, 40000},
+};
+
+TEST_EACH(half_arithmetic_holds_a_chirp_whose_spectrum_fits, COUNT_OF(chirps))
+{
+    const int64_t *n = chirps[_i].n, points = n[0] * (n[1] ? n[1] : 1);
+    const int parts = chirps[_i].kind == EPI_C2C ? 2 : 1;
+    const int64_t results = parts == 2 ? 2 * points : points + 2;
+    uint16_t *in = test_alloc(2 * points * 2), *out = test_alloc(results * 2);
+    double *wide = test_alloc(2 * points * 8), *expected = test_alloc(results * 8);
+    for (int64_t i = 0; i < points * parts; i++) {
+        const int64_t t = i / parts, turns = n[1] ? 2 * (t / n[1]) * (t % n[1]) * n[0] : t * t;
+        const double angle = M_PI * (double)(turns % (2 * points)) / (double)points;
+        element_write(EPI_F16, &in[i], chirps[_i].amplitude * (i % parts ? sin : cos)(angle));
+        wide[i] = (double)element_read(EPI_F16, &in[i]);
+    }
+    epi_fft_desc desc = EPI_FFT(.kind = chirps[_i].kind, .precision = EPI_F16, .rank = n[1] ? 2 : 1,
+                                .n = {n[0], n[1]}, .batch = 1, .scaling = EPI_SCALE_ORTHO);
+    epi_plan *plan, *exact;
+    EXPECT_OK(epi_plan_fft(test_context(), &desc, &plan));
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, out));
+    const double bound = error_bound(&desc);
+    desc.precision = EPI_F64;
+    EXPECT_OK(epi_plan_fft(reference_context(), &desc, &exact));
+    EXPECT_OK(epi_exec_host(exact, EPI_FORWARD, wide, expected));
+    ck_assert_double_le(relative_error(EPI_F16, out, expected, results), bound);
+    epi_plan_destroy(plan);
+    epi_plan_destroy(exact);
+    free(in);
+    free(out);
+    free(wide);
+    free(expected);
+}
+
+/* The spectrum of noise is then so small that many values on the way to it are subnormal. */
+TEST(half_arithmetic_scaled_by_the_length_keeps_its_accuracy)
+{
+    transform_case spec = line_case(EPI_C2C, EPI_F16, 65536);
+    spec.desc.scaling = EPI_SCALE_FORWARD;
+    check_transform(spec);
+}
+
 /* Unscaled, the sum of these values is 131072, which is past the largest half. */
 TEST(half_arithmetic_does_not_overflow_midway)
 {

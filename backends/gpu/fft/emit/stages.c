@@ -26,15 +26,20 @@ void fft_emit_barrier(const fft_kernel *kernel)
 
 /* ---- A tile's two ends ---- */
 
+/* How many of the launch's halvings come before the butterflies of this stage. */
+static int halvings_before(const fft_kernel *kernel, int stage)
+{
+    if (stage < 0) return 0;
+    const fft_launch *launch = kernel->launch;
+    int summed = launch->tile.points / fft_stage_span(&launch->tile, stage);
+    int headroom = launch->outer[FFT_SOURCE] ? fft_headroom(kernel->pass) : 0;
+    return (int)min_i64(launch->halvings, headroom + (int)ceil(log2(summed)));
+}
+
 /* The power of two by which half precision scales a stage's points before it adds them. */
 static long double stage_scale(const fft_kernel *kernel, int stage)
 {
-    const fft_tile *tile = kernel->tile;
-    double per_bit = kernel->launch->halvings / log2(tile->points + (tile->points == 1));
-    double before = stage ? fft_stage_span(tile, stage - 1) : 0,
-           after = fft_stage_span(tile, stage);
-    int left_before = stage ? (int)floor(per_bit * log2(before)) : kernel->launch->halvings;
-    return ldexpl(1, (int)floor(per_bit * log2(after)) - left_before);
+    return ldexpl(1, halvings_before(kernel, stage - 1) - halvings_before(kernel, stage));
 }
 
 static ir_complex read_point(const fft_kernel *kernel, const fft_line *line, fft_index index)

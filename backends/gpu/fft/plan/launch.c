@@ -140,19 +140,22 @@ static void pair_lines(const fft_axis_pass *pass, fft_launch *launch)
     launch->tile.paired = true;
 }
 
-/* Half precision scales down as it goes: each launch by its share, and each stage by halvings. */
-static void share_scale(const fft_axis_pass *pass, fft_launch *launch, double *left)
+/* Half precision scales down as early as it can (see halvings_after), and by the headroom besides.
+ * The last launch multiplies by what is left of the scale, in single precision. */
+static void share_scale(fft_axis_pass *pass)
 {
-    launch->scale = launch->outer[FFT_TARGET] ? *left : 1;
-    if (pass->spec.precision != EPI_F16 || pass->chirped_length) return;
-    if (!launch->outer[FFT_TARGET]) {
-        double share = log2(launch->tile.length) / log2((double)pass->length);
-        launch->scale = exp2(floor(fmin(log2(fabs(pass->spec.scale)), 0) * share));
-        *left /= launch->scale;
+    bool is_half = pass->spec.precision == EPI_F16 && !pass->chirped_length;
+    double points = 1;
+    int taken = 0;
+    for (fft_launch *launch = pass->launch; launch < pass->launch + pass->launch_count; launch++) {
+        points *= launch->tile.length;
+        int total = is_half ? halvings_after(points, pass->spec.scale) + fft_headroom(pass) : 0;
+        launch->halvings = launch->tile.arithmetic == EPI_F16 ? total - taken : 0;
+        taken += launch->halvings;
+        launch->scale =
+            launch->outer[FFT_TARGET] ? ldexp(pass->spec.scale, taken) : ldexp(1, taken - total);
+        taken = total;
     }
-    if (launch->tile.arithmetic != EPI_F16) return;
-    launch->halvings = (int)fmin(fmax(ceil(-log2(fabs(launch->scale))), 0), 64);
-    launch->scale = ldexp(launch->scale, launch->halvings);
 }
 
 /* The launch's groups take turns at the rest of this dimension. */
@@ -219,10 +222,9 @@ epi_status fft_plan_launches(fft_schedule *schedule, fft_axis_pass *pass)
     if (!pass->launch) return EPI_ERROR_MEMORY;
     pass->launch_count = count;
 
-    double scale = pass->spec.scale;
+    for (int i = 0; i < count; i++) plan_launch(schedule, pass, i);
+    share_scale(pass);
     for (int i = 0; i < count; i++) {
-        plan_launch(schedule, pass, i);
-        share_scale(pass, &pass->launch[i], &scale);
         if (fft_has_steps(&pass->launch[i]))
             TRY(fft_attach_steps(schedule, pass, &pass->launch[i]));
         int64_t bytes = fft_table_bytes(pass, &pass->launch[i]);

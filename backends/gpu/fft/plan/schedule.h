@@ -230,6 +230,13 @@ static inline bool fft_is_packed(const fft_axis_pass *pass, fft_side side, fft_f
     return pass->form[side] == form && pass->period % 2 == 0;
 }
 
+/* Halvings that keep half precision from overflowing where a value's parts outgrow those of the
+ * input and the result: by sqrt(2) as it turns, and by 2 more where real data is packed. */
+static inline int fft_headroom(const fft_axis_pass *pass)
+{
+    return pass->spec.kind == EPI_C2C ? 1 : 2;
+}
+
 /* Of tables, and of all arithmetic outside the stages. */
 static inline epi_type fft_outer_precision(const fft_axis_pass *pass)
 {
