@@ -62,13 +62,73 @@ typedef struct epi_transform {
     double scale;               /* of the result */
 } epi_transform;
 
+/* Result j is the sum over i of x[i] * h[j * down + offset - i * up]. Only terms whose x and h both
+ * exist are formed, so a NaN spoils just the results that depend on it. */
+typedef struct epi_fir_step {
+    int64_t up, down, offset;
+    /* 0: h is the taps. Otherwise the taps sample the filter `resolution` times for each input
+     * sample, and h[m] is interpolated linearly at m * resolution / up, where that is among them.
+     */
+    int64_t resolution;
+} epi_fir_step;
+
+/* A cascade of sections in transposed direct form II, as scipy.signal's sosfilt and lfilter. */
+typedef struct epi_iir_step {
+    int32_t section_count, order; /* several sections only with order 2 */
+    int32_t is_complex; /* non-zero: each coefficient is two doubles; so are the samples */
+    /* For each section b[0] to b[order], and then a[0] to a[order], where a[0] is 1. */
+    const double *coefficients;
+} epi_iir_step;
+
+/* Result r is the sum of value[k] * x[column[k]], for k from start[r] up to start[r + 1]. Columns
+ * rise within a row, and no value is zero. */
+typedef struct epi_matrix_step {
+    int32_t is_complex; /* non-zero: each value is two doubles; so are the samples */
+    const int64_t *start;
+    const int32_t *column;
+    const double *value;
+} epi_matrix_step;
+
 typedef enum epi_step_kind {
     EPI_STEP_LOAD = 0,  /* `access`, converted to `type` */
     EPI_STEP_STORE = 1, /* operand[0], converted, to `access`; shape and type are the operand's */
     EPI_STEP_TRANSFORM = 2, /* `transform` of operand[0], in the arithmetic of `type` */
     EPI_STEP_CONSTANT = 3,  /* the run's constant[access->slot], at every index */
     EPI_STEP_OP = 4,        /* the element-wise `op` of operands of this shape */
-    EPI_STEP_REDUCE = 5     /* the reduction `op` over the dimensions that this shape makes 1 */
+    /* The reduction `op` over the adjacent dimensions that this shape makes 1. It is one of sum,
+     * mean, stddev, reduce_min, reduce_max, argmin, argmax, norm_l2, dot and dot_conj; the last two
+     * have two operands. Its operands are f32, f64, cf32 or cf64, except that the minimum, the
+     * maximum and their places take any real integers but i64, and the sums that are exact in
+     * signal.h take their integers. `type` is the result's in signal.h, or i64 for an extreme of
+     * integers. No partial result may overflow or underflow where the result itself does not. */
+    EPI_STEP_REDUCE = 5,
+    /* The cumulative sum along `axis`, with the types of signal.h. Floats keep their type. */
+    EPI_STEP_SCAN = 6,
+    /* The ramp of signal.h along `axis`, in a real `type`. Its two operands are constants, of that
+     * type for floats and of i64 otherwise. */
+    EPI_STEP_RAMP = 7,
+    /* exp(2 pi i f n) as cf32 or cf64, where n is `first` plus the index along `axis`. f is the
+     * real part of the run's constant[access->slot]. f * n is reduced modulo 1 with an error below
+     * 2^-60, for any n below 2^63. The bits depend on f and n alone. */
+    EPI_STEP_OSCILLATOR = 8,
+    /* `fir` along `axis`. The taps are operand[1], which has their count as its length along the
+     * axis, and elsewhere 1 or this shape's length. All have one precision, and the taps are real
+     * or have the samples' type. A result's bits do not depend on its place in the run. */
+    EPI_STEP_FIR = 9,
+    /* `iir` along `axis`, in the arithmetic of `type`. The state is section_count * order values
+     * along the axis, in SciPy's order. It starts as operand[1], which has this shape's other
+     * lengths, or as zeros if there is no such operand. If this shape is longer than the
+     * operand's, the last state follows the samples. */
+    EPI_STEP_IIR = 10,
+    EPI_STEP_MATRIX = 11, /* `matrix` times each line along `axis`, in the arithmetic of `type` */
+    /* As i64, the first indices along `axis` at which the real operand is not zero, and then -1. */
+    EPI_STEP_FIND = 12,
+    /* As i64, the indices along `axis` of the real operand's greatest values, greatest first. NaN
+     * is greater than any number, and of equal values the earlier comes first. */
+    EPI_STEP_TOP = 13,
+    /* The elements of operand[1] at the i64 indices along `axis` that operand[0] holds; zero for
+     * an index outside it. Its other lengths are this shape's. */
+    EPI_STEP_TAKE = 14
 } epi_step_kind;
 
 /* A step makes a value, of this type and shape, from the values of earlier steps. */
@@ -84,45 +144,59 @@ typedef struct epi_step {
     int64_t shape[EPI_MAX_DIMS];
     const epi_access *access;
     const epi_transform *transform;
+    int32_t axis; /* the dimension that it works along; of a reduction, the first */
+    int32_t cost; /* of `op` on one element, roughly, in additions */
+    int64_t first;
+    const epi_fir_step *fir;
+    const epi_iir_step *iir;
+    const epi_matrix_step *matrix;
+    /* Non-zero: a transform of a stage may compute in f16, although its types are of f32. */
+    int64_t may_use_f16;
 } epi_step;
 
-/* A problem is a plain transform or a stage of a pipeline.
+/* A problem is a plain transform, or a stage: steps that the driver runs together.
  *
  * A plain transform is three steps: load, transform, store. Its accesses are of floating-point
  * types, have no frames, pad with zero, and are short of their shape only on transformed axes.
  *
- * A driver may decline any stage with EPI_ERROR_UNSUPPORTED. The library then offers it again
- * without its reductions, then with its transforms apart, and at last runs the steps in turn
- * through plain transforms and `signal`. A stage has at most EPI_MAX_STAGE_STEPS steps, in one of
- * three forms:
+ * A stage has at most EPI_MAX_STAGE_STEPS steps. Its form is a segment, and then any number of
+ * links, each followed by another segment.
  *
- *     segment
- *     segment, transform, segment
- *     segment, forward transform, segment, inverse transform, segment
- *
- * - In the third form the pair is C2C and C2C, or R2C and C2R, with equal axes and precision, and
- *   the first and last segments have one shape. A transform's type is that of its result, in
- *   single or double precision; its operand has that precision, and is in the segment before it.
- * - A segment is the steps listed between transforms, and may be empty. They all have one shape,
- *   and their operands are steps of that segment or the transform just before it. Every value is
- *   used. Only a load broadcasts, with a stride of 0 and a whole extent.
+ * - A segment is loads, constants, ramps, oscillators and operations, and may be empty. They all
+ *   have one shape, and their operands are steps of that segment or the link just before it. Every
+ *   value is used. Only a load broadcasts, with a stride of 0 and a whole extent.
+ * - A link is a step of any other kind but a store. Its operands are in the segment before it, or
+ *   are the link before that. The exception is operand[1] of a filter or of EPI_STEP_TAKE: that is
+ *   a whole load, of its stored type and its own shape, which is listed just before the link and
+ *   belongs to no segment.
+ * - There are at most two transforms. Two are consecutive links, forward and then inverse: C2C and
+ *   C2C, or R2C and C2R, with equal axes and precision, and the segments before and after the pair
+ *   have one shape. A transform's type is that of its result, in single or double precision.
+ * - Stores are in the last segment alone, and there may be several. So may final reductions, which
+ *   are no links: the one user of each is a whole store of its type, which is the next step and
+ *   overwrites. A reduction is a link only where another kind of link comes later.
  * - A load's type is the stored type, or else f32 or f64, complex if the stored type is. A store's
  *   operand has the stored type, or both are floating-point, and both real or both complex. Any
- *   other conversion is an EPI_STEP_OP. No access is split, no store has frames, and the batch is
- *   never padded or cropped, though it may be the frame_dim.
+ *   other conversion is an EPI_STEP_OP. No access is split or an image, no store has frames, and
+ *   the batch is never padded or cropped, though it may be the frame_dim.
  * - An operation's operand and result types are a row of the operation table. Besides, a complex
  *   float may be multiplied or divided by a real of its precision, which is then operand[1].
- * - Stores and reductions are in the last segment alone, and there may be several. A reduction is
- *   the sum, minimum or maximum of f32 or f64 values, or the sum of complex ones, over adjacent
- *   dimensions, and has its operand's type. Its one user is a whole store of that type, which is
- *   the next step and overwrites. Means, accumulation from run to run, and whatever else follows
- *   a reduction arrive as a later stage.
- * - A run's `rows` replaces shape[0] in every step but a reduction over the batch and its store;
- *   that reduction covers just those rows.
+ * - A run's `rows` replaces shape[0] in every step but a final reduction over the batch and its
+ *   store; that reduction covers just those rows.
  * - Each store has a slot of its own, and overlaps nothing else, with one exception. In a stage
- *   with no transform or reduction, an earlier load may have a store's very access, slot included.
+ *   with no reduction, and no link but a scan or an IIR filter, an earlier load may have a store's
+ *   slot and layout, in a stored type of the same size.
  * - Constants are numbered apart from slots, both below EPI_MAX_SLOTS. An integer constant arrives
- *   within its type's range. */
+ *   within its type's range.
+ *
+ * A driver may decline any stage with EPI_ERROR_UNSUPPORTED, and must decline one with a step or a
+ * reduction that it does not know. The library then offers the stage without its final reductions,
+ * then with fewer links, and at last one step at a time: an operation goes to `signal` if the
+ * driver has that slot, and every other step comes as a stage of whole loads, itself and a store.
+ *
+ * In a stream dimension 0 is time, and only there does a filter work along it. Such a filter is
+ * its stage's one link, and the launch places the run in the signal. The results must have the
+ * same bits however the signal is cut into runs. */
 typedef struct epi_problem {
     uint32_t size;
     int32_t step_count;
@@ -132,9 +206,9 @@ typedef struct epi_problem {
      * no other line uses. Zero in a stage, and where no stored element is also loaded. */
     int32_t in_place;
     int32_t is_plain; /* non-zero for a plain transform */
-    /* What is pinned, or NULL. No value is negative, but any may be absurd. A driver gives each
-     * pass the pins that it can have, and ignores the others: the library compares `schedule`'s
-     * answer, and refuses the plan. */
+    /* What is pinned for its transforms, or NULL. No value is negative, but any may be absurd. A
+     * driver gives each pass the pins that it can have, and ignores the others: the library
+     * compares `schedule`'s answer, and refuses the plan. */
     const epi_schedule *schedule;
 } epi_problem;
 
@@ -144,6 +218,17 @@ typedef struct epi_launch {
     const epi_ref *slot; /* each aligned to its scalar type, and to no more */
     const double (*constant)[2];
     epi_ref scratch; /* what `plan` asked for, at a multiple of 64 bytes, contents undefined */
+
+    /* The rest is zero outside a stream. */
+    int64_t position; /* of row 0 in its signal. An oscillator along dimension 0 adds it to n */
+    /* A FIR filter along dimension 0 has operands of another rate. In the steps before it these two
+     * replace `rows` and `position`, and input_rows may be 0. `offset` replaces the filter's. */
+    int64_t input_rows, input_position, offset;
+    /* The driver's own memory from run to run: `state_bytes` of it, at a multiple of 64 bytes, and
+     * zero at position 0. An IIR filter's runs cover its signal in order, and keep their state
+     * here. A FIR filter may keep its taps here in another order. It holds no address. */
+    epi_ref state;
+    int64_t has_new_taps; /* non-zero in the first run, and whenever the taps have changed */
 } epi_launch;
 
 /* ---- What a driver runs without a plan: one signal operation ---- */
@@ -180,6 +265,7 @@ typedef struct epi_signal_call {
     int64_t input_count;
     epi_operand out;
     epi_operand input[EPI_MAX_OPERANDS];
+    int64_t cost; /* as a step's */
 } epi_signal_call;
 
 /* ---- The table ---- */
@@ -242,6 +328,8 @@ typedef struct epi_adopted {
 } epi_adopted;
 
 typedef epi_status epi_queue_task(void *queue, void *user);
+typedef void epi_launch_lister(void *user, const epi_launch_info *launch);
+typedef void epi_direct_run(const void *plan, const void *in, void *out);
 
 typedef struct epi_driver {
     uint32_t abi;  /* EPI_DRIVER_ABI */
@@ -263,7 +351,9 @@ typedef struct epi_driver {
     epi_status (*exec)(const void *plan, void *queue, const epi_launch *launch);
     epi_status (*explain)(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
     void (*plan_destroy)(void *plan);
-    /* `signal_scratch` may be NULL if no operation needs any, and `signal` if there are none. */
+    /* `signal` runs an operation that the driver declined as a stage. On a driver that works in
+     * host memory it is also tried first for a call on packed vectors, which is planned as a stage
+     * if `signal` declines it. It may be NULL, and so may `signal_scratch` if none needs any. */
     epi_status (*signal_scratch)(void *device, const epi_signal_call *call, int64_t *bytes);
     epi_status (*signal)(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
     /* Compiles what a pipeline's call, whose references are not set, will need. May be NULL. */
@@ -315,12 +405,25 @@ typedef struct epi_driver {
      * `exec`, `signal` and `copy`, keeps what they use, and is destroyed unfinished. The library
      * asks before each call's work. May be NULL. */
     epi_status (*queue_is_recording)(void *queue, int *recording);
-    /* CUDA's alone: memory whose offsets are addresses, and a task on a queue that lasts as long.
-     */
+    /* CUDA's alone. `address_space` is a pseudo-buffer whose offsets are device pointers.
+     * `queue_borrow` wraps a CUstream in a temporary queue, and calls `task` with it. */
     void *address_space;
     epi_status (*queue_borrow)(void *device, const void *native, epi_queue_task *task, void *user);
     /* Vulkan's alone: points an adopted queue at another native one. */
     epi_status (*queue_restart)(void *queue, const void *native);
+
+    /* More about plans, for any driver. Each may be NULL. */
+
+    /* Calls `list` for each launch of a run of all rows, in order. It leaves `stage` at zero. */
+    void (*launches)(const void *plan, epi_launch_lister *list, void *user);
+    /* Host drivers only. A function that runs all rows of a prepared plan from slot 0 to slot 1,
+     * with no scratch, or NULL if this plan has none. It is given *argument as its `plan`, which
+     * starts as the plan itself. It spares a short transform the cost of `exec`. */
+    epi_direct_run *(*direct)(const void *plan, const void **argument);
+    int64_t (*state_bytes)(const void *plan); /* for epi_launch.state; NULL means 0 */
+    /* The most taps for each input sample at which EPI_STEP_FIR of this type is faster than
+     * transforms. The library rewrites longer filters. NULL means that there is no limit. */
+    int64_t (*longest_direct_fir)(void *device, epi_type type);
 } epi_driver;
 
 /* What the library offers a driver. It lasts as long as the process. */

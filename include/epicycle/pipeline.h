@@ -46,8 +46,9 @@ EPI_API epi_status epi_pipeline_plan(const epi_pipeline *pipeline, uint32_t flag
 
 typedef enum epi_padding {
     EPI_PAD_ZERO = 0,
-    EPI_PAD_CLAMP = 1, /* the nearest stored element */
-    EPI_PAD_MIRROR = 2 /* reflected about the end elements, which are not repeated */
+    EPI_PAD_CLAMP = 1,  /* the nearest stored element */
+    EPI_PAD_MIRROR = 2, /* reflected about the end elements, which are not repeated */
+    EPI_PAD_WRAP = 3    /* the stored elements again, as if they were periodic */
 } epi_padding;
 
 /* Where a value lies in memory. Offsets and strides count elements. */

@@ -76,6 +76,37 @@ typedef struct epi_slot_info {
 EPI_API epi_status epi_plan_layout(const epi_plan *plan, int slot, epi_placement placement,
                                    epi_slot_info *info);
 
+/* How such a run does its work. A stage is steps that the backend runs together. A launch is one
+ * kernel on a GPU, and one loop on the host. A pass is a launch that goes through whole arrays,
+ * unlike one that only combines partial results. */
+typedef struct epi_plan_info {
+    uint32_t size;
+    int32_t stages;
+    int64_t launches, passes;
+    int64_t scratch_bytes;
+    int64_t table_bytes; /* that the plan holds once it is prepared */
+} epi_plan_info;
+#define EPI_PLAN_INFO() ((epi_plan_info){.size = sizeof(epi_plan_info)})
+
+typedef struct epi_launch_info {
+    uint32_t size;
+    int32_t stage; /* counted from 0 */
+    int32_t is_pass;
+    int32_t threads; /* of a group. On the host there is one group */
+    int64_t groups;
+    int64_t shared_bytes; /* of a group */
+    int64_t table_bytes;
+    int64_t repeats; /* at least 1: it is repeated for so many parts of the data, each a launch */
+} epi_launch_info;
+#define EPI_LAUNCH_INFO() ((epi_launch_info){.size = sizeof(epi_launch_info)})
+
+/* Set info->size first. epi_plan_launch() takes an index from 0, and fails with EPI_ERROR_RANGE
+ * past the last; a launch that repeats has one index. */
+EPI_API epi_status epi_plan_describe(const epi_plan *plan, epi_direction direction,
+                                     epi_placement placement, epi_plan_info *info);
+EPI_API epi_status epi_plan_launch(const epi_plan *plan, epi_direction direction,
+                                   epi_placement placement, int64_t index, epi_launch_info *info);
+
 /* Describes the passes and schedule of such a run, for people: the wording may change. `write` is
  * given the text in pieces, each good until it returns. */
 #define EPI_EXPLAIN_SOURCE 1u /* add each kernel's source */

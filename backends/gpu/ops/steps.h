@@ -12,7 +12,7 @@
 #define GPU_MAX_RUN 8 /* neighbouring elements that a thread takes at once */
 
 /* A kind of step for the GPU drivers' own use: sum(index[d] * access->stride[d]), as i32 or i64. */
-#define GPU_STEP_INDEX ((epi_step_kind)(EPI_STEP_REDUCE + 1))
+#define GPU_STEP_INDEX ((epi_step_kind)64)
 
 /* A count may pass a step's shape, which then limits it. */
 typedef struct gpu_box {
