@@ -25,6 +25,18 @@ static void plan_destroy(void *handle)
     free(self);
 }
 
+static bool can_run(const epi_problem *problem, int index)
+{
+    const epi_step *step = problem->steps[index];
+    if (step->kind == EPI_STEP_LOAD) return step->access->padding <= EPI_PAD_MIRROR;
+    if (step->kind != EPI_STEP_REDUCE) return step->kind <= EPI_STEP_OP;
+    const epi_step *next = problem->steps[index + 1];
+    return next->kind == EPI_STEP_STORE && next->operand[0] == index &&
+           epi_type_is_float(problem->steps[step->operand[0]]->type) &&
+           (step->op == EPI_OP_SUM || step->op == EPI_OP_REDUCE_MIN ||
+            step->op == EPI_OP_REDUCE_MAX);
+}
+
 static epi_status init_plan(cpu_plan *self, const epi_problem *problem, int64_t *scratch_bytes)
 {
     if (problem->is_plain) {
@@ -33,6 +45,9 @@ static epi_status init_plan(cpu_plan *self, const epi_problem *problem, int64_t 
         *scratch_bytes = self->transform.scratch_bytes;
         return EPI_OK;
     }
+    for (int i = 0; i < problem->step_count; i++)
+        if (!can_run(problem, i))
+            return FAIL(EPI_ERROR_UNSUPPORTED, "cpu cannot run step %d of this stage", i);
     if (has_transform(problem)) {
         self->kind = STAGE_WITH_TRANSFORMS;
         return fused_init(&self->fused, &self->memory, self->device, problem, scratch_bytes);

@@ -167,7 +167,8 @@ static int add_segment(builder *b, int first)
             break;
         case EPI_STEP_OP: add_op(b, step); break;
         case EPI_STEP_STORE: add_store(b, step); break;
-        default: add_reduction(b, step, problem->steps[++i]); break;
+        case EPI_STEP_REDUCE: add_reduction(b, step, problem->steps[++i]); break;
+        default: __builtin_unreachable(); /* the driver has declined the stage */
         }
         b->node_of_step[i] = code->node_count - 1;
     }
