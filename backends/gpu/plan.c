@@ -22,8 +22,30 @@ static bool has_transform(const epi_problem *problem)
     return false;
 }
 
+static bool is_handled(const epi_problem *problem, int number)
+{
+    const epi_step *step = problem->steps[number];
+    switch (step->kind) {
+    case EPI_STEP_LOAD: return step->access->padding <= EPI_PAD_MIRROR;
+    case EPI_STEP_STORE:
+    case EPI_STEP_TRANSFORM:
+    case EPI_STEP_CONSTANT:
+    case EPI_STEP_OP: return true;
+    case EPI_STEP_REDUCE:
+        return (step->op == EPI_OP_SUM || step->op == EPI_OP_REDUCE_MIN ||
+                step->op == EPI_OP_REDUCE_MAX) &&
+               step->type == problem->steps[step->operand[0]]->type &&
+               problem->steps[number + 1]->kind == EPI_STEP_STORE;
+    default: return false;
+    }
+}
+
 static epi_status plan_parts(device_plan *plan, const epi_problem *problem)
 {
+    for (int i = 0; i < problem->step_count; i++)
+        if (!is_handled(problem, i))
+            return FAIL(EPI_ERROR_UNSUPPORTED, "step %d, of kind %d, has no GPU kernel", i,
+                        problem->steps[i]->kind);
     if (!has_transform(problem)) return gpu_stage_plan(plan->device, problem, false, &plan->stage);
     TRY(fft_plan(&plan->device->caps, problem, &plan->schedule));
     const fft_partials *partials = &plan->schedule.partials;
@@ -133,6 +155,13 @@ epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write,
     write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
     TRY(fft_explain(self->device->target, &self->schedule, flags, write, user));
     return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
+}
+
+void gpu_launches(const void *plan, epi_launch_lister *list, void *user)
+{
+    const device_plan *self = plan;
+    fft_list_launches(&self->schedule, list, user);
+    gpu_stage_list_launches(&self->stage, !self->schedule.axis_pass_count, list, user);
 }
 
 void gpu_schedule(const void *plan, epi_schedule *chosen)

@@ -163,6 +163,7 @@ static const epi_driver driver = {
     .event_record = order,
     .event_wait = finish,
     .event_poll = event_poll,
+    .launches = gpu_launches,
 };
 
 const epi_driver *epicycle_driver(const epi_services *services)

@@ -19,6 +19,36 @@ static const char *precision_name(epi_type precision)
     return precision == EPI_F64 ? "f64" : precision == EPI_F32 ? "f32" : "f16";
 }
 
+static int64_t chunk_count(const fft_axis_pass *pass)
+{
+    int64_t chunks = divide_up(pass->spec.lines[pass->split], pass->chunk);
+    for (int d = 0; d < pass->split; d++) chunks *= pass->spec.lines[d];
+    return chunks;
+}
+
+static int64_t group_count(const fft_axis_pass *pass, const fft_launch *launch)
+{
+    return divide_up(fft_launch_lines(launch, pass->chunk), fft_numbered_lines(&launch->tile));
+}
+
+void fft_list_launches(const fft_schedule *schedule, epi_launch_lister *list, void *user)
+{
+    for (int i = 0; i < schedule->axis_pass_count; i++) {
+        const fft_axis_pass *pass = &schedule->pass[i];
+        for (int j = 0; j < pass->launch_count; j++) {
+            const fft_launch *launch = &pass->launch[j];
+            const fft_tile *tile = &launch->tile;
+            int64_t shared_bytes = tile->shared_elements * 2 * epi_type_size(tile->arithmetic);
+            list(user, &(epi_launch_info){sizeof(epi_launch_info), .is_pass = true,
+                                          .threads = tile->group_size,
+                                          .groups = group_count(pass, launch),
+                                          .shared_bytes = round_up(shared_bytes, 16),
+                                          .table_bytes = fft_table_bytes(pass, launch),
+                                          .repeats = chunk_count(pass)});
+        }
+    }
+}
+
 static void explain_axis_pass(page out, const fft_axis_pass *pass)
 {
     static const char *const kinds[] = {"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
@@ -30,8 +60,7 @@ static void explain_axis_pass(page out, const fft_axis_pass *pass)
     for (int t = 0; pass->factor_count > 1 && t < pass->factor_count; t++)
         PRINT(out, "%s%" PRId64, t ? " x " : " = ", pass->factor[t]);
 
-    int64_t chunks = divide_up(spec->lines[pass->split], pass->chunk);
-    for (int d = 0; d < pass->split; d++) chunks *= spec->lines[d];
+    int64_t chunks = chunk_count(pass);
     if (chunks > 1) PRINT(out, ", repeated for %" PRId64 " chunks of its lines", chunks);
     PRINT(out, "\n");
 }
@@ -46,10 +75,8 @@ static void explain_launch(page out, const fft_axis_pass *pass, const fft_launch
           precision_name(tile->arithmetic));
     for (int t = 0; t < tile->stage_count; t++) PRINT(out, " %d", tile->radix[t]);
 
-    int64_t lines = fft_launch_lines(launch, pass->chunk);
     PRINT(out, "\n  %" PRId64 " groups of %d threads, each with %d lines; vector width %d\n",
-          divide_up(lines, fft_numbered_lines(tile)), tile->group_size, tile->lines,
-          tile->vector_width);
+          group_count(pass, launch), tile->group_size, tile->lines, tile->vector_width);
     for (int side = 0; side < FFT_SIDES; side++) {
         int slot = launch->array[side]->slot;
         PRINT(out, "  %s %s as %s%s\n", side == FFT_SOURCE ? "reads" : "writes",

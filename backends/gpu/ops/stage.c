@@ -146,6 +146,23 @@ epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *
 
 /* ---- Explaining ---- */
 
+void gpu_stage_list_launches(const gpu_stage *stage, bool first_is_pass, epi_launch_lister *list,
+                             void *user)
+{
+    for (int i = 0; i < stage->level_count; i++) {
+        const stage_level *level = &stage->level[i];
+        epi_launch_info info = {sizeof info,
+                                .is_pass = i == 0 && first_is_pass,
+                                .threads = level->group_size,
+                                .groups = stage_work_of(level, level->box).groups,
+                                .shared_bytes = level->shared_bytes,
+                                .repeats = 1};
+        for (int d = 0; d < level->steps.rank; d++)
+            info.repeats *= divide_up(level->shape[d], level->box[d]);
+        list(user, &info);
+    }
+}
+
 static void explain_level(const stage_level *level, int number, epi_text_writer *write, void *user)
 {
     int64_t boxes = 1;

@@ -33,7 +33,7 @@ typedef struct stage_level {
     bool is_scan;     /* one thread takes each line, and has its running sum at every index */
     bool lanes_first; /* neighbouring threads take neighbouring terms, not neighbouring results */
     bool may_be_wide; /* its accesses, where the data's alignment allows */
-    int run, lane_bits, group_size;
+    int run, lane_bits, group_size, shared_bytes;
     gpu_kernel *kernel;
 } stage_level;
 
@@ -55,6 +55,8 @@ epi_status gpu_stage_prepare(gpu_stage *stage);
 epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *launch);
 epi_status gpu_stage_explain(const gpu_stage *stage, int first_launch, uint32_t flags,
                              epi_text_writer *write, void *user);
+void gpu_stage_list_launches(const gpu_stage *stage, bool first_is_pass, epi_launch_lister *list,
+                             void *user);
 void gpu_stage_release(gpu_stage *stage);
 
 static inline int64_t gpu_box_bytes(const gpu_caps *caps)

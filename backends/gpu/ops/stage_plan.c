@@ -74,6 +74,7 @@ static void share_threads(stage_level *level, const gpu_caps *caps)
     while (level->group_size > 1 && (level->group_size > caps->max_group_size ||
                                      level->group_size * shared_bytes > caps->shared_bytes))
         level->group_size /= 2;
+    level->shared_bytes = level->group_size * shared_bytes;
     /* A CPU's compiler makes its own vectors, of neighbouring threads. */
     level->may_be_wide = !caps->runs_on_cpu;
     level->run =

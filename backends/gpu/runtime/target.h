@@ -140,6 +140,7 @@ void gpu_plan_destroy(void *plan);
 epi_status gpu_signal_scratch(void *device, const epi_signal_call *call, int64_t *bytes);
 epi_status gpu_signal_prepare(void *device, const epi_signal_call *call);
 epi_status gpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+void gpu_launches(const void *plan, epi_launch_lister *list, void *user);
 void gpu_schedule(const void *plan, epi_schedule *chosen);
 const int32_t *gpu_choices(void *device, epi_parameter parameter);
 const char *gpu_planning_key(void *device);
