@@ -140,7 +140,7 @@ static epi_status store_and_run(call_run *run, chain *c, int value, const epi_op
     stage.memory = (arena){.spare = room, .spare_bytes = sizeof room};
     epi_status status = gpu_stage_plan(run->device, &problem, c->any_scale, &stage);
     epi_launch launch = {c->call->shape[0], c->slot, (const double(*)[2])c->constant,
-                         take_scratch(run, stage.scratch_bytes)};
+                         .scratch = take_scratch(run, stage.scratch_bytes)};
     if (status == EPI_OK && run->compiles) status = gpu_stage_prepare(&stage);
     if (status == EPI_OK && run->queue) status = gpu_stage_run(&stage, run->queue, &launch);
     gpu_stage_release(&stage);
