@@ -82,7 +82,7 @@ epi_status cpu_device_info(int32_t index, epi_device_info *info)
 {
     (void)index;
     info->kind = EPI_DEVICE_HOST;
-    info->features = EPI_FEATURE_F64;
+    info->features = EPI_FEATURE_F64 | EPI_FEATURE_F32_SUBNORMALS | EPI_FEATURE_F64_SUBNORMALS;
     info->memory_bytes = (uint64_t)(max_i64(0, sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
     name_processor(info->name, sizeof info->name);
     snprintf(info->version, sizeof info->version, "%s", isa_names[best_isa()]);

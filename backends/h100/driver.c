@@ -24,7 +24,8 @@ static epi_status device_info(int32_t index, epi_device_info *info)
 {
     (void)index;
     info->kind = EPI_DEVICE_DISCRETE_GPU;
-    info->features = EPI_FEATURE_F64 | EPI_FEATURE_F16;
+    info->features =
+        EPI_FEATURE_F64 | EPI_FEATURE_F16 | EPI_FEATURE_F32_SUBNORMALS | EPI_FEATURE_F64_SUBNORMALS;
     info->memory_bytes = H100_MEMORY_BYTES;
     snprintf(info->name, sizeof info->name,
              "the capabilities of an NVIDIA H100, for planning only");

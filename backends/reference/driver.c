@@ -24,7 +24,7 @@ static epi_status device_info(int32_t index, epi_device_info *info)
 {
     (void)index;
     info->kind = EPI_DEVICE_HOST;
-    info->features = EPI_FEATURE_F64;
+    info->features = EPI_FEATURE_F64 | EPI_FEATURE_F32_SUBNORMALS | EPI_FEATURE_F64_SUBNORMALS;
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     snprintf(info->name, sizeof info->name, "the reference implementation");
     snprintf(info->version, sizeof info->version, "long double of %d bits", LDBL_MANT_DIG);

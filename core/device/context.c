@@ -49,7 +49,8 @@ epi_status context_from_device(const open_device *device, const epi_context_opti
                                        {.bytes = MAX_BYTES, .memory = made->driver.address_space},
                                        {.identity = (uintptr_t)made->driver.address_space}};
     if (made->in_host_memory) fill_host_slots(&made->driver);
-    epi_status status = wisdom_open(made, options->cache_dir);
+    epi_status status = check_features(&made->info, options->required_features);
+    if (status == EPI_OK) status = wisdom_open(made, options->cache_dir);
     if (status == EPI_OK && options->validate == EPI_ON) status = open_judge(made);
     if (status != EPI_OK) {
         epi_context_destroy(made);

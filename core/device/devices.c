@@ -14,11 +14,21 @@ static epi_status describe(const epi_driver *driver, const backend_choice *choic
     return driver->device_info(index, info);
 }
 
-/* Loads the choice's driver, and gives the range of its devices that the choice allows. */
-static epi_status find_devices(const backend_choice *choice, const char *path, epi_driver *driver,
+epi_status check_features(const epi_device_info *info, uint64_t required)
+{
+    static const char *const names[] = {"f64 arithmetic", "f16 arithmetic", "images",
+                                        "f32 subnormals", "f64 subnormals"};
+    uint64_t missing = required & ~(uint64_t)info->features;
+    if (!missing) return EPI_OK;
+    int bit = __builtin_ctzll(missing);
+    return FAIL(EPI_ERROR_UNSUPPORTED, "%s has no %s, which is required", info->name,
+                bit < COUNT_OF(names) ? names[bit] : "feature of an unknown bit");
+}
+
+/* Gives the range of the driver's devices that the choice allows. */
+static epi_status find_devices(const backend_choice *choice, const epi_driver *driver,
                                int32_t *first, int32_t *end)
 {
-    TRY(load_driver(choice->name, path, driver));
     int32_t count = 0;
     TRY(driver->device_count(&count));
     if (count <= 0) return FAIL(EPI_ERROR_NO_DEVICE, "it has no device");
@@ -30,17 +40,23 @@ static epi_status find_devices(const backend_choice *choice, const char *path, e
     return EPI_OK;
 }
 
-/* Opens the first device of the best kind that the choice allows, if that is at least `least`. */
+/* Of the devices that the choice allows and that have the required features, opens the first of the
+ * best kind, if that kind is at least `least`. */
 static epi_status open_best(const backend_choice *choice, epi_device_kind least,
                             const epi_context_options *options, open_device *device)
 {
+    const epi_driver *driver = &device->driver;
+    TRY(load_driver(choice->name, options->driver_path, &device->driver));
+    if (least > EPI_DEVICE_SOFTWARE && driver->may_have_gpu && !driver->may_have_gpu())
+        return FAIL(EPI_ERROR_NO_DEVICE, "/dev has no device file of a GPU");
     int32_t first, end;
-    TRY(find_devices(choice, options->driver_path, &device->driver, &first, &end));
+    TRY(find_devices(choice, driver, &first, &end));
     epi_status status = EPI_ERROR_NO_DEVICE;
     bool found = false;
     for (int32_t i = first; i < end; i++) {
         epi_device_info info;
-        status = describe(&device->driver, choice, i, &info);
+        status = describe(driver, choice, i, &info);
+        if (status == EPI_OK) status = check_features(&info, options->required_features);
         if (status != EPI_OK || (found && info.kind <= device->info.kind)) continue;
         device->info = info;
         found = true;
@@ -48,7 +64,7 @@ static epi_status open_best(const backend_choice *choice, epi_device_kind least,
     if (!found) return status;
     if (device->info.kind < least)
         return FAIL(EPI_ERROR_NO_DEVICE, "its best device is %s", device->info.name);
-    return device->driver.device_open(device->info.index, options, &device->handle);
+    return driver->device_open(device->info.index, options, &device->handle);
 }
 
 static epi_status open_default(const epi_context_options *options, open_device *device)
@@ -119,7 +135,8 @@ epi_status epi_list_devices(const epi_context_options *options, epi_device_visit
     for (const backend_choice *choice = list.choice; choice < list.choice + list.count; choice++) {
         epi_driver driver;
         int32_t first = 0, end = 0;
-        if (find_devices(choice, resolved.driver_path, &driver, &first, &end) != EPI_OK)
+        if (load_driver(choice->name, resolved.driver_path, &driver) != EPI_OK ||
+            find_devices(choice, &driver, &first, &end) != EPI_OK)
             visit_problem(choice, 0, visit, user);
         for (int32_t i = first; i < end; i++) {
             epi_device_info info;

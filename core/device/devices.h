@@ -14,4 +14,7 @@ typedef struct open_device {
  * real GPU, else cpu. */
 epi_status open_chosen_device(const epi_context_options *options, open_device *device);
 
+/* Fails with EPI_ERROR_UNSUPPORTED if the device lacks one of these EPI_FEATURE_ bits. */
+epi_status check_features(const epi_device_info *info, uint64_t required);
+
 #endif

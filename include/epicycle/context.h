@@ -9,16 +9,22 @@ extern "C" {
 #endif
 
 typedef enum epi_device_kind {
-    EPI_DEVICE_HOST = 0,     /* the calling process's own processors */
-    EPI_DEVICE_SOFTWARE = 1, /* a GPU interface run on the CPU, such as PoCL or lavapipe */
+    EPI_DEVICE_HOST = 0, /* the calling process's own processors */
+    /* A GPU interface to something that is not a GPU: the CPU, as with PoCL and lavapipe, or an
+     * OpenCL accelerator. Such a device is opened only when its backend is named. */
+    EPI_DEVICE_SOFTWARE = 1,
     EPI_DEVICE_INTEGRATED_GPU = 2,
     EPI_DEVICE_DISCRETE_GPU = 3
 } epi_device_kind;
 
 /* Bits of epi_device_info.features. */
-#define EPI_FEATURE_F64 1u    /* double-precision arithmetic */
-#define EPI_FEATURE_F16 2u    /* half-precision arithmetic; every device has half storage */
+#define EPI_FEATURE_F64 1u /* double-precision arithmetic */
+/* Half-precision arithmetic that keeps subnormals. Every device has half-precision storage. */
+#define EPI_FEATURE_F16 2u
 #define EPI_FEATURE_IMAGES 4u /* transforms can read and write the images of its API */
+/* Arithmetic in this precision keeps subnormals. Other devices may take them for zero. */
+#define EPI_FEATURE_F32_SUBNORMALS 8u
+#define EPI_FEATURE_F64_SUBNORMALS 16u
 
 typedef struct epi_device_info {
     uint32_t size;
@@ -66,6 +72,10 @@ typedef struct epi_context_options {
     /* EPICYCLE_CACHE_DIR: an absolute folder in which compiled kernels and wisdom are kept, or
      * "off". With neither: epicycle in XDG_CACHE_HOME, else in ~/.cache. */
     const char *cache_dir;
+
+    /* EPI_FEATURE_ bits that the device must have. Devices that lack one are passed over. If that
+     * leaves none, the call fails with EPI_ERROR_UNSUPPORTED. Listing devices ignores it. */
+    uint64_t required_features;
 } epi_context_options;
 #define EPI_CONTEXT_OPTIONS(...)                                                                   \
     ((epi_context_options){.size = sizeof(epi_context_options), __VA_ARGS__})

@@ -424,6 +424,10 @@ typedef struct epi_driver {
     /* The most taps for each input sample at which EPI_STEP_FIR of this type is faster than
      * transforms. The library rewrites longer filters. NULL means that there is no limit. */
     int64_t (*longest_direct_fir)(void *device, epi_type type);
+
+    /* Zero if a quick look, which starts nothing, shows that the driver can have no real GPU. The
+     * library then does not ask for its devices unless the backend is named. May be NULL. */
+    int (*may_have_gpu)(void);
 } epi_driver;
 
 /* What the library offers a driver. It lasts as long as the process. */
