@@ -16,6 +16,7 @@ if check_dep.found()
   subdir('tuning')
   subdir('fuzz')
   if has_pytest
+    subdir('design')
     subdir('docs')
     subdir('examples')
     subdir('package')

@@ -12,12 +12,14 @@ foreach name : ['layouts', 'queues', 'tuning']
   endforeach
 endforeach
 
-test(
-  'example operations',
-  executable('operations', 'operations.c', dependencies: epicycle_dep),
-  env: test_backends['cpu'],
-  suite: 'examples',
-)
+foreach name : ['design', 'operations']
+  test(
+    'example ' + name,
+    executable(name, name + '.c', dependencies: [epicycle_dep, runtime_deps]),
+    env: test_backends['cpu'],
+    suite: 'examples',
+  )
+endforeach
 
 # Each of these shares its own API's objects with the library, and checks its own result.
 foreach backend, example : native_examples

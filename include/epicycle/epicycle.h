@@ -22,6 +22,7 @@
 #include <epicycle/buffer.h>
 #include <epicycle/context.h>
 #include <epicycle/convolve.h>
+#include <epicycle/design.h>
 #include <epicycle/fft.h>
 #include <epicycle/pipeline.h>
 #include <epicycle/plan.h>

@@ -16,7 +16,21 @@ typedef enum epi_window_kind {
     EPI_WINDOW_FLAT_TOP = 4,
     EPI_WINDOW_KAISER = 5, /* the parameter is beta, from 0 to 700 */
     EPI_WINDOW_TUKEY = 6,  /* the parameter is alpha, the tapered share, from 0 to 1 */
-    EPI_WINDOW_BOXCAR = 7
+    EPI_WINDOW_BOXCAR = 7,
+    EPI_WINDOW_BARTLETT = 8,
+    EPI_WINDOW_TRIANGLE = 9,       /* SciPy's triang: unlike Bartlett's, its ends are not 0 */
+    EPI_WINDOW_BARTLETT_HANN = 10, /* SciPy's barthann */
+    EPI_WINDOW_BOHMAN = 11,
+    EPI_WINDOW_PARZEN = 12,
+    EPI_WINDOW_NUTTALL = 13,
+    EPI_WINDOW_COSINE = 14,
+    EPI_WINDOW_LANCZOS = 15,
+    EPI_WINDOW_GENERAL_HAMMING = 16, /* the parameter is alpha, from 0 to 1 */
+    EPI_WINDOW_GAUSSIAN = 17,        /* the parameter is the standard deviation, in samples */
+    EPI_WINDOW_EXPONENTIAL = 18,     /* centred; the parameter is the decay time tau, in samples */
+    /* For these two, the parameter is the side lobes' attenuation, from 1 to 1000 dB. */
+    EPI_WINDOW_CHEBYSHEV = 19, /* SciPy's chebwin */
+    EPI_WINDOW_TAYLOR = 20     /* with SciPy's default, nbar = 4 */
 } epi_window_kind;
 
 typedef enum epi_window_form {

@@ -277,3 +277,29 @@ TEST(streams)
     CHECK_OUTPUT(epi_stream_info, describe_stream);
     epi_stream_destroy(stream);
 }
+
+/* ---- Filter design ---- */
+
+static double coefficients[8];
+
+static epi_status design_fir(void *design)
+{
+    return epi_design_fir(design, coefficients);
+}
+
+static epi_status design_sos(void *design)
+{
+    return epi_design_sos(design, coefficients);
+}
+
+static epi_status design_mel(void *design)
+{
+    return epi_design_mel(design, coefficients);
+}
+
+TEST(designs)
+{
+    CHECK_INPUT(epi_fir_design, design_fir, .length = 3, .edges = &(double){0.25});
+    CHECK_INPUT(epi_iir_design, design_sos, .order = 2, .edges = {0.25});
+    CHECK_INPUT(epi_mel_design, design_mel, .rate = 8000, .fft_length = 8, .bands = 1);
+}

@@ -22,6 +22,22 @@ def compare(name, *arguments, units=16, **options):
 @pytest.mark.parametrize(
     "window",
     [
+        *[
+            "bartlett",
+            "triang",
+            "barthann",
+            "bohman",
+            "parzen",
+            "nuttall",
+            "cosine",
+            "lanczos",
+            "exponential",
+            "taylor",
+        ],
+        ("general_hamming", 0.6),
+        ("gaussian", 3),
+        ("exponential", None, 3),
+        ("taylor", 4, 40),
         "hann",
         "hamming",
         "blackman",
@@ -39,6 +55,13 @@ def test_windows(window):
     for n in (1, 5, 64):
         compare("get_window", window, n)
         compare("get_window", window, n, fftbins=False)
+
+
+def test_chebyshev_window_has_equal_side_lobes_at_its_level():
+    gain = np.abs(np.fft.rfft(epicycle.signal.get_window(("chebwin", 60), 51, False), 1 << 16))
+    lobes = gain[scipy.signal.argrelmax(gain)]
+    assert len(lobes) == 24
+    np.testing.assert_allclose(lobes / gain[0], 1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["fftconvolve", "convolve", "correlate"])
@@ -227,7 +250,8 @@ def test_stream_reads_raw_iq():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        ("signal.get_window('parzen', 8)", ValueError, "'parzen'; use one of"),
+        ("signal.get_window('dpss', 8)", ValueError, "'dpss'; use one of"),
+        ("signal.get_window(('taylor', 5), 8)", ValueError, "nbar is 5; only 4"),
         ("signal.get_window('kaiser', 8)", ValueError, "it takes 1"),
         ("signal.convolve(x, [x])", ValueError, "dimensionality"),
         ("signal.convolve(x, x, 'wrap')", ValueError, "mode is 'wrap'"),

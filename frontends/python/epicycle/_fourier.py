@@ -1,11 +1,13 @@
 """The Fourier transforms of scipy.fft."""
 
+import functools
+import operator
 from typing import SupportsIndex
 
 from numpy.typing import ArrayLike
 
 from ._jobs import Family
-from ._native import C2C, C2R, R2C
+from ._native import C2C, C2R, R2C, fast_length
 from ._transform import Integers, Norm, along_axis, over_axes
 from ._types import Array
 
@@ -264,3 +266,13 @@ def ihfftn(
 ) -> Array:
     """`ihfft` over several axes, as `scipy.fft.ihfftn`."""
     return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan)
+
+
+@functools.lru_cache(typed=True)
+def next_fast_len(target: SupportsIndex, real: bool = False) -> int:
+    """As `scipy.fft.next_fast_len`: the least length from `target` with no prime factor above 11,
+    or above 5 for a real transform."""
+    least = operator.index(target)
+    if not 0 <= least <= 1 << 60:
+        raise ValueError(f"target is {least}; it must be from 0 to 2**60")
+    return least and fast_length(least, real)

@@ -46,6 +46,19 @@ WINDOW_FLAT_TOP: int
 WINDOW_KAISER: int
 WINDOW_TUKEY: int
 WINDOW_BOXCAR: int
+WINDOW_BARTLETT: int
+WINDOW_TRIANGLE: int
+WINDOW_BARTLETT_HANN: int
+WINDOW_BOHMAN: int
+WINDOW_PARZEN: int
+WINDOW_NUTTALL: int
+WINDOW_COSINE: int
+WINDOW_LANCZOS: int
+WINDOW_GENERAL_HAMMING: int
+WINDOW_GAUSSIAN: int
+WINDOW_EXPONENTIAL: int
+WINDOW_CHEBYSHEV: int
+WINDOW_TAYLOR: int
 STFT: int
 ISTFT: int
 SPECTROGRAM: int
@@ -87,6 +100,7 @@ def plan_convolution(
 ) -> Plan: ...
 def plan_analytic(context: Context, precision: int, n: int, batch: int, /) -> Plan: ...
 def run(plan: Plan, is_inverse: bool, x: NDArray[Any], out: NDArray[Any], /) -> None: ...
+def fast_length(n: int, is_real: bool, /) -> int: ...
 def fill_window(kind: int, parameter: float, is_symmetric: bool, out: NDArray[Any], /) -> None: ...
 
 # An operation is its number, name, formula, inputs' names, their count, and the type of its result

@@ -1,7 +1,7 @@
 """Window functions, by SciPy's names."""
 
 import operator
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._types import FLOAT64, Array, choose, packed
 
-WindowName: TypeAlias = str | tuple[str] | tuple[str, float] | float
+WindowName: TypeAlias = str | tuple[Any, ...] | float
 Window: TypeAlias = WindowName | ArrayLike
 
 _KINDS = {
@@ -21,12 +21,51 @@ _KINDS = {
     "kaiser": _native.WINDOW_KAISER,
     "tukey": _native.WINDOW_TUKEY,
     "boxcar": _native.WINDOW_BOXCAR,
+    "bartlett": _native.WINDOW_BARTLETT,
+    "triang": _native.WINDOW_TRIANGLE,
+    "barthann": _native.WINDOW_BARTLETT_HANN,
+    "bohman": _native.WINDOW_BOHMAN,
+    "parzen": _native.WINDOW_PARZEN,
+    "nuttall": _native.WINDOW_NUTTALL,
+    "cosine": _native.WINDOW_COSINE,
+    "lanczos": _native.WINDOW_LANCZOS,
+    "general_hamming": _native.WINDOW_GENERAL_HAMMING,
+    "gaussian": _native.WINDOW_GAUSSIAN,
+    "exponential": _native.WINDOW_EXPONENTIAL,
+    "chebwin": _native.WINDOW_CHEBYSHEV,
+    "taylor": _native.WINDOW_TAYLOR,
+}
+# SciPy's parameters for each window that has any, with their defaults. The last one goes to the
+# library. The others must keep their defaults.
+_REQUIRED = object()
+_PARAMETERS: dict[str, dict[str, Any]] = {
+    "kaiser": {"beta": _REQUIRED},
+    "tukey": {"alpha": 0.5},
+    "general_hamming": {"alpha": _REQUIRED},
+    "gaussian": {"std": _REQUIRED},
+    "exponential": {"center": None, "tau": 1},
+    "chebwin": {"at": _REQUIRED},
+    "taylor": {"nbar": 4, "sll": 30},
 }
 
 
+def _parameter(name: str, given: list[Any]) -> float:
+    defaults = _PARAMETERS.get(name, {})
+    values = [*given, *list(defaults.values())[len(given) :]]
+    if len(values) > len(defaults) or any(value is _REQUIRED for value in values):
+        raise ValueError(f"the {name} window has {len(given)} parameters; it takes {len(defaults)}")
+    for (key, default), value in zip(defaults.items(), values[:-1], strict=False):
+        if value != default:
+            raise ValueError(f"the {name} window's {key} is {value}; only {default} is supported")
+    last = float(*values[-1:])
+    if name == "tukey":
+        return float(np.clip(last, 0, 1))
+    return abs(last) if name in ("kaiser", "gaussian", "chebwin") else last
+
+
 def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> Array:
-    """As `scipy.signal.get_window`, for hann, hamming, blackman, blackmanharris, flattop, boxcar,
-    ("kaiser", beta) and ("tukey", alpha). A number is a Kaiser window's beta."""
+    """As `scipy.signal.get_window`: a name, a tuple of a name and its parameters, or a number,
+    which is a Kaiser window's beta."""
     if isinstance(window, str):
         window = (window,)
     name, *parameters = window if isinstance(window, tuple) else ("kaiser", window)
@@ -34,14 +73,10 @@ def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> A
     if form in ("periodic", "symmetric"):
         name, fftbins = stem, form == "periodic"
     kind = choose("the window", name, _KINDS)
-    if name == "tukey":
-        parameters = [float(np.clip(alpha, 0, 1)) for alpha in parameters or [0.5]]
-    expected = int(name in ("kaiser", "tukey"))
-    if len(parameters) != expected:
-        raise ValueError(f"the {name} window has {len(parameters)} parameters; it takes {expected}")
+    parameter = _parameter(str(name), parameters)
     values = np.empty(operator.index(Nx))
     if values.size:
-        _native.fill_window(kind, abs(float(*parameters)), not fftbins, values)
+        _native.fill_window(kind, parameter, not fftbins, values)
     return values
 
 

@@ -21,12 +21,12 @@ from ._fourier import (
     irfft,
     irfft2,
     irfftn,
+    next_fast_len,
     rfft,
     rfft2,
     rfftn,
 )
 from ._hankel import fht, fhtoffset, ifht
-from ._lengths import next_fast_len
 from ._scipy_backend import dispatch
 from ._trigonometric import dct, dctn, dst, dstn, idct, idctn, idst, idstn
 

@@ -6,7 +6,6 @@ python_sources = [
   '_fourier.py',
   '_hankel.py',
   '_jobs.py',
-  '_lengths.py',
   '_native.pyi',
   '_operation.py',
   '_scipy_backend.py',

@@ -96,11 +96,21 @@ static PyObject *fill_window(PyObject *Py_UNUSED(module), PyObject *arguments)
     return none_or_raise(status);
 }
 
+static PyObject *fast_length(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    long long n;
+    int is_real;
+    if (!PyArg_ParseTuple(arguments, "Lp", &n, &is_real)) return NULL;
+    const int64_t length = epi_next_fast_len(n, is_real);
+    return length ? PyLong_FromLongLong(length) : raise_status(EPI_ERROR_SIZE);
+}
+
 PyMethodDef plan_functions[] = {
     {"plan_fft", plan_fft, METH_VARARGS, NULL},
     {"plan_convolution", plan_convolution, METH_VARARGS, NULL},
     {"plan_analytic", plan_analytic, METH_VARARGS, NULL},
     {"run", FAST_FUNCTION(run), NULL},
+    {"fast_length", fast_length, METH_VARARGS, NULL},
     {"fill_window", fill_window, METH_VARARGS, NULL},
     {0},
 };
