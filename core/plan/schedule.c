@@ -84,7 +84,7 @@ static epi_status run_stage(const schedule *s, const stage *fused, void *queue,
     for (int i = 0; i < fused->constant_count; i++)
         read_constant_value(&fused->constant[i], run, constants[i]);
     const epi_launch launch = {fused->step[0].shape[0] > 1 ? run->rows : 1, slots,
-                               (const double(*)[2])constants, scratch};
+                               (const double(*)[2])constants, .scratch = scratch};
     return s->context->driver.exec(fused->driver_plan, queue, &launch);
 }
 

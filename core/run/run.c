@@ -11,7 +11,7 @@ typedef struct run {
 static epi_launch launch_of(const job *self, const epi_ref *slots, epi_ref scratch)
 {
     const run *work = self->work;
-    return (epi_launch){work->rows, slots, work->constant, scratch};
+    return (epi_launch){work->rows, slots, work->constant, .scratch = scratch};
 }
 
 static epi_status launch_run(const job *self, void *queue, const epi_ref *slots, epi_ref scratch)
