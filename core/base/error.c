@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* No option struct will grow this far: a larger size is memory that was never set. */
+/* No option struct will grow this large, so a larger `size` must be uninitialised memory. */
 #define LARGEST_STRUCT 4096
 
 static _Thread_local char message[ERROR_BYTES];
@@ -44,37 +44,38 @@ void log_line(epi_log_level limit, epi_log_level level, const char *format, ...)
     fprintf(stderr, "epicycle: %s\n", text);
 }
 
-static epi_status stated_size(const char *name, const void *theirs, size_t our_size, size_t *size)
+static epi_status read_size_field(const char *name, const void *callers, size_t our_size,
+                                  size_t *size)
 {
     uint32_t stated;
-    memcpy(&stated, theirs, sizeof stated);
+    memcpy(&stated, callers, sizeof stated);
     *size = stated;
     if (stated >= 2 * sizeof stated && stated <= LARGEST_STRUCT) return EPI_OK;
     return FAIL(EPI_ERROR_ARGUMENT, "%s->size is %" PRIu32 "; set it to the struct's size, %zu",
                 name, stated, our_size);
 }
 
-epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size)
+epi_status read_struct(const char *name, const void *callers, void *ours, size_t our_size)
 {
     size_t size;
-    TRY(stated_size(name, theirs, our_size, &size));
+    TRY(read_size_field(name, callers, our_size, &size));
     for (size_t i = our_size; i < size; i++)
-        if (((const unsigned char *)theirs)[i])
+        if (((const unsigned char *)callers)[i])
             return FAIL(EPI_ERROR_UNSUPPORTED,
                         "%s sets a field at byte %zu, which Epicycle %s does not know; leave it "
                         "zero or use a newer library",
                         name, i, epi_version());
     if (size < our_size) memset(ours, 0, our_size);
-    memcpy(ours, theirs, size < our_size ? size : our_size);
+    memcpy(ours, callers, size < our_size ? size : our_size);
     return EPI_OK;
 }
 
-epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size)
+epi_status write_struct(const char *name, void *callers, const void *ours, size_t our_size)
 {
     size_t size, skip = sizeof(uint32_t);
-    TRY(stated_size(name, theirs, our_size, &size));
-    memset((char *)theirs + skip, 0, size - skip);
-    memcpy((char *)theirs + skip, (const char *)ours + skip,
+    TRY(read_size_field(name, callers, our_size, &size));
+    memset((char *)callers + skip, 0, size - skip);
+    memcpy((char *)callers + skip, (const char *)ours + skip,
            (size < our_size ? size : our_size) - skip);
     return EPI_OK;
 }

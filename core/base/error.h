@@ -9,11 +9,11 @@
 #define ERROR_BYTES 1024
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-/* Sets the thread's message, and has the value `status`. epi_last_error() may be an argument. */
+/* Sets the thread's message, and evaluates to `status`. epi_last_error() may be an argument. */
 #define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
 __attribute__((format(printf, 1, 2))) void set_error(const char *format, ...);
 
-/* Both return a failure to the caller, so they are for functions with nothing to release. */
+/* Both return early on failure, so use them only where there is nothing to release. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         epi_status tried = (call);                                                                 \
@@ -32,10 +32,10 @@ __attribute__((format(printf, 3, 4))) void log_line(epi_log_level limit, epi_log
 
 /* Copies a caller's struct, which starts with its size, into ours. Fields that an older caller
  * lacks become zero; fields of a newer one that are unknown here must be zero. */
-epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size);
+epi_status read_struct(const char *name, const void *callers, void *ours, size_t our_size);
 
-/* Copies as much of our struct as fits in the caller's, whose size stays. */
-epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size);
+/* Copies as much of our struct as fits in the caller's, and keeps the caller's `size` field. */
+epi_status write_struct(const char *name, void *callers, const void *ours, size_t our_size);
 
 extern const epi_services driver_services;
 

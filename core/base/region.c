@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Sharing is NP-hard in general. A layout that takes more steps than this counts as sharing. */
-#define SEARCH_STEPS 1000000
+/* Deciding overlap is NP-hard in general. A search that runs longer than this reports overlap. */
+#define MAX_TRIALS 1000000
 
 static bool product_fits(int64_t a, int64_t b, int64_t *product)
 {
@@ -20,10 +20,10 @@ epi_status region_measure(const char *name, region *area)
         if (area->shape[d] == 0) return EPI_OK;
     int64_t size = epi_type_size(area->type), bytes = size, count = 1, low = 0, high = size;
     for (int d = 0; d < area->rank; d++) {
-        int64_t reach = 0;
+        int64_t span = 0;
         bool fits = product_fits(bytes, area->shape[d], &bytes) &&
-                    product_fits(area->stride[d], (area->shape[d] - 1) * size, &reach);
-        *(reach < 0 ? &low : &high) += fits ? reach : 0;
+                    product_fits(area->stride[d], (area->shape[d] - 1) * size, &span);
+        *(span < 0 ? &low : &high) += fits ? span : 0;
         if (!fits || high - low > MAX_BYTES)
             return FAIL(EPI_ERROR_SIZE,
                         "the size of %s overflows at its dimension of %" PRId64
@@ -37,20 +37,21 @@ epi_status region_measure(const char *name, region *area)
     return EPI_OK;
 }
 
-/* Asks whether sum(step[i] * x[i]) can equal a target, with each x[i] from 0 to most[i]. */
+/* Overlap is a bounded Diophantine equation: sum(step[i] * x[i]) = target, where each x[i] is an
+ * integer from 0 to bound[i]. */
 typedef struct equation {
     int count;
     struct term {
-        int64_t step, most;
-    } term[2 * EPI_MAX_DIMS + 1]; /* in falling order of step */
-    int steps_left;
+        int64_t step, bound;
+    } term[2 * EPI_MAX_DIMS + 1]; /* in decreasing order of step */
+    int trials_left;
 } equation;
 
-static void add_term(equation *sum, int64_t step, int64_t most)
+static void add_term(equation *sum, int64_t step, int64_t bound)
 {
     int at = sum->count++;
     for (; at > 0 && sum->term[at - 1].step < step; at--) sum->term[at] = sum->term[at - 1];
-    sum->term[at] = (struct term){step, most};
+    sum->term[at] = (struct term){step, bound};
 }
 
 static void add_dimensions(equation *sum, const region *area)
@@ -61,21 +62,21 @@ static void add_dimensions(equation *sum, const region *area)
     }
 }
 
-static int64_t reach_of(const equation *sum, int first)
+static int64_t largest_sum(const equation *sum, int first)
 {
-    int64_t reach = 0;
-    for (int i = first; i < sum->count; i++) reach += sum->term[i].step * sum->term[i].most;
-    return reach;
+    int64_t total = 0;
+    for (int i = first; i < sum->count; i++) total += sum->term[i].step * sum->term[i].bound;
+    return total;
 }
 
-/* Joins each term to a smaller one whose multiples fill the gaps between its own. */
+/* Merges two terms where the smaller step's multiples fill the gaps between the larger one's. */
 static void merge_terms(equation *sum)
 {
     for (int i = sum->count - 2; i >= 0; i--) {
         struct term *large = &sum->term[i], *small = large + 1;
         int64_t ratio = large->step / small->step;
-        if (large->step % small->step || small->most < ratio - 1) continue;
-        *large = (struct term){small->step, small->most + ratio * large->most};
+        if (large->step % small->step || small->bound < ratio - 1) continue;
+        *large = (struct term){small->step, small->bound + ratio * large->bound};
         memmove(small, small + 1, (size_t)(--sum->count - i - 1) * sizeof *small);
     }
 }
@@ -84,16 +85,16 @@ static bool solve(equation *sum, int first, int64_t target)
 {
     if (target < 0 || first == sum->count) return target == 0;
     struct term term = sum->term[first];
-    int64_t excess = target - reach_of(sum, first + 1);
+    int64_t excess = target - largest_sum(sum, first + 1);
     int64_t least = excess > 0 ? (excess + term.step - 1) / term.step : 0;
-    for (int64_t x = least; x <= term.most && x * term.step <= target; x++)
-        if (--sum->steps_left < 0 || solve(sum, first + 1, target - x * term.step)) return true;
+    for (int64_t x = least; x <= term.bound && x * term.step <= target; x++)
+        if (--sum->trials_left < 0 || solve(sum, first + 1, target - x * term.step)) return true;
     return false;
 }
 
 static bool has_solution(equation *sum, int64_t target)
 {
-    sum->steps_left = SEARCH_STEPS;
+    sum->trials_left = MAX_TRIALS;
     merge_terms(sum);
     return solve(sum, 0, target);
 }
@@ -102,7 +103,7 @@ bool regions_overlap(const region *a, const region *b, int64_t distance)
 {
     if (!a->count || !b->count || distance >= a->high - b->low || distance <= a->low - b->high)
         return false;
-    /* Some byte counted up from a's lowest is one counted down from b's highest. */
+    /* Solve: a's lowest byte + an offset within a = b's highest byte - an offset within b. */
     equation sum = {0};
     add_dimensions(&sum, a);
     add_dimensions(&sum, b);
@@ -115,17 +116,17 @@ static bool overlaps_itself(const region *area)
     if (area->count < 2) return false;
     for (int d = 0; d < area->rank; d++)
         if (area->shape[d] > 1 && area->stride[d] == 0) return true;
-    /* Two indices meet if they first differ, by 1 or more, in some dimension, and the smaller
-     * strides make that up with differences of either sign. */
+    /* Take the dimension of largest stride in which two indices differ, by 1 or more. They have the
+     * same address if differences of either sign in the smaller strides cancel that distance. */
     equation all = {0};
     add_dimensions(&all, area);
     for (int first = 0; first < all.count; first++) {
-        int64_t target = reach_of(&all, first + 1) - all.term[first].step;
+        int64_t target = largest_sum(&all, first + 1) - all.term[first].step;
         if (target < 0) continue;
         equation sum = {0};
-        add_term(&sum, all.term[first].step, all.term[first].most - 1);
+        add_term(&sum, all.term[first].step, all.term[first].bound - 1);
         for (int i = first + 1; i < all.count; i++)
-            add_term(&sum, all.term[i].step, 2 * all.term[i].most);
+            add_term(&sum, all.term[i].step, 2 * all.term[i].bound);
         if (has_solution(&sum, target)) return true;
     }
     return false;

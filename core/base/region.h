@@ -1,10 +1,10 @@
-/* A region is the set of bytes that a strided array takes, counted from its first element. */
+/* A region is the set of bytes that a strided array occupies, measured from its first element. */
 #ifndef EPICYCLE_CORE_BASE_REGION_H
 #define EPICYCLE_CORE_BASE_REGION_H
 
 #include "base/error.h"
 
-/* No size or offset passes this, so that sums of a few of them cannot overflow. */
+/* The limit on every size and offset, low enough that a sum of a few cannot overflow. */
 #define MAX_BYTES ((int64_t)1 << 60)
 
 typedef struct region {
@@ -14,10 +14,10 @@ typedef struct region {
     int64_t stride[EPI_MAX_DIMS]; /* in elements */
     /* Set by region_measure. All three are 0 for an empty region. */
     int64_t count;
-    int64_t low, high; /* the bytes taken lie from `low` up to `high` */
+    int64_t low, high; /* every byte lies in [low, high) */
 } region;
 
-/* Fails with EPI_ERROR_SIZE where the elements, or the bytes that they span, pass MAX_BYTES. */
+/* Fails with EPI_ERROR_SIZE if the elements' total size, or their span, exceeds MAX_BYTES. */
 epi_status region_measure(const char *name, region *area);
 
 /* Fails with EPI_ERROR_OVERLAP where two elements share a byte. */
@@ -26,7 +26,7 @@ epi_status region_check_distinct(const char *name, const region *area);
 /* Whether `a` shares a byte with `b`, which starts `distance` bytes after it. */
 bool regions_overlap(const region *a, const region *b, int64_t distance);
 
-/* Whether each index has the same bytes in both, were they to start at the same place. */
+/* Whether every index has the same byte offset and size in both regions. */
 bool regions_coincide(const region *a, const region *b);
 
 /* Whether a region of distinct elements has no gaps. */
@@ -38,7 +38,7 @@ static inline bool region_is_dense(const region *area)
 /* The byte offset of the element at this position in row-major order. */
 int64_t region_offset(const region *area, int64_t position);
 
-/* Copies just the region's elements between two arrays laid out by it. */
+/* Copies just the region's elements between two arrays that both have its layout. */
 void region_copy(const region *area, char *to, const char *from);
 
 #endif

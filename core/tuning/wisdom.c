@@ -7,25 +7,25 @@
 #include <string.h>
 
 #define FILE_NAME "/wisdom"
-#define EXPORT_PATIENCE_MS 20000
-#define LEARN_PATIENCE_MS 200
+#define EXPORT_TIMEOUT_MS 20000
+#define LEARN_TIMEOUT_MS 200
 
 struct wisdom {
     pthread_mutex_t lock;
     wisdom_list list;
-    atomic_bool has_own_entries;
+    atomic_bool has_own_entries; /* whether any entry is for this device; read without the lock */
     char device[KEY_BYTES];
     char cached_path[]; /* "" with no cache */
 };
 
 static const wisdom_list no_entries;
 
-/* Call with the lock held. */
-static void take_list(struct wisdom *store, wisdom_list list)
+/* Takes ownership of `list`. Call with the lock held. */
+static void replace_list(struct wisdom *store, wisdom_list list)
 {
     wisdom_free(&store->list);
     store->list = list;
-    const wisdom_entry *first = wisdom_seek(&list, &(wisdom_entry){store->device, "", NULL});
+    const wisdom_entry *first = wisdom_lower_bound(&list, &(wisdom_entry){store->device, "", NULL});
     store->has_own_entries = first && strcmp(first->device, store->device) == 0;
 }
 
@@ -37,7 +37,7 @@ static epi_status add_entries(struct wisdom *store, const wisdom_list *newer)
     epi_status status = wisdom_format(&store->list, newer, &text);
     if (status == EPI_OK) status = wisdom_parse("the wisdom", text, strlen(text), &merged);
     if (status == EPI_OK)
-        take_list(store, merged);
+        replace_list(store, merged);
     else
         wisdom_free(&merged);
     pthread_mutex_unlock(&store->lock);
@@ -75,7 +75,7 @@ epi_status wisdom_open(epi_context *context, const char *cache_dir)
     wisdom_list list;
     epi_status status = wisdom_read((wisdom_file){store->cached_path, true}, &list);
     if (status == EPI_OK) {
-        take_list(store, list);
+        replace_list(store, list);
         return EPI_OK;
     }
     wisdom_free(&list);
@@ -101,7 +101,7 @@ bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_directi
     write_transform_key(spec, direction, placement, key);
     pthread_mutex_lock(&store->lock);
     const wisdom_entry *entry =
-        wisdom_seek(&store->list, &(wisdom_entry){store->device, key, NULL});
+        wisdom_lower_bound(&store->list, &(wisdom_entry){store->device, key, NULL});
     bool is_known = entry && strcmp(entry->transform, key) == 0 &&
                     strcmp(entry->device, store->device) == 0 &&
                     read_finding(entry->parameters, found);
@@ -109,7 +109,7 @@ bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_directi
     return is_known;
 }
 
-/* The file gets only what is new, since other processes may have bettered the rest. */
+/* Only the new entries go to the file, because other processes may have improved the others. */
 void wisdom_learn(const epi_context *context, const fft_spec *spec, const finding *found[2][2])
 {
     struct wisdom *store = context->wisdom;
@@ -128,9 +128,9 @@ void wisdom_learn(const epi_context *context, const fft_spec *spec, const findin
     if (list.count == 0) return;
     epi_status status = add_entries(store, &list);
     if (status == EPI_OK && *store->cached_path)
-        status = wisdom_update((wisdom_file){store->cached_path, true}, &list, LEARN_PATIENCE_MS);
+        status = wisdom_update((wisdom_file){store->cached_path, true}, &list, LEARN_TIMEOUT_MS);
     if (status != EPI_OK)
-        log_line(context->log, EPI_LOG_ERROR, "wisdom was not kept: %s", epi_last_error());
+        log_line(context->log, EPI_LOG_ERROR, "wisdom was not saved: %s", epi_last_error());
 }
 
 epi_status epi_wisdom_import_file(epi_context *context, const char *path)
@@ -162,11 +162,11 @@ epi_status epi_wisdom_export_file(epi_context *context, const char *path)
     wisdom_file file;
     char *text;
     TRY(choose_file(context->wisdom, path, &file));
-    /* A copy, so that no planner waits for the disk. */
+    /* Write from a copy, so that planners do not wait for the lock during file I/O. */
     TRY(copy_as_text(context->wisdom, &text));
     wisdom_list list;
     epi_status status = wisdom_parse("the wisdom", text, strlen(text), &list);
-    if (status == EPI_OK) status = wisdom_update(file, &list, EXPORT_PATIENCE_MS);
+    if (status == EPI_OK) status = wisdom_update(file, &list, EXPORT_TIMEOUT_MS);
     wisdom_free(&list);
     free(text);
     return status;
@@ -187,7 +187,7 @@ epi_status epi_wisdom_forget(epi_context *context)
 {
     REQUIRE(context);
     pthread_mutex_lock(&context->wisdom->lock);
-    take_list(context->wisdom, no_entries);
+    replace_list(context->wisdom, no_entries);
     pthread_mutex_unlock(&context->wisdom->lock);
     return EPI_OK;
 }

@@ -1,15 +1,15 @@
-/* A context's wisdom. All but opening and closing is thread-safe. */
+/* A context's wisdom: its measured schedules. Only opening and closing are not thread-safe. */
 #ifndef EPICYCLE_CORE_TUNING_WISDOM_H
 #define EPICYCLE_CORE_TUNING_WISDOM_H
 
 #include "tuning/keys.h"
 
-/* Gives the context its wisdom, from the file in `cache_dir` unless that is "off". What is wrong
- * with that file is only logged. Close it whether or not this succeeds. */
+/* Creates the context's wisdom, and loads the file in `cache_dir` unless that is "off". A damaged
+ * file is logged and ignored. Call wisdom_close() whether or not this succeeds. */
 epi_status wisdom_open(epi_context *context, const char *cache_dir);
 void wisdom_close(epi_context *context);
 
-/* Where the device has no wisdom at all, this takes no lock. */
+/* Looks up a transform. It takes no lock if there are no entries for this device. */
 bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_direction direction,
                    epi_placement placement, finding *found);
 

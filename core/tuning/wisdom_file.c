@@ -1,4 +1,5 @@
-/* A writer locks the file, reads it, and renames a merged copy over it. So readers need no lock. */
+/* Reading and updating wisdom files. A writer locks the file, reads it, and renames a merged copy
+ * over it, so readers need no lock. */
 #include "tuning/wisdom_file.h"
 
 #include <errno.h>
@@ -34,19 +35,19 @@ static epi_status check_trusted(wisdom_file file, const struct stat *status)
                 file.path);
 }
 
-static epi_status read_open(wisdom_file file, int descriptor, wisdom_list *list)
+static epi_status read_descriptor(wisdom_file file, int descriptor, wisdom_list *list)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0) return file_error("read", file.path);
     TRY(check_trusted(file, &status));
     bool is_short = S_ISREG(status.st_mode) && status.st_size < WISDOM_MAX_BYTES;
-    size_t room = (is_short ? (size_t)status.st_size : WISDOM_MAX_BYTES) + 1, bytes = 0;
-    char *text = malloc(room);
+    size_t capacity = (is_short ? (size_t)status.st_size : WISDOM_MAX_BYTES) + 1, bytes = 0;
+    char *text = malloc(capacity);
     if (!text) return OUT_OF_MEMORY();
     ssize_t got;
     do {
-        got = TEMP_FAILURE_RETRY(read(descriptor, text + bytes, room - bytes));
-    } while (got > 0 && (bytes += (size_t)got) < room);
+        got = TEMP_FAILURE_RETRY(read(descriptor, text + bytes, capacity - bytes));
+    } while (got > 0 && (bytes += (size_t)got) < capacity);
     epi_status result =
         got < 0 ? file_error("read", file.path) : wisdom_parse(file.path, text, bytes, list);
     free(text);
@@ -59,7 +60,7 @@ epi_status wisdom_read(wisdom_file file, wisdom_list *list)
     int descriptor = open(file.path, O_RDONLY | open_flags(file));
     if (descriptor < 0)
         return file.is_in_cache && errno == ENOENT ? EPI_OK : file_error("read", file.path);
-    epi_status status = read_open(file, descriptor, list);
+    epi_status status = read_descriptor(file, descriptor, list);
     close(descriptor);
     return status;
 }
@@ -78,19 +79,20 @@ typedef struct locked_file {
     struct stat status;
 } locked_file;
 
-/* Locks it otherwise. On a file system without locks, the rename still keeps the file whole. */
-static bool is_taken(int descriptor)
+/* Fails only if another writer has the lock. On a file system without locks it succeeds, and the
+ * atomic rename still prevents a partly written file. */
+static bool acquire_lock(int descriptor)
 {
-    return flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-static bool still_names(const char *path, const struct stat *file)
+static bool path_refers_to(const char *path, const struct stat *file)
 {
     struct stat named;
     return stat(path, &named) == 0 && named.st_ino == file->st_ino && named.st_dev == file->st_dev;
 }
 
-/* Leaves `held` closed, without failing, if another writer has the file or has replaced it. */
+/* If another writer has locked or replaced the file, this succeeds but leaves `held` closed. */
 static epi_status try_lock(wisdom_file file, locked_file *held)
 {
     int descriptor = open(file.path, O_RDWR | O_CREAT | O_NONBLOCK | open_flags(file),
@@ -99,7 +101,7 @@ static epi_status try_lock(wisdom_file file, locked_file *held)
     epi_status status = EPI_OK;
     if (fstat(descriptor, &held->status) != 0 || !S_ISREG(held->status.st_mode)) {
         status = FAIL(EPI_ERROR_FILE, "cannot write %s: it is not a plain file", file.path);
-    } else if (!is_taken(descriptor) && still_names(file.path, &held->status)) {
+    } else if (acquire_lock(descriptor) && path_refers_to(file.path, &held->status)) {
         held->descriptor = descriptor;
         return EPI_OK;
     }
@@ -107,10 +109,10 @@ static epi_status try_lock(wisdom_file file, locked_file *held)
     return status;
 }
 
-static epi_status lock_file(wisdom_file file, int patience_ms, locked_file *held)
+static epi_status lock_file(wisdom_file file, int timeout_ms, locked_file *held)
 {
     held->descriptor = -1;
-    for (int waited = 0; waited <= patience_ms; waited++) {
+    for (int waited = 0; waited <= timeout_ms; waited++) {
         TRY(try_lock(file, held));
         if (held->descriptor >= 0) return EPI_OK;
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
@@ -129,33 +131,33 @@ static bool write_all(int descriptor, const char *text)
     return true;
 }
 
-/* A link stays a link, and the file keeps its mode. */
+/* Replaces a symbolic link's target rather than the link, and keeps the file's permissions. */
 static epi_status replace(const char *path, mode_t mode, const char *text)
 {
-    char target[PATH_MAX], draft[PATH_MAX + sizeof ".XXXXXX"];
+    char target[PATH_MAX], temporary[PATH_MAX + sizeof ".XXXXXX"];
     if (!realpath(path, target)) return file_error("write", path);
-    snprintf(draft, sizeof draft, "%s.XXXXXX", target);
-    int descriptor = mkostemp(draft, O_CLOEXEC);
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", target);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0) return file_error("write beside", path);
     fchmod(descriptor, mode & ACCESSPERMS); /* not every file system has modes */
     bool is_done =
-        write_all(descriptor, text) && fsync(descriptor) == 0 && rename(draft, target) == 0;
+        write_all(descriptor, text) && fsync(descriptor) == 0 && rename(temporary, target) == 0;
     epi_status status = is_done ? EPI_OK : file_error("write", path);
-    if (!is_done) unlink(draft);
+    if (!is_done) unlink(temporary);
     close(descriptor);
     return status;
 }
 
-epi_status wisdom_update(wisdom_file file, const wisdom_list *entries, int patience_ms)
+epi_status wisdom_update(wisdom_file file, const wisdom_list *entries, int timeout_ms)
 {
     if (file.is_in_cache) make_folders(file.path);
     struct stat before;
     bool is_new = lstat(file.path, &before) != 0;
     locked_file held;
-    TRY(lock_file(file, patience_ms, &held));
+    TRY(lock_file(file, timeout_ms, &held));
     wisdom_list earlier = {0};
     char *text = NULL;
-    epi_status status = read_open(file, held.descriptor, &earlier);
+    epi_status status = read_descriptor(file, held.descriptor, &earlier);
     if (status == EPI_OK) status = wisdom_format(&earlier, entries, &text);
     if (status == EPI_OK) status = replace(file.path, held.status.st_mode, text);
     if (status != EPI_OK && is_new && held.status.st_size == 0) unlink(file.path);

@@ -1,4 +1,4 @@
-/* Wisdom's files, which processes may share. */
+/* Reading and updating wisdom files, which processes can share. */
 #ifndef EPICYCLE_CORE_TUNING_WISDOM_FILE_H
 #define EPICYCLE_CORE_TUNING_WISDOM_FILE_H
 
@@ -6,16 +6,16 @@
 
 typedef struct wisdom_file {
     const char *path;
-    /* The cache's file, which nobody named: it may be missing, is made with its folders, and is
-     * trusted only if no other user can write it. */
+    /* True for the default file in the cache folder. That file may be missing, is created along
+     * with its folders, and is trusted only if no other user can write it. */
     bool is_in_cache;
 } wisdom_file;
 
 /* Free the list whether or not this succeeds. */
 epi_status wisdom_read(wisdom_file file, wisdom_list *list);
 
-/* Adds the entries to those of the file, which is replaced whole or not at all. It waits about
- * `patience_ms` for other writers. */
-epi_status wisdom_update(wisdom_file file, const wisdom_list *entries, int patience_ms);
+/* Adds the entries to those of the file, which is replaced atomically. It waits about
+ * `timeout_ms` for other writers. */
+epi_status wisdom_update(wisdom_file file, const wisdom_list *entries, int timeout_ms);
 
 #endif

@@ -8,7 +8,7 @@
 #define HEADER MAGIC " 1"
 #define DEVICE "device "
 #define SEPARATOR " : "
-#define UTF8_MARK "\xef\xbb\xbf"
+#define UTF8_BOM "\xef\xbb\xbf"
 #define DIGITS "0123456789"
 #define MAX_VALUE_DIGITS 9 /* so that it fits in 32 bits */
 
@@ -25,8 +25,8 @@ static int compare_keys(const wisdom_entry *a, const wisdom_entry *b)
 
 /* ---- Reading. Each check returns NULL, or what is wrong with the line ---- */
 
-/* Ends the line with a zero, and leaves one space between its words and none round them. */
-static const char *tidy_line(char *line, const char *end)
+/* Terminates the line, trims it, and collapses each run of white space outside quotes. */
+static const char *normalise_line(char *line, const char *end)
 {
     if (end - line > WISDOM_LINE_BYTES) return "is longer than the limit of 4096 bytes";
     char *to = line;
@@ -78,7 +78,7 @@ typedef struct reader {
 static const char *read_line(reader *state, char *line)
 {
     if (!*line) return NULL;
-    /* Files that were joined have several headers. */
+    /* Files that were concatenated have several headers. */
     if (starts_with(line, MAGIC " ")) {
         *state = (reader){state->list, .has_header = true};
         return strcmp(line, HEADER) ? "states a version other than 1; use a newer Epicycle" : NULL;
@@ -99,7 +99,7 @@ static const char *read_line(reader *state, char *line)
     return check_parameters(entry->parameters);
 }
 
-/* Among equals, the one that came last in the text goes first. */
+/* Of entries with equal keys, the last in the text sorts first, so it is the one that is kept. */
 static int compare_entries(const void *first, const void *second)
 {
     const wisdom_entry *a = first, *b = second;
@@ -137,8 +137,8 @@ epi_status wisdom_parse(const char *origin, const char *text, size_t bytes, wisd
     for (char *line = list->text, *stop; line < end; line = stop + 1, number++) {
         stop = memchr(line, '\n', (size_t)(end - line));
         if (!stop) stop = end;
-        if (starts_with(line, UTF8_MARK)) line += strlen(UTF8_MARK);
-        const char *problem = tidy_line(line, stop);
+        if (starts_with(line, UTF8_BOM)) line += strlen(UTF8_BOM);
+        const char *problem = normalise_line(line, stop);
         if (!problem) problem = read_line(&state, line);
         if (problem) return FAIL(EPI_ERROR_WISDOM, "line %zu of %s %s", number, origin, problem);
     }
@@ -153,7 +153,7 @@ void wisdom_free(wisdom_list *list)
     *list = (wisdom_list){0};
 }
 
-const wisdom_entry *wisdom_seek(const wisdom_list *list, const wisdom_entry *wanted)
+const wisdom_entry *wisdom_lower_bound(const wisdom_list *list, const wisdom_entry *wanted)
 {
     size_t low = 0, high = list->count;
     while (low < high) {
@@ -168,7 +168,7 @@ const wisdom_entry *wisdom_seek(const wisdom_list *list, const wisdom_entry *wan
 
 /* ---- Writing ---- */
 
-/* Returns where the line ends. With no `text`, it only measures. */
+/* Returns the offset after the line. If `text` is NULL, it only measures. */
 static size_t put_line(char *text, size_t at, const char *first, const char *second,
                        const char *third)
 {
@@ -200,7 +200,7 @@ epi_status wisdom_format(const wisdom_list *older, const wisdom_list *newer, cha
     *text = NULL;
     size_t bytes = put_lists(NULL, older, newer);
     if (bytes > WISDOM_MAX_BYTES)
-        return FAIL(EPI_ERROR_WISDOM, "together, the entries pass wisdom's limit of 8 MiB");
+        return FAIL(EPI_ERROR_WISDOM, "together, the entries exceed wisdom's limit of 8 MiB");
     *text = malloc(bytes + 1);
     if (!*text) return OUT_OF_MEMORY();
     put_lists(*text, older, newer);

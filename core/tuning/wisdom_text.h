@@ -14,26 +14,26 @@
 #define WISDOM_DEVICE_FIELDS 4
 #define NO_PARAMETERS "default"
 
-/* Each part is kept as written, but for its blanks, so that a later release's entries survive. */
+/* Each part is kept as text, with normalised spaces, so that a later release's entries survive. */
 typedef struct wisdom_entry {
     const char *device, *transform, *parameters;
 } wisdom_entry;
 
-/* Entries are in order of device and transform, and no two have both alike. Zeroed, it is empty. */
+/* Entries are sorted by the key (device, transform), which is unique. A zeroed list is empty. */
 typedef struct wisdom_list {
     wisdom_entry *entry;
     size_t count;
-    char *text; /* that the entries point into */
+    char *text; /* the storage that the entries point into */
 } wisdom_list;
 
 /* `origin` names the text in messages. Free the list whether or not this succeeds. */
 epi_status wisdom_parse(const char *origin, const char *text, size_t bytes, wisdom_list *list);
 void wisdom_free(wisdom_list *list);
 
-/* The text of both lists as one, in which `newer` prevails. The caller frees it. */
+/* Merges both lists into one text, which the caller frees. For equal keys, `newer` wins. */
 epi_status wisdom_format(const wisdom_list *older, const wisdom_list *newer, char **text);
 
-/* The first entry that is not before `wanted`, whose parameters are not read; NULL if none is. */
-const wisdom_entry *wisdom_seek(const wisdom_list *list, const wisdom_entry *wanted);
+/* The first entry whose key is at least that of `wanted`, or NULL. */
+const wisdom_entry *wisdom_lower_bound(const wisdom_list *list, const wisdom_entry *wanted);
 
 #endif
