@@ -89,7 +89,7 @@ def python_from_git(commit, tmp_path_factory):
     python = make_environment(tmp_path_factory.mktemp("git"))
     cheaply = "--config-settings=setup-args=-Dcpu_dispatch=false"
     cache = f"--cache-dir={python.parents[2]}/cache"
-    url = f"git+{SOURCE.as_uri()}@{commit}"
+    url = f"epicycle[cuda] @ git+{SOURCE.as_uri()}@{commit}"
     output_of(python, "-m", "pip", "install", cache, cheaply, url, CFLAGS="-O0")
     return python
 
