@@ -9,7 +9,7 @@ test(
     'EPICYCLE_TEST_STAND_IN': has_cuda_standin ? cuda_standin_dir : '',
     'OPENBLAS_NUM_THREADS': '1',
   },
-  depends: [product, test_needs.get('cuda', [])],
+  depends: [product, python_package, test_needs.get('cuda', [])],
   priority: 15,
   timeout: 600,
   suite: 'package',

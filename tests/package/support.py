@@ -3,6 +3,7 @@
 import functools
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -47,6 +48,14 @@ def build_example(libdir, folder):
 def need_driver(backend):
     if backend not in DRIVERS:
         pytest.skip(f"the {backend} driver was not built")
+
+
+def need_cuda_toolkit():
+    """Returns the toolkit's folder."""
+    nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if not nvcc or not STAND_IN:
+        pytest.skip("it needs nvcc and the CUDA stand-in")
+    return Path(nvcc).resolve().parents[1]
 
 
 @functools.cache
