@@ -51,6 +51,7 @@ import('pkgconfig').generate(
   libepicycle,
   description: 'FFTs and signal operations on CUDA, OpenCL, Vulkan and the CPU',
 )
+subdir('cmake')
 
 # A wheel is for the Python that builds it, and holds the modules inside its package. Otherwise the
 # package is only tested, with the system's Python, because that is where its packages put SciPy.

@@ -1,4 +1,6 @@
-/* The names of statuses, types and the version. */
+/* The names of statuses, types and the version, and exported copies of the inline functions. */
+#define EPI_INLINE EPI_API extern inline
+
 #include "base/error.h"
 
 const char *epi_version(void)

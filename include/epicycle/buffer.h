@@ -9,12 +9,12 @@ extern "C" {
 #endif
 
 typedef enum epi_memory {
-    EPI_MEMORY_DEVICE = 0, /* the device's own, and its fastest */
-    EPI_MEMORY_PINNED = 1  /* host memory that the device reaches without blocking the caller */
+    EPI_MEMORY_DEVICE = 0, /* the device's own memory, which is the fastest */
+    EPI_MEMORY_PINNED = 1  /* host memory that the device can access asynchronously */
 } epi_memory;
 
 /* Allocates `bytes` bytes, at least 1, with undefined contents. The caller destroys the buffer.
- * Threads and queues may share one, and order their writes themselves. */
+ * Threads and queues can share a buffer, but the caller must order their writes. */
 EPI_API epi_status epi_buffer_create(epi_context *context, epi_memory memory, int64_t bytes,
                                      epi_buffer **buffer);
 
@@ -23,21 +23,22 @@ EPI_API epi_status epi_buffer_create(epi_context *context, epi_memory memory, in
 EPI_API epi_status epi_buffer_wrap(epi_context *context, void *host, int64_t bytes,
                                    epi_buffer **buffer);
 
-/* Work already queued on the buffer completes unharmed; the call may wait for it. */
+/* Work that is already queued on the buffer still completes. The call may wait for it. */
 EPI_API void epi_buffer_destroy(epi_buffer *buffer);
 
-/* The host address of a pinned or wrapped buffer, good for the buffer's life. The host may touch
- * it whenever no unfinished work uses the same bytes. */
+/* The host address of a pinned or wrapped buffer, valid until the buffer is destroyed. The host
+ * can access any bytes that no unfinished work uses. */
 EPI_API epi_status epi_buffer_host(const epi_buffer *buffer, void **host);
 
 /* The buffer's size in bytes; 0 for NULL. */
 EPI_API int64_t epi_buffer_size(const epi_buffer *buffer);
 
-/* Transfers take their turn on the queue. Offsets are in bytes, and `bytes` may be 0.
+/* Transfers run in order with the queue's other work. As in memcpy(), the destination comes first,
+ * whereas runs and operations take their output last. Offsets are in bytes, and `bytes` may be 0.
  * - epi_upload has read `host` when it returns, so that memory may be reused at once.
  * - epi_download returns when `host` holds the data.
  * - epi_copy does not wait. Pinned or wrapped memory on either side may be reused once an event
- *   recorded after the copy completes. Its two ranges may not overlap. */
+ *   recorded after the copy completes. Its two ranges must not overlap. */
 EPI_API epi_status epi_upload(epi_queue *queue, epi_buffer *to, int64_t offset, const void *host,
                               int64_t bytes);
 EPI_API epi_status epi_download(epi_queue *queue, void *host, const epi_buffer *from,
@@ -54,8 +55,8 @@ typedef struct epi_view {
     uint32_t size;
     epi_type type;
     epi_buffer *buffer;
-    const void *host; /* in place of `buffer`; written through when the view is an output */
-    int64_t offset;   /* bytes from there to the element whose indices are all 0 */
+    const void *host; /* instead of `buffer`. Despite the const, an output is written here */
+    int64_t offset;   /* in bytes, from `buffer` or `host` to the element at index 0 */
     int32_t rank;
     int32_t is_constant;          /* non-zero: the operand is `constant`, at every index */
     int64_t shape[EPI_MAX_RANK];  /* row-major */
@@ -63,7 +64,7 @@ typedef struct epi_view {
     double constant[2];           /* real and imaginary parts, captured when a call is queued */
 } epi_view;
 
-/* Each gives a pointer to a view that lasts until the end of the enclosing block. */
+/* Each gives a pointer to a view that is valid until the end of the enclosing block. */
 #define EPI_VIEW(...) (&(epi_view){.size = sizeof(epi_view), __VA_ARGS__})
 /* `count` elements of a buffer, from element `first`. */
 #define EPI_RANGE(type_, buffer_, first, count)                                                    \

@@ -58,22 +58,22 @@ typedef struct epi_context_options {
      * a preference list as "cuda,cpu". Any letter case. With neither: a real GPU, else cpu. */
     const char *backend;
     const char *driver_path; /* EPICYCLE_DRIVER_PATH: absolute folders, with ':' between */
-    const char *cpu_isa;     /* EPICYCLE_CPU_ISA: "baseline", "avx2" or "avx512", as a cap */
-    epi_switch validate;     /* EPICYCLE_VALIDATE: check every call against the reference */
-    epi_log_level log;       /* EPICYCLE_LOG: "off", "error", "info" or "debug"; to stderr */
+    const char *cpu_isa; /* EPICYCLE_CPU_ISA: "baseline", "avx2" or "avx512", as an upper limit */
+    epi_switch validate; /* EPICYCLE_VALIDATE: check every call against the reference */
+    epi_log_level log;   /* EPICYCLE_LOG: "off", "error", "info" or "debug"; to stderr */
 
-    /* Plan as for a GPU with these limits, in order to inspect or test its schedules on another.
-     * None can raise a limit of the device. Backends that run on the host ignore them. */
+    /* Lower the GPU's limits to these values, to inspect or test the plans of a smaller GPU. They
+     * cannot raise a limit. Backends that run on the host ignore them. */
     int64_t shared_bytes;  /* shared memory of a work-group */
-    int64_t binding_bytes; /* the most of one buffer that a launch can address */
+    int64_t binding_bytes; /* the largest range of one buffer that a launch can address */
     int32_t grid_limit;    /* work-groups along one axis of a launch */
-    int32_t subgroup_size; /* threads that run in step: a warp or wavefront */
+    int32_t subgroup_size; /* threads that run in lockstep: a warp or wavefront */
 
     /* EPICYCLE_CACHE_DIR: an absolute folder in which compiled kernels and wisdom are kept, or
      * "off". With neither: epicycle in XDG_CACHE_HOME, else in ~/.cache. */
     const char *cache_dir;
 
-    /* EPI_FEATURE_ bits that the device must have. Devices that lack one are passed over. If that
+    /* EPI_FEATURE_ bits that the device must have. Devices that lack one are skipped. If that
      * leaves none, the call fails with EPI_ERROR_UNSUPPORTED. Listing devices ignores it. */
     uint64_t required_features;
 } epi_context_options;
@@ -84,16 +84,16 @@ typedef struct epi_context_options {
  * may use one context at once. */
 EPI_API epi_status epi_context_create(const epi_context_options *options, epi_context **context);
 
-/* Gives up the caller's handle. The device closes when the context's last object is destroyed. */
+/* Releases the caller's handle. The device stays open until the context's last object is gone. */
 EPI_API void epi_context_destroy(epi_context *context);
 
 /* Describes the context's device. Set info->size first. */
 EPI_API epi_status epi_context_device(const epi_context *context, epi_device_info *info);
 
 /* Calls `visit` for each device of the backends that options->backend names, or of all backends,
- * whatever EPICYCLE_BACKEND says; `options` may be NULL. A backend that cannot start is visited
- * once, with the reason in `problem`, which is otherwise NULL, and only its name in `info`. Both
- * last until `visit` returns. Thread-safe. */
+ * regardless of EPICYCLE_BACKEND; `options` may be NULL. `problem` is NULL for a usable device. A
+ * backend that cannot start is visited once, with the reason in `problem` and only its name in
+ * `info`. Both pointers are valid until `visit` returns. Thread-safe. */
 typedef void epi_device_visitor(void *user, const epi_device_info *info, const char *problem);
 EPI_API epi_status epi_list_devices(const epi_context_options *options, epi_device_visitor *visit,
                                     void *user);

@@ -2,7 +2,7 @@
  *
  * The caller destroys each plan, and runs it with plan.h's calls, out of place, from EPI_SLOT_IN to
  * EPI_SLOT_OUT, in either direction. Both arrays are packed; epi_plan_layout() gives their shapes.
- * Any threads may plan on one context at once. */
+ * Threads can plan on one context at once. */
 #ifndef EPICYCLE_CONVOLVE_H
 #define EPICYCLE_CONVOLVE_H
 

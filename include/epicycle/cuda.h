@@ -2,18 +2,17 @@
  * include this header, and this one needs none of CUDA's: a CUstream or cudaStream_t is a
  * struct CUstream_st *, and a CUcontext is a struct CUctx_st *.
  *
- * Nothing is copied and nothing changes owner. What the library adopts stays the caller's, who
- * keeps it alive until the object made from it is destroyed. What it hands out stays the library's,
- * and lasts as long as the object that it came from. Every call is thread-safe, and leaves the
- * thread's current context as it was. Stream 0 is the legacy default stream, whatever the
- * compiler's flags.
+ * Nothing is copied and nothing changes owner. The caller keeps each adopted handle alive until the
+ * object made from it is destroyed. A handle that the library returns is valid as long as the
+ * object that it came from. Every call is thread-safe, and leaves the thread's current context
+ * unchanged. Stream 0 is the legacy default stream, regardless of the compiler's flags.
  *
  * Graphs. Work that has been prepared, or has run once, may be queued while its stream is being
- * captured. A call that would wait, or read or write a plain pointer, is then refused and leaves
- * the capture unharmed. The queue keeps all that the graph needs of the library's, so destroy it
- * after the graph's last launch is done. Destroying a plan, buffer or queue waits for the whole
- * context, as cudaFree does, so it ruins the capture of any stream that has no queue here.
- * Destroying a wrapped buffer ruins any capture. */
+ * captured. A call that would wait, or read or write a plain pointer, then fails, and the capture
+ * stays valid. The queue holds the library's resources that the graph uses, so destroy it only
+ * after the graph's last launch is done. Like cudaFree, destroying a plan, buffer or queue waits
+ * for the whole context, which invalidates a capture on any stream that has not been adopted as a
+ * queue. Destroying a wrapped buffer invalidates every capture. */
 #ifndef EPICYCLE_CUDA_H
 #define EPICYCLE_CUDA_H
 
@@ -27,9 +26,9 @@ extern "C" {
 struct CUctx_st;
 struct CUstream_st;
 
-/* Opens a context on the caller's, or with NULL on the calling thread's current one. `options` may
- * be NULL, and its backend is ignored. A program that uses CUDA's runtime alone need not call this:
- * the backend "cuda:N" is in the runtime's context for device N already. */
+/* Opens a context that works in the CUDA context `native`, or in the thread's current one if that
+ * is NULL. `options` may be NULL, and its backend is ignored. Programs that use CUDA's runtime API
+ * do not need this: the backend "cuda:N" already works in the runtime's context for device N. */
 EPI_API epi_status epi_cuda_adopt_context(struct CUctx_st *native,
                                           const epi_context_options *options,
                                           epi_context **context);
@@ -50,8 +49,8 @@ EPI_API epi_status epi_cuda_buffer_handle(const epi_buffer *buffer, void **point
 
 /* ---- Bare pointers. These calls cannot tell whether an array stays inside its allocation ---- */
 
-/* A buffer whose offsets are device addresses, through which any call takes a bare pointer; NULL
- * unless the context is CUDA's. The context owns it. */
+/* A pseudo-buffer whose offsets are device addresses, so that any view can refer to a device
+ * pointer. The context owns it. Returns NULL if the context's backend is not cuda. */
 EPI_API epi_buffer *epi_cuda_address_space(epi_context *context);
 
 /* A view of `count` elements at a device pointer. */
@@ -66,7 +65,7 @@ EPI_API epi_status epi_cuda_prepare(const epi_plan *plan, epi_direction directio
 /* Queues a run on any stream of the context, with no queue or buffer. in == out is in place.
  * `scratch` is device memory at a multiple of 64 bytes that no other unfinished run uses, or NULL
  * if the run takes none. Once prepared, the call allocates nothing. A graph that captures it needs
- * the plan. A run in place whose two layouts differ is refused: it needs a queue. */
+ * the plan. A run in place whose two layouts differ fails here: use a queue for it. */
 EPI_API epi_status epi_cuda_exec(const epi_plan *plan, struct CUstream_st *stream,
                                  epi_direction direction, const void *in, void *out, void *scratch);
 

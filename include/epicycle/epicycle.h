@@ -1,20 +1,21 @@
-/* Epicycle: FFTs and signal operations on CUDA, OpenCL, Vulkan or the CPU. Includes every topic.
+/* Epicycle: FFTs and signal operations on CUDA, OpenCL, Vulkan or the CPU. This header includes the
+ * whole portable interface. C++ programs can include epicycle.hpp instead.
  *
- * Rules that hold for every header, except where a comment says otherwise:
+ * These rules hold for every header, except where a comment says otherwise.
  * - Errors. A call that fails returns a status other than EPI_OK, and epi_last_error() says why. A
- *   call refused for its arguments writes no data. No pointer may be NULL.
- * - Ownership. A call that makes an object gives it to the caller to destroy, or on failure sets
- *   the handle to NULL. Every epi_..._destroy() accepts NULL, and objects may be destroyed in any
- *   order. The library keeps no pointer to a struct, array or string that it is given.
- * - Threads. Any threads may make any calls at once, on the same objects too, but a queue, stream
- *   or pipeline serves one at a time. No thread may be in a call on an object that is destroyed.
- * - Structs start with their own size in bytes, those that the library fills in as well. A field
- *   left at zero takes its default. A library older than the program refuses a field that it does
- *   not know with EPI_ERROR_UNSUPPORTED, unless it is zero, and fills in such a field with zero.
- * - Macros set the size in C; other languages, C++ included, zero the struct and set `size`.
- *   EPI_FFT(), EPI_MPI_FFT(), EPI_CONTEXT_OPTIONS() and each EPI_..._INFO() give a struct. The rest
- *   give a pointer to one, which lasts until the end of the enclosing block.
- * - A later release may add values to any enum, statuses included.
+ *   call that rejects its arguments writes no data. Pointers must not be NULL.
+ * - Ownership. The caller owns each object that a call creates, and must destroy it. On failure the
+ *   handle is set to NULL. Every epi_..._destroy() accepts NULL, and objects can be destroyed in
+ *   any order. The library keeps no pointer to a struct, array or string that is passed to it.
+ * - Threads. Threads can call the library at the same time, and can share its objects. However, a
+ *   queue, stream or pipeline must be used by one thread at a time, and an object must not be
+ *   destroyed while another thread is in a call that uses it.
+ * - Structs. Set `size` to the struct's size in bytes, also where the library fills in the rest. A
+ *   field that is zero takes its default. If the library is older than the program, it writes zero
+ *   to the fields that it does not know, and fails with EPI_ERROR_UNSUPPORTED if an input sets one.
+ * - Macros set `size` in C. EPI_FFT(), EPI_MPI_FFT(), EPI_CONTEXT_OPTIONS() and each EPI_..._INFO()
+ *   give a struct. The others give a pointer to one, valid until the end of the enclosing block.
+ * - Enums. A later release can add values to any enum, including the statuses.
  */
 #ifndef EPICYCLE_H
 #define EPICYCLE_H

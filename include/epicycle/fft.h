@@ -33,14 +33,14 @@ typedef enum epi_scaling {
     EPI_SCALE_ORTHO = 3    /* 1/sqrt(N) on both; cosine and sine transforms become orthogonal */
 } epi_scaling;
 
-/* Where one side's data lies. Offsets and strides count that side's elements: complex values
- * where they are interleaved, and otherwise scalars. */
+/* The layout of the input or the output in memory. Offsets and strides count elements, which are
+ * complex values if the parts are interleaved, and otherwise scalars. */
 typedef struct epi_layout {
     uint32_t size;
     epi_type storage; /* the scalar: EPI_F16, EPI_BF16, EPI_F32 or EPI_F64. Default: precision */
-    int64_t split;    /* non-zero: imaginary parts are in a slot of their own, laid out alike */
+    int64_t split;    /* non-zero: imaginary parts have their own slot, with the same layout */
     int64_t offset;   /* from the run's pointer to the first stored element */
-    int64_t distance; /* from a row of the batch to the next. Default: just past the row */
+    int64_t distance; /* from one array of the batch to the next. Default: no gap */
     /* One for each dimension, of either sign. All zero: packed, except that the rows of real
      * data are padded to 2(n/2+1) for a real transform in place. */
     int64_t stride[EPI_MAX_RANK];
@@ -71,22 +71,23 @@ typedef struct epi_fft_desc {
     int64_t batch;
     epi_scaling scaling;
     /* The dimensions to transform; the others are further batch axes. Negative ones count from
-     * the end. A real transform halves the last one listed. Default: all, in order. */
+     * the end. A real transform halves the last one listed. The default is all axes, in order,
+     * whereas epi_pipe_fft() defaults to the last axis alone. */
     int32_t axis_count;
     int32_t axes[EPI_MAX_RANK];
-    double factor;        /* multiplies the result as well, in either direction. Default: 1 */
+    double factor;        /* an extra scale factor, in either direction. Default: 1 */
     const epi_layout *in; /* NULL: packed */
     const epi_layout *out;
-    /* NULL: the context's wisdom, else the planner's choice. With a schedule, even one that pins
-     * nothing, wisdom is neither used nor changed. */
+    /* If NULL, the plan uses the context's wisdom, or else the planner's choice. With a schedule,
+     * even an empty one, wisdom is neither used nor changed. */
     const epi_schedule *schedule;
-    /* Positive: unless wisdom has the answer, time schedules for at most about this long, on
-     * memory of the planner's own, and take the fastest. What is pinned stays pinned. */
+    /* If positive, and wisdom has no entry, the planner times schedules for up to about this long
+     * and takes the fastest. It uses its own memory, and keeps the parameters in `schedule`. */
     double tune_seconds;
 } epi_fft_desc;
 #define EPI_FFT(...) ((epi_fft_desc){.size = sizeof(epi_fft_desc), __VA_ARGS__})
 
-/* Plans a transform. The caller destroys the plan. Any threads may plan on one context at once.
+/* Plans a transform. The caller destroys the plan. Threads can plan on one context at once.
  * A run out of place never changes its input. */
 EPI_API epi_status epi_plan_fft(epi_context *context, const epi_fft_desc *desc, epi_plan **plan);
 

@@ -3,8 +3,8 @@
  * struct _cl_mem *, and so on.
  *
  * Nothing is copied and nothing changes owner. The library retains what it adopts, and releases it
- * when the caller destroys the object made from it. What it hands out is not retained, and lasts
- * as long as the object that it came from. Every call is thread-safe. */
+ * when the caller destroys the object made from it. A handle that it returns is not retained, and
+ * is valid as long as the object that it came from. Every call is thread-safe. */
 #ifndef EPICYCLE_OPENCL_H
 #define EPICYCLE_OPENCL_H
 
@@ -21,15 +21,15 @@ struct _cl_command_queue;
 struct _cl_mem;
 struct _cl_event;
 
-/* Opens a context on one device of the caller's; NULL is its first. `options` may be NULL, and its
- * backend is ignored. */
+/* Opens a context on one device of the OpenCL context `native`, or on its first device if `device`
+ * is NULL. `options` may be NULL, and its backend is ignored. */
 EPI_API epi_status epi_opencl_adopt_context(struct _cl_context *native,
                                             struct _cl_device_id *device,
                                             const epi_context_options *options,
                                             epi_context **context);
 
 /* Makes a queue whose work goes to an in-order queue of that device, in order with the caller's
- * own. Each call on it flushes it, and destroying it waits for it. */
+ * own. Every call on the new queue flushes `native`, and destroying it waits for `native`. */
 EPI_API epi_status epi_opencl_adopt_queue(epi_context *context, struct _cl_command_queue *native,
                                           epi_queue **queue);
 
@@ -43,7 +43,7 @@ EPI_API epi_status epi_opencl_adopt_buffer(epi_context *context, struct _cl_mem 
 EPI_API epi_status epi_opencl_adopt_image(epi_context *context, struct _cl_mem *native, int32_t x,
                                           int32_t y, epi_buffer **image);
 
-/* Makes an event that is complete when the caller's is, and flushes the queue that has it. */
+/* Makes an event that is complete when `native` is, and flushes the command queue of `native`. */
 EPI_API epi_status epi_opencl_adopt_event(epi_context *context, struct _cl_event *native,
                                           epi_event **event);
 
@@ -56,7 +56,7 @@ EPI_API epi_status epi_opencl_queue_handle(const epi_queue *queue,
                                            struct _cl_command_queue **native);
 EPI_API epi_status epi_opencl_buffer_handle(const epi_buffer *buffer, struct _cl_mem **native);
 
-/* The handle lasts until the event is next recorded. It is NULL for an event that is complete
+/* The handle is valid until the event is next recorded. It is NULL for an event that is complete
  * because it was never recorded, or was recorded on the blocking queue. */
 EPI_API epi_status epi_opencl_event_handle(const epi_event *event, struct _cl_event **native);
 

@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-/* A queue runs its work in order, and a GPU does so after the call has returned. One thread at a
- * time may use it. It owns the scratch memory of its runs. The caller destroys it. */
+/* A queue runs its work in order. On a GPU, calls return before their work is done. One thread at
+ * a time can use a queue. It owns the scratch memory of its runs. The caller destroys it. */
 EPI_API epi_status epi_queue_create(epi_context *context, epi_queue **queue);
 
 /* Waits for the queue's work, then frees it. */
@@ -20,19 +20,19 @@ EPI_API void epi_queue_destroy(epi_queue *queue);
  * epi_queue_destroy() leaves it alone. */
 EPI_API epi_queue *epi_context_queue(epi_context *context);
 
-/* Returns when all that was queued is done. */
+/* Blocks until all of the queue's work is done. */
 EPI_API epi_status epi_queue_finish(epi_queue *queue);
 
-/* An event marks a point in a queue. One that was never recorded is complete. Any threads may
- * wait for it or poll it at once, but not while one records it. The caller destroys it, and may
- * do so while it is pending. */
+/* An event marks a point in a queue. An event that was never recorded is complete. Several threads
+ * can wait for it or poll it at once, but not while another records it. The caller destroys it,
+ * and can do so while it is pending. */
 EPI_API epi_status epi_event_create(epi_context *context, epi_event **event);
 EPI_API void epi_event_destroy(epi_event *event);
 
-/* Moves the event to the present end of the queue. Waits made earlier keep the earlier point. */
+/* Moves the event to the current end of the queue. Earlier waits still use the earlier point. */
 EPI_API epi_status epi_event_record(epi_event *event, epi_queue *queue);
 
-/* Holds the queue's later work until the event is complete. */
+/* Makes the queue's later work wait until the event is complete. It does not block the host. */
 EPI_API epi_status epi_queue_wait(epi_queue *queue, epi_event *event);
 
 /* Blocks until the event is complete. */

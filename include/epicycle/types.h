@@ -1,4 +1,4 @@
-/* Element types, and the handles that every topic shares. */
+/* Element types, and the handles that the other headers share. */
 #ifndef EPICYCLE_TYPES_H
 #define EPICYCLE_TYPES_H
 
@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define EPI_MAX_RANK 8   /* dimensions of an array, a plan's batch apart */
+#define EPI_MAX_RANK 8   /* dimensions of an array, not counting a plan's batch */
 #define EPI_MAX_SLOTS 16 /* arrays and constants that one run can bind */
 
 typedef struct epi_context epi_context;
@@ -19,8 +19,8 @@ typedef struct epi_queue epi_queue;
 typedef struct epi_event epi_event;
 typedef struct epi_plan epi_plan;
 
-/* A complex type is two of its scalar type, real part first, and its value is the scalar's plus
- * EPI_COMPLEX_BIT. */
+/* A complex element is a pair of scalars, with the real part first. Its enum value is that of its
+ * scalar type plus EPI_COMPLEX_BIT. */
 #define EPI_COMPLEX_BIT 16
 typedef enum epi_type {
     EPI_TYPE_DEFAULT = 0,
@@ -46,28 +46,33 @@ typedef enum epi_type {
     EPI_CF64 = 27
 } epi_type;
 
-static inline int epi_type_is_complex(epi_type type)
+/* The library also exports the next five functions, for foreign-function interfaces. */
+#ifndef EPI_INLINE
+#define EPI_INLINE static inline
+#endif
+
+EPI_INLINE int epi_type_is_complex(epi_type type)
 {
     return ((int)type & EPI_COMPLEX_BIT) != 0;
 }
 
-static inline epi_type epi_type_scalar(epi_type type)
+EPI_INLINE epi_type epi_type_scalar(epi_type type)
 {
     return (epi_type)((int)type & ~EPI_COMPLEX_BIT);
 }
 
-static inline epi_type epi_type_complex(epi_type type)
+EPI_INLINE epi_type epi_type_complex(epi_type type)
 {
     return (epi_type)((int)type | EPI_COMPLEX_BIT);
 }
 
-static inline int epi_type_is_float(epi_type type)
+EPI_INLINE int epi_type_is_float(epi_type type)
 {
     return epi_type_scalar(type) >= EPI_F16 && epi_type_scalar(type) <= EPI_F64;
 }
 
 /* Bytes in one element; 0 for a value that is not a type. */
-static inline int epi_type_size(epi_type type)
+EPI_INLINE int epi_type_size(epi_type type)
 {
     static const unsigned char sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 2, 2,  4, 8, 0, 0,
                                           0, 0, 0, 2, 2, 0, 4, 0, 8, 16, 4, 4, 8, 16};

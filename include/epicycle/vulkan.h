@@ -2,10 +2,10 @@
  * its command buffers. epicycle.h does not include this header, and this one needs none of
  * Vulkan's: a VkDevice is a struct VkDevice_T *, and so on.
  *
- * Nothing is copied and nothing changes owner. What the library adopts stays the caller's, who
- * keeps it alive until the object made from it is destroyed and the work that uses it is done. What
- * it hands out stays the library's, and lasts as long as the object that it came from. Calls are
- * thread-safe unless they say otherwise.
+ * Nothing is copied and nothing changes owner. The caller keeps each adopted handle alive until the
+ * object made from it is destroyed and the work that uses it is done. A handle that the library
+ * returns is valid as long as the object that it came from. Calls are thread-safe unless they say
+ * otherwise.
  *
  * Barriers. The library's commands run in the COMPUTE_SHADER and TRANSFER stages, with SHADER_READ,
  * SHADER_WRITE, TRANSFER_READ and TRANSFER_WRITE access. Each is preceded by a memory barrier from
@@ -30,7 +30,7 @@ struct VkQueue_T;
 struct VkCommandBuffer_T;
 struct VkPhysicalDeviceFeatures2;
 
-/* VkBuffer and VkImageView, which are integers where pointers are narrow. */
+/* VkBuffer and VkImageView, which are integers on 32-bit systems. */
 #if UINTPTR_MAX > UINT32_MAX
 typedef struct VkBuffer_T *epi_vk_buffer;
 typedef struct VkImageView_T *epi_vk_image_view;
@@ -54,11 +54,11 @@ typedef struct epi_vulkan_device {
      * and bufferDeviceAddress where they are on. */
     const struct VkPhysicalDeviceFeatures2 *features;
 
-    /* A queue that can compute. It takes the work of every epi_queue, and the tables of plans. */
+    /* A compute queue. It runs the work of every epi_queue, and uploads the tables of plans. */
     struct VkQueue_T *queue;
     uint64_t queue_family;
-    /* Called around each of the library's submissions, from the thread that is in the library, so
-     * never hold the lock in a call. Both may be NULL if no other thread then uses the queue. */
+    /* Called before and after each submission, on the thread that called the library, so do not
+     * hold the lock while calling it. Both may be NULL if no other thread uses the queue. */
     void (*lock_queue)(void *user);
     void (*unlock_queue)(void *user);
     void *user;
@@ -75,7 +75,7 @@ EPI_API epi_status epi_vulkan_adopt_device(const epi_vulkan_device *native,
 typedef struct epi_vulkan_buffer {
     uint32_t size;
     /* Its VkBufferUsageFlags. Kernels need STORAGE_BUFFER; transfers, and a run in place whose two
-     * layouts differ, TRANSFER_SRC or TRANSFER_DST; and an array that passes maxStorageBufferRange
+     * layouts differ, TRANSFER_SRC or TRANSFER_DST; and an array that exceeds maxStorageBufferRange
      * needs SHADER_DEVICE_ADDRESS. */
     uint32_t usage;
     epi_vk_buffer buffer;

@@ -15,7 +15,7 @@ typedef enum epi_window_kind {
     EPI_WINDOW_BLACKMAN_HARRIS = 3,
     EPI_WINDOW_FLAT_TOP = 4,
     EPI_WINDOW_KAISER = 5, /* the parameter is beta, from 0 to 700 */
-    EPI_WINDOW_TUKEY = 6,  /* the parameter is alpha, the tapered share, from 0 to 1 */
+    EPI_WINDOW_TUKEY = 6,  /* the parameter is alpha, the tapered fraction, from 0 to 1 */
     EPI_WINDOW_BOXCAR = 7,
     EPI_WINDOW_BARTLETT = 8,
     EPI_WINDOW_TRIANGLE = 9,       /* SciPy's triang: unlike Bartlett's, its ends are not 0 */

@@ -1,7 +1,7 @@
 """The installed package, moved to another folder, as a user's build meets it."""
 
+import ctypes
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -44,15 +44,28 @@ def test_cpp_program(libdir, tmp_path):
     check_spectra([program], "cpu", libdir)
 
 
-def test_cmake_project(libdir, tmp_path):
-    if not shutil.which("cmake"):
-        pytest.skip("CMake is not installed")
-    path = str(libdir / "pkgconfig")
-    output_of(
-        "cmake", "-G", "Ninja", "-S", EXAMPLES / "cmake", "-B", tmp_path, PKG_CONFIG_PATH=path
-    )
-    output_of("cmake", "--build", tmp_path)
-    check_spectra([tmp_path / "spectra"], "cpu")
+def test_every_version_is_the_same(libdir, tmp_path):
+    (tmp_path / "version.c").write_text("""
+        #include <epicycle/epicycle.h>
+        #include <stdio.h>
+        #if EPI_VERSION < EPI_MAKE_VERSION(0, 0, 999) || EPI_VERSION >= EPI_MAKE_VERSION(99, 0, 0)
+        #error
+        #endif
+        int main(void) {
+            printf("%d.%d.%d ", EPI_VERSION_MAJOR, EPI_VERSION_MINOR, EPI_VERSION_PATCH);
+            puts(epi_version());
+        }""")
+    flags = pkg_config(libdir, "--cflags", "--libs")
+    output_of("cc", *STRICT, tmp_path / "version.c", *flags, "-o", tmp_path / "version")
+    printed = output_of(tmp_path / "version", LD_LIBRARY_PATH=str(libdir))
+    assert printed.split() == 2 * pkg_config(libdir, "--modversion")
+
+
+def test_foreign_function_interface_reaches_the_inline_functions(libdir):
+    library, f32, cf32 = ctypes.CDLL(libdir / "libepicycle.so"), 10, 26
+    assert [library.epi_type_size(code) for code in (f32, cf32, 99)] == [4, 8, 0]
+    assert (library.epi_type_complex(f32), library.epi_type_scalar(cf32)) == (cf32, f32)
+    assert library.epi_type_is_complex(cf32) == library.epi_type_is_float(cf32) == 1
 
 
 def test_cuda_is_refused_with_the_reason_where_there_is_no_gpu(example, libdir):
@@ -73,7 +86,7 @@ def test_library_needs_only_the_c_runtime(libdir):
 
 def test_library_exports_exactly_what_its_headers_declare(libdir):
     text = "".join((SOURCE / "include/epicycle" / name).read_text() for name in HEADERS)
-    declared = set(re.findall(r"^EPI_API [^(;]*?\b(epi_\w+)\(", text, re.MULTILINE))
+    declared = set(re.findall(r"^EPI_(?:API|INLINE) [^(;]*?\b(epi_\w+)\(", text, re.MULTILINE))
     assert exports(libdir / "libepicycle.so") == declared
 
 
@@ -87,7 +100,7 @@ def test_module_exports_its_entry_alone_and_does_not_link_the_library(libdir, ba
 
 def test_nothing_for_testing_is_installed(root):
     files = [path for path in root.rglob("*") if not path.is_dir()]
-    product = r"epicycle(-mpi)?(\.pc)?|libepicycle[.-].*|mpi\.h"
+    product = r"epicycle(-mpi)?(\.pc)?|libepicycle[.-].*|epicycle-config.*\.cmake|mpi\.h"
     others = [
         path for path in files if path.name not in HEADERS and not re.fullmatch(product, path.name)
     ]

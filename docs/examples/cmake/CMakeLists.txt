@@ -1,9 +1,8 @@
-# Builds the first example against an installed Epicycle.
+# Builds the first example against an installed Epicycle. If that is not in a standard place, name
+# its prefix: cmake -S . -B build -DCMAKE_PREFIX_PATH=/opt/epicycle
 cmake_minimum_required(VERSION 3.13)
 project(spectra C)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(EPICYCLE REQUIRED IMPORTED_TARGET epicycle)
-
+find_package(epicycle 0.1 REQUIRED)
 add_executable(spectra ../spectra.c ../spectra_main.c)
-target_link_libraries(spectra PRIVATE PkgConfig::EPICYCLE)
+target_link_libraries(spectra PRIVATE epicycle::epicycle)

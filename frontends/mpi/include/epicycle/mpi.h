@@ -3,7 +3,7 @@
  *
  * Every rank makes a collective call, and makes them all in the same order. Such a call succeeds on
  * all of them, or fails on all with one status and one epi_last_error(), which starts "rank N: " if
- * the fault was not everyone's. Only a rank that cannot reach the others fails alone: one whose
+ * only some ranks failed. Only a rank that cannot reach the others fails alone: one whose
  * communicator or plan is null, or whose MPI reports a failure (EPI_ERROR_DRIVER).
  *
  * The functions call MPI from the calling thread, so MPI's level of thread support says which
@@ -19,14 +19,14 @@
 extern "C" {
 #endif
 
-/* Collective. As epi_context_create(), but the ranks on one machine share it out: they take in turn
- * the backend's devices of the best kind that they are allowed, and each one's default number of
+/* Collective. As epi_context_create(), but the ranks on one machine divide its resources. The
+ * backend's best kind of device is assigned to them round-robin, and each rank's default number of
  * threads is its share of the cores that it may run on. The caller destroys the context with
  * epi_context_destroy(). */
 EPI_API epi_status epi_mpi_context_create(MPI_Comm comm, const epi_context_options *options,
                                           epi_context **context);
 
-/* Collective. Makes a failure of any rank everyone's: it returns the `status` of the lowest rank
+/* Collective. Spreads any rank's failure to all ranks. It returns the `status` of the lowest rank
  * where that is not EPI_OK, with that rank's epi_last_error(). */
 EPI_API epi_status epi_mpi_agree(MPI_Comm comm, epi_status status);
 
@@ -38,7 +38,7 @@ typedef struct epi_mpi_box {
     int64_t extent[3];
 } epi_mpi_box;
 
-/* The calling rank's box in an array of lengths `n`, shared out as evenly as may be. Slabs are cut
+/* The calling rank's box in an array of lengths `n`, divided as evenly as possible. Slabs are cut
  * across `axis` alone. Pencils keep `axis` whole, and cut the others on the squarest grid of those
  * that leave the fewest ranks empty. Neither call communicates. */
 EPI_API epi_status epi_mpi_slab(MPI_Comm comm, int dimensions, const int64_t *n, int axis,
@@ -69,7 +69,7 @@ typedef struct epi_mpi_fft_desc {
 typedef struct epi_mpi_plan epi_mpi_plan;
 
 /* Collective. Each rank's context may be on any backend. The plan works on a duplicate of `comm`,
- * so it never meets the caller's messages. The caller destroys it. */
+ * so its messages never mix with the caller's. The caller destroys it. */
 EPI_API epi_status epi_mpi_plan_fft(epi_context *context, MPI_Comm comm,
                                     const epi_mpi_fft_desc *desc, epi_mpi_plan **plan);
 
