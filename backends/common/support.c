@@ -7,9 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TEXT_BYTES 1024
-
 static const epi_services *_Atomic library;
+static _Thread_local char *redirected;
 
 void support_init(const epi_services *services)
 {
@@ -18,18 +17,26 @@ void support_init(const epi_services *services)
 
 void support_set_error(const char *format, ...)
 {
-    char text[TEXT_BYTES];
+    char text[SUPPORT_TEXT_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     const epi_services *services = library;
-    if (services) services->set_error(text);
+    if (redirected)
+        memcpy(redirected, text, strlen(text) + 1);
+    else if (services)
+        services->set_error(text);
+}
+
+void support_redirect_errors(char text[SUPPORT_TEXT_BYTES])
+{
+    redirected = text;
 }
 
 void write_text(epi_text_writer *write, void *user, const char *format, ...)
 {
-    char text[TEXT_BYTES];
+    char text[SUPPORT_TEXT_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);

@@ -14,6 +14,10 @@ void support_init(const epi_services *services);
 #define FAIL(status, ...) (support_set_error(__VA_ARGS__), (status))
 __attribute__((format(printf, 1, 2))) void support_set_error(const char *format, ...);
 
+/* From now on this thread's messages go to `text`, so that a helper thread can hand them over. */
+#define SUPPORT_TEXT_BYTES 1024
+void support_redirect_errors(char text[SUPPORT_TEXT_BYTES]);
+
 /* Returns a failure to the caller. Only for functions that have nothing to release. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \

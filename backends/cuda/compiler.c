@@ -23,6 +23,7 @@ epi_status cuda_compiler_init(cuda_compiler *compiler, void *library)
         return FAIL(EPI_ERROR_NO_DEVICE, "libnvrtc lacks %s: install CUDA 11.2 or later", missing);
 
     TRY(NVRTC_CALL(nvrtcVersion, &compiler->major, &compiler->minor));
+    cuda_open_nvrtc_builtins(compiler);
     TRY(NVRTC_CALL(nvrtcGetNumSupportedArchs, &compiler->architecture_count));
     if (compiler->architecture_count < 1 || compiler->architecture_count > MAX_ARCHITECTURES)
         return FAIL(EPI_ERROR_DRIVER, "NVRTC claims %d architectures",
@@ -62,9 +63,10 @@ static epi_status compile(const cuda_compiler *compiler, nvrtcProgram program, i
     char target_option[48];
     snprintf(target_option, sizeof target_option, "--gpu-architecture=%s_%d",
              is_native ? "sm" : "compute", target);
-    const char *options[] = {target_option, "--ptxas-options=-v"};
+    /* NVRTC 11 defaults to a C++ without alignas. */
+    const char *options[] = {target_option, "--std=c++17", "--ptxas-options=-v"};
 
-    nvrtcResult result = compiler->nvrtcCompileProgram(program, verbose ? 2 : 1, options);
+    nvrtcResult result = compiler->nvrtcCompileProgram(program, verbose ? 3 : 2, options);
     TRY(fetch(compiler, program, compiler->nvrtcGetProgramLogSize, compiler->nvrtcGetProgramLog,
               log));
     if (result != NVRTC_SUCCESS)

@@ -40,6 +40,13 @@ typedef struct cuda_compiler {
     int architectures[MAX_ARCHITECTURES]; /* rising */
 } cuda_compiler;
 
+/* A handle of dlopen for the NVRTC of this major version, or NULL. */
+void *cuda_open_nvrtc(int major);
+
+/* NVRTC opens its builtins by name, and so misses them unless their folder is on the loader's path
+ * or they are loaded already. This loads those that lie beside it, if any do. */
+void cuda_open_nvrtc_builtins(const cuda_compiler *compiler);
+
 /* Takes its functions from a handle of dlopen, which must stay open. */
 epi_status cuda_compiler_init(cuda_compiler *compiler, void *library);
 

@@ -50,13 +50,9 @@ static epi_status describe(int32_t index, CUdevice *id, attributes *has, epi_dev
     TRY(CUDA_CALL(cuDeviceTotalMem, &memory_bytes, *id));
     TRY(CUDA_CALL(cuDeviceGetName, info->name, sizeof info->name, *id));
 
-    /* CUDA has no attribute for a device that is not hardware, so its name must say so. */
-    if (strstr(info->name, "emulated"))
-        info->kind = EPI_DEVICE_SOFTWARE;
-    else
-        info->kind = has->integrated ? EPI_DEVICE_INTEGRATED_GPU : EPI_DEVICE_DISCRETE_GPU;
-    info->features =
-        EPI_FEATURE_F64 | (architecture_of(has) >= OLDEST_F16_ARCHITECTURE ? EPI_FEATURE_F16 : 0);
+    info->kind = has->integrated ? EPI_DEVICE_INTEGRATED_GPU : EPI_DEVICE_DISCRETE_GPU;
+    info->features = EPI_FEATURE_F64 | EPI_FEATURE_F32_SUBNORMALS | EPI_FEATURE_F64_SUBNORMALS |
+                     (architecture_of(has) >= OLDEST_F16_ARCHITECTURE ? EPI_FEATURE_F16 : 0);
     info->memory_bytes = memory_bytes;
     info->max_buffer_bytes = 0;
     snprintf(info->version, sizeof info->version, "CUDA %d.%d, NVRTC %d.%d, sm_%d",

@@ -1,23 +1,32 @@
 /* Opens libcuda and libnvrtc, and gives CUDA's errors their meaning. */
 #include "cuda/module.h"
+#include "gpu/runtime/vendor.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 
 #define OLDEST_VERSION 11020
 
 cuda_libraries cuda;
 
+/* Errors that older headers lack. The driver that runs the module may still return them. */
+enum {
+    ERROR_DEVICE_UNAVAILABLE = 46,
+    ERROR_CONTAINED = 226,
+    ERROR_TENSOR_MEMORY_LEAK = 721,
+    ERROR_MPS_CLIENT_TERMINATED = 810,
+    ERROR_EXTERNAL_DEVICE = 911
+};
+
 static epi_status status_of(CUresult result)
 {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY: return EPI_ERROR_MEMORY;
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return EPI_ERROR_LIMIT;
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_STUB_LIBRARY:
-    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+    case ERROR_DEVICE_UNAVAILABLE:
     case CUDA_ERROR_SYSTEM_NOT_READY:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE: return EPI_ERROR_NO_DEVICE;
@@ -34,12 +43,10 @@ static epi_status status_of(CUresult result)
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
-    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
-    case CUDA_ERROR_EXTERNAL_DEVICE:
-#if CUDA_VERSION >= 12080
-    case CUDA_ERROR_CONTAINED:
-    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
-#endif
+    case ERROR_MPS_CLIENT_TERMINATED:
+    case ERROR_EXTERNAL_DEVICE:
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
     case CUDA_ERROR_DEINITIALIZED: return EPI_ERROR_DEVICE_LOST;
     default: return EPI_ERROR_DRIVER;
     }
@@ -119,9 +126,7 @@ static epi_status load_compiler(void)
     bool found = false;
     TRY(find_oldest_architecture(&oldest_gpu));
     for (int major = newest; major >= OLDEST_VERSION / 1000; major--) {
-        char soname[32];
-        snprintf(soname, sizeof soname, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
-        void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
+        void *library = cuda_open_nvrtc(major);
         if (!library) continue;
         cuda_compiler compiler = {0};
         TRY(cuda_compiler_init(&compiler, library));
@@ -133,8 +138,15 @@ static epi_status load_compiler(void)
     if (found) return EPI_OK;
     return FAIL(EPI_ERROR_NO_DEVICE,
                 "NVRTC was not found: install it from CUDA %d or older, as the driver needs, and "
-                "put the folder of its libnvrtc.so in LD_LIBRARY_PATH",
+                "set CUDA_HOME, or name the folder of its libnvrtc.so in EPICYCLE_NVRTC_PATH",
                 newest);
+}
+
+static epi_status load_both(void *unused)
+{
+    (void)unused;
+    TRY(load_driver());
+    return load_compiler();
 }
 
 /* A failure is tried afresh each time, which gives each caller the reason. */
@@ -145,8 +157,7 @@ epi_status cuda_load(void)
     pthread_mutex_lock(&lock);
     epi_status status = EPI_OK;
     if (!loaded) {
-        status = load_driver();
-        if (status == EPI_OK) status = load_compiler();
+        status = gpu_call_vendor(load_both, NULL);
         loaded = status == EPI_OK;
     }
     pthread_mutex_unlock(&lock);

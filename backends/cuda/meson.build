@@ -1,3 +1,16 @@
+cuda_sources = files(
+  'capture.c',
+  'compiler.c',
+  'device.c',
+  'driver.c',
+  'find_nvrtc.c',
+  'kernel.c',
+  'library.c',
+  'memory.c',
+  'native.c',
+  'queue.c',
+)
+
 # Only the toolkit's headers are used: the module opens libcuda and libnvrtc when it runs.
 # A wheel takes them from NVIDIA's Python packages, which pyproject.toml requires.
 packaged_headers = []
@@ -24,15 +37,7 @@ if (
     'cuda': {
       'library': static_library(
         'cuda',
-        'capture.c',
-        'compiler.c',
-        'device.c',
-        'driver.c',
-        'kernel.c',
-        'library.c',
-        'memory.c',
-        'native.c',
-        'queue.c',
+        cuda_sources,
         include_directories: backends_inc,
         dependencies: cuda_headers,
         gnu_symbol_visibility: 'hidden',

@@ -2,6 +2,7 @@ gpu_lib = static_library(
   'gpu',
   'dialects/cuda.c',
   'dialects/glsl.c',
+  'dialects/glsl_int64.c',
   'dialects/opencl.c',
   'dialects/print.c',
   'fft/emit/butterfly.c',
@@ -36,6 +37,7 @@ gpu_lib = static_library(
   'runtime/kernel.c',
   'runtime/references.c',
   'runtime/staging.c',
+  'runtime/vendor.c',
   include_directories: backends_inc,
   gnu_symbol_visibility: 'hidden',
 )

@@ -1,7 +1,7 @@
 h100_compiler = []
 if 'cuda' in gpu_modules
   h100_compiler = declare_dependency(
-    sources: '../cuda/compiler.c',
+    sources: ['../cuda/compiler.c', '../cuda/find_nvrtc.c'],
     compile_args: '-DHAS_NVRTC_HEADER',
     dependencies: cuda_headers,
   )

@@ -6,9 +6,10 @@
 #ifdef HAS_NVRTC_HEADER
 #include "cuda/compiler.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { OLDEST_NVRTC = 11, NEWEST_NVRTC = 14 };
 
 /* A multiprocessor of compute capability 9.0. Each of its quarters holds whole warps. */
 enum {
@@ -54,10 +55,9 @@ static void write_report(const gpu_source *source, const char *report, epi_text_
 
 epi_status h100_explain_kernel(const gpu_source *source, epi_text_writer *write, void *user)
 {
-    static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"};
     void *library = NULL;
-    for (int i = 0; i < COUNT_OF(names) && !library; i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    for (int major = NEWEST_NVRTC; major >= OLDEST_NVRTC && !library; major--)
+        library = cuda_open_nvrtc(major);
     if (!library) {
         write(user, UNKNOWN "libnvrtc.so is not on the library path\n");
         return EPI_OK;
@@ -71,7 +71,6 @@ epi_status h100_explain_kernel(const gpu_source *source, epi_text_writer *write,
     if (status == EPI_OK) write_report(source, report, write, user);
     free(report);
     free(binary.data);
-    dlclose(library);
     return status;
 }
 

@@ -12,7 +12,8 @@
 
 #include "common/support.h"
 
-/* Operands of two types are converted to the later one, as in C. */
+/* Operands of two types are converted to the later one, as in C. Every device has the integer
+ * types, but the 64-bit ones are emulated, and so slow, where gpu_caps.has_i64 is false. */
 typedef enum ir_type {
     IR_BOOL,
     IR_I32,
@@ -117,7 +118,7 @@ ir_value ir_select(ir_value condition, ir_value if_true, ir_value if_false);
 ir_value ir_convert(ir_value a, ir_type type);
 ir_value ir_bitcast(ir_value a, ir_type type); /* between 32-bit types, or 64-bit ones */
 
-/* An IR_F64's bits, for devices that have no 64-bit integers. The words are IR_U32. */
+/* The halves of an IR_F64's bits, as IR_U32. */
 ir_value ir_low_word(ir_value a);
 ir_value ir_high_word(ir_value a);
 ir_value ir_from_words(ir_type type, ir_value low, ir_value high); /* any 64-bit type */

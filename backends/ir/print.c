@@ -108,6 +108,10 @@ static void print_constant(const ir_dialect *dialect, ir_value node, ir_text *te
     }
     long double number = ir_decode(node->type, node->bits);
     const char *const *literal = dialect->literal[node->type];
+    if (!literal[0]) {
+        ir_text_add(text, "%s(%" PRIu32 "u,%" PRIu32 "u)", dialect->type[node->type][0], low, high);
+        return;
+    }
     /* The least signed integer has no literal: its magnitude does not fit. */
     bool least =
         ir_is_signed(node->type) && number == -ldexpl(1, 8 * ir_type_bytes(node->type) - 1);
@@ -188,7 +192,7 @@ static const ir_spelling shared_spellings[] = {
 static const char *find_pattern(const ir_spelling *spelling, ir_value node)
 {
     unsigned from = node->operand[0] ? IR_MASK(node->operand[0]->type) : 0;
-    for (; spelling->pattern; spelling++)
+    for (; spelling && spelling->pattern; spelling++)
         if (spelling->opcode == node->opcode && (!spelling->precise || node->precise) &&
             (!spelling->types || spelling->types & IR_MASK(node->type)) &&
             (!spelling->from || spelling->from & from))
@@ -198,7 +202,8 @@ static const char *find_pattern(const ir_spelling *spelling, ir_value node)
 
 static void print_spelling(const ir_dialect *dialect, ir_value node, ir_text *text)
 {
-    const char *pattern = find_pattern(dialect->spellings, node);
+    const char *pattern = find_pattern(dialect->device_spellings, node);
+    if (!pattern) pattern = find_pattern(dialect->spellings, node);
     ir_print_pattern(dialect, node, pattern ? pattern : find_pattern(shared_spellings, node), text);
 }
 
@@ -311,7 +316,7 @@ static bool has_effect(ir_value node)
 }
 
 /* A node is live if it has an effect, or if a live node uses it or stands in it. What is set late
- * in a loop may be read early in it, so the axis pass is repeated. */
+ * in a loop may be read early in it, so the walk is repeated. */
 static void mark_live(ir_builder *builder)
 {
     for (ir_value node = builder->first; node; node = node->next) {
@@ -365,9 +370,9 @@ unsigned ir_print_statements(ir_builder *builder, const ir_dialect *dialect, ir_
     return types;
 }
 
-void ir_print_helpers(const ir_dialect *dialect, const ir_text *code, unsigned types, ir_text *text)
+static void print_needed(const ir_helper *helper, const ir_text *code, unsigned types,
+                         ir_text *text)
 {
-    const ir_helper *helper = dialect->helpers;
     int count = 0;
     while (helper[count].text) count++;
     bool needed[MAX_HELPERS] = {false};
@@ -379,4 +384,10 @@ void ir_print_helpers(const ir_dialect *dialect, const ir_text *code, unsigned t
     }
     for (int i = 0; i < count; i++)
         if (needed[i]) ir_text_add(text, "%s\n", helper[i].text);
+}
+
+void ir_print_helpers(const ir_dialect *dialect, const ir_text *code, unsigned types, ir_text *text)
+{
+    print_needed(dialect->helpers, code, types, text);
+    if (dialect->device_helpers) print_needed(dialect->device_helpers, code, types, text);
 }

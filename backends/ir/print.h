@@ -51,15 +51,19 @@ typedef struct ir_addressing {
 } ir_addressing;
 
 typedef struct ir_dialect {
-    const char *type[IR_TYPE_COUNT][3];    /* of width 1, 2 and 4 */
-    const char *literal[IR_TYPE_COUNT][2]; /* what stands before and after the digits */
-    const char *narrow_type[2];            /* unsigned, of 1 and 2 bytes; NULL if there is none */
-    const char *word_load, *word_store;    /* for narrow accesses that have no type */
-    const char *f32_suffix;                /* of the functions of <math.h> */
-    const char *vector[2];                 /* what stands before and after a wide value's parts */
+    const char *type[IR_TYPE_COUNT][3]; /* of width 1, 2 and 4 */
+    /* What stands before and after the digits. NULL: a 64-bit type is built from its two words. */
+    const char *literal[IR_TYPE_COUNT][2];
+    const char *narrow_type[2];         /* unsigned, of 1 and 2 bytes; NULL if there is none */
+    const char *word_load, *word_store; /* for narrow accesses that have no type */
+    const char *f32_suffix;             /* of the functions of <math.h> */
+    const char *vector[2];              /* what stands before and after a wide value's parts */
     ir_addressing bound, by_address;
     const ir_spelling *spellings; /* tried before those that the dialects share */
     const ir_helper *helpers;
+    /* For what one device lacks, or NULL. These spellings are tried first of all. */
+    const ir_spelling *device_spellings;
+    const ir_helper *device_helpers;
     int first_parameter;
     int deepest_expression; /* values used once are printed where they are used, up to this depth */
 } ir_dialect;

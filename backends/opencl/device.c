@@ -1,4 +1,5 @@
 /* Finds the OpenCL devices of every platform, and opens one, in a new context or the caller's. */
+#include "gpu/runtime/vendor.h"
 #include "opencl/module.h"
 
 #include <CL/cl_ext.h>
@@ -44,16 +45,25 @@ static epi_status copy_text(cl_device_id id, cl_device_info name, char *to, size
 
 static epi_status query_features(cl_device_id id, uint32_t *features)
 {
-    cl_bool has_images = CL_FALSE;
-    TRY(QUERY(id, CL_DEVICE_IMAGE_SUPPORT, has_images));
     char *extensions = NULL;
     epi_status status = query_text(id, CL_DEVICE_EXTENSIONS, &extensions);
-    if (status == EPI_OK)
-        *features = (strstr(extensions, "cl_khr_fp64") ? EPI_FEATURE_F64 : 0) |
-                    (strstr(extensions, "cl_khr_fp16") ? EPI_FEATURE_F16 : 0) |
-                    (has_images ? EPI_FEATURE_IMAGES : 0);
+    bool has_f64 = status == EPI_OK && strstr(extensions, "cl_khr_fp64");
+    bool has_f16 = status == EPI_OK && strstr(extensions, "cl_khr_fp16");
     free(extensions);
-    return status;
+    TRY(status);
+
+    /* Doubles always have subnormals and round to nearest. Halves may do neither. */
+    const cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    cl_device_fp_config single = 0, half = 0;
+    cl_bool has_images = CL_FALSE;
+    TRY(QUERY(id, CL_DEVICE_IMAGE_SUPPORT, has_images));
+    TRY(QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, single));
+    if (has_f16) TRY(QUERY(id, CL_DEVICE_HALF_FP_CONFIG, half));
+    *features = (has_f64 ? EPI_FEATURE_F64 | EPI_FEATURE_F64_SUBNORMALS : 0) |
+                ((half & ieee) == ieee ? EPI_FEATURE_F16 : 0) |
+                (single & CL_FP_DENORM ? EPI_FEATURE_F32_SUBNORMALS : 0) |
+                (has_images ? EPI_FEATURE_IMAGES : 0);
+    return EPI_OK;
 }
 
 static epi_status query_kind(cl_device_id id, epi_device_kind *kind)
@@ -62,7 +72,8 @@ static epi_status query_kind(cl_device_id id, epi_device_kind *kind)
     cl_bool unified = CL_FALSE;
     TRY(QUERY(id, CL_DEVICE_TYPE, type));
     TRY(QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified));
-    if (type & CL_DEVICE_TYPE_CPU) /* a simulator claims every type */
+    /* A simulator claims every type. */
+    if (!(type & CL_DEVICE_TYPE_GPU) || type & CL_DEVICE_TYPE_CPU)
         *kind = EPI_DEVICE_SOFTWARE;
     else
         *kind = unified ? EPI_DEVICE_INTEGRATED_GPU : EPI_DEVICE_DISCRETE_GPU;
@@ -86,15 +97,16 @@ static epi_status check_usable(cl_device_id id)
                 "the device is not available, or lacks the full profile of OpenCL 1.2");
 }
 
-/* A broken platform or device is passed over, but a want of memory must not hide a sound one. */
+/* A broken platform or device is skipped, but running out of memory must not hide a working one. */
 static epi_status only_memory(epi_status status)
 {
     return status == EPI_ERROR_MEMORY ? status : EPI_OK;
 }
 
 /* Discrete GPUs come first and software devices last, so that device 0 is the best. */
-static epi_status list_devices(void)
+static epi_status list_devices(void *unused)
 {
+    (void)unused;
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     epi_status status = OPENCL_CALL(clGetPlatformIDs, MAX_PLATFORMS, platforms, &platform_count);
@@ -135,7 +147,7 @@ static epi_status list_devices(void)
 static epi_status find_devices(void)
 {
     pthread_mutex_lock(&found.lock);
-    epi_status status = found.count ? EPI_OK : list_devices();
+    epi_status status = found.count ? EPI_OK : gpu_call_vendor(list_devices, NULL);
     pthread_mutex_unlock(&found.lock);
     return status;
 }
@@ -200,12 +212,14 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     device->rounds_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     /* NVIDIA reports 256 for any kernel, yet fits the registers to reqd_work_group_size. */
     device->trust_group_size = !is_nvidia;
+    device->runs_on_cpu = on_cpu;
     device->local_bytes = (int64_t)local_bytes;
     device->gpu.caps = (gpu_caps){
         .dialect = GPU_OPENCL,
         .has_f64 = info->features & EPI_FEATURE_F64,
         .has_f16 = info->features & EPI_FEATURE_F16,
         .has_i64 = true,
+        .emulates_fma = !(single & CL_FP_FMA),
         .has_8bit_storage = true,
         .has_16bit_storage = true,
         .has_addresses = true,
@@ -223,8 +237,9 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     return query_subgroup_size(device->id, vendor, on_cpu, &device->gpu.caps.subgroup_size);
 }
 
-static epi_status create_context(opencl_device *device)
+static epi_status create_context(void *argument)
 {
+    opencl_device *device = argument;
     cl_platform_id platform = NULL;
     TRY(OPENCL_CALL(clGetDeviceInfo, device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                     &platform, NULL));
@@ -249,7 +264,7 @@ static epi_status start_device(opencl_device *device, cl_context context,
     TRY(query_caps(device, &info));
     snprintf(device->gpu.identity, sizeof device->gpu.identity, "%s; %s", info.name, info.version);
     TRY(gpu_device_init(&device->gpu, options));
-    TRY(context ? retain_context(device, context) : create_context(device));
+    TRY(context ? retain_context(device, context) : gpu_call_vendor(create_context, device));
     cl_int code = CL_SUCCESS;
     device->map_queue = clCreateCommandQueue(device->context, device->id, 0, &code);
     return opencl_check(code, "clCreateCommandQueue");

@@ -1,4 +1,5 @@
 /* The OpenCL module's tables, its entry point, and the meaning of OpenCL's errors. */
+#include "gpu/runtime/vendor.h"
 #include "gpu/slots.h"
 #include "opencl/module.h"
 
@@ -15,7 +16,7 @@ epi_status opencl_check(cl_int code, const char *call)
         return FAIL(EPI_ERROR_DRIVER, "%s: the device is out of resources, or a kernel faulted",
                     call);
     case CL_INVALID_WORK_GROUP_SIZE:
-        return FAIL(EPI_ERROR_LIMIT, "%s: the kernel's work-group is past the device's limit",
+        return FAIL(EPI_ERROR_LIMIT, "%s: the kernel's work-group exceeds the device's limit",
                     call);
     case CL_DEVICE_NOT_AVAILABLE:
         return FAIL(EPI_ERROR_NO_DEVICE, "%s: the device is not available", call);
@@ -55,6 +56,7 @@ static const epi_driver driver = {
     .device_adopt = opencl_device_adopt,
     .adopt = opencl_adopt,
     .expose = opencl_expose,
+    .may_have_gpu = gpu_has_device_file,
 };
 
 const gpu_target opencl_target = {
@@ -62,6 +64,7 @@ const gpu_target opencl_target = {
     .kernel_create = opencl_kernel_create,
     .kernel_destroy = opencl_kernel_destroy,
     .launch = opencl_launch,
+    .try_kernel = opencl_try_kernel,
     .submit = opencl_queue_submit,
 };
 

@@ -7,12 +7,16 @@
 /* -w, because some compilers print their count of warnings to the program's standard error. */
 #define BUILD_OPTIONS "-cl-std=CL1.2 -w"
 
+/* PoCL compiles a kernel again for grids of this many threads or more, and that code serves all. */
+#define LARGE_GRID 65536
+
 typedef struct opencl_kernel {
     cl_program program;
     cl_kernel handle;
     /* Arguments are state of the kernel object, from clSetKernelArg until it is enqueued. */
     pthread_mutex_t lock;
     int group_size, buffer_count, parameter_count;
+    uint32_t images; /* a bit for each buffer */
 } opencl_kernel;
 
 static epi_status report_build_log(const opencl_device *device, cl_program program)
@@ -87,6 +91,7 @@ epi_status opencl_kernel_create(gpu_device *gpu, const gpu_source *source, const
     kernel->group_size = source->group_size;
     kernel->buffer_count = source->buffer_count;
     kernel->parameter_count = source->parameter_count;
+    kernel->images = source->read_images | source->written_images;
 
     epi_status status = build((opencl_device *)gpu, source, kernel);
     if (status == EPI_OK)
@@ -107,9 +112,8 @@ void opencl_kernel_destroy(gpu_device *gpu, void *handle)
     free(kernel);
 }
 
-static epi_status enqueue(cl_command_queue queue, const opencl_kernel *kernel,
-                          const int64_t groups[3], const gpu_binding *buffers,
-                          const uint32_t *parameters)
+static epi_status set_arguments(const opencl_kernel *kernel, const gpu_binding *buffers,
+                                const uint32_t *parameters)
 {
     cl_uint argument = 0;
     for (int i = 0; i < kernel->buffer_count; i++) {
@@ -119,13 +123,16 @@ static epi_status enqueue(cl_command_queue queue, const opencl_kernel *kernel,
                         &memory->buffer));
         TRY(OPENCL_CALL(clSetKernelArg, kernel->handle, argument++, sizeof origin, &origin));
     }
-    TRY(OPENCL_CALL(clSetKernelArg, kernel->handle, argument,
-                    kernel->parameter_count * sizeof *parameters, parameters));
+    return OPENCL_CALL(clSetKernelArg, kernel->handle, argument,
+                       kernel->parameter_count * sizeof *parameters, parameters);
+}
 
+static cl_int enqueue(const void *queue, const opencl_kernel *kernel, const int64_t groups[3])
+{
     size_t local[3] = {kernel->group_size, 1, 1};
     size_t global[3] = {groups[0] * local[0], groups[1], groups[2]};
-    return OPENCL_CALL(clEnqueueNDRangeKernel, queue, kernel->handle, 3, NULL, global, local, 0,
-                       NULL, NULL);
+    return clEnqueueNDRangeKernel(opencl_handle(queue), kernel->handle, 3, NULL, global, local, 0,
+                                  NULL, NULL);
 }
 
 epi_status opencl_launch(void *queue, void *handle, const int64_t groups[3],
@@ -133,7 +140,28 @@ epi_status opencl_launch(void *queue, void *handle, const int64_t groups[3],
 {
     opencl_kernel *kernel = handle;
     pthread_mutex_lock(&kernel->lock);
-    epi_status status = enqueue(opencl_handle(queue), kernel, groups, buffers, parameters);
+    epi_status status = set_arguments(kernel, buffers, parameters);
+    if (status == EPI_OK)
+        status = opencl_check(enqueue(queue, kernel, groups), "clEnqueueNDRangeKernel");
     pthread_mutex_unlock(&kernel->lock);
     return status;
+}
+
+/* Buffers may be NULL, but images may not, so a kernel that takes one is not tried. */
+epi_status opencl_try_kernel(void *queue, void *handle)
+{
+    const opencl_kernel *kernel = handle;
+    if (kernel->images) return EPI_OK;
+    static const uint32_t parameters[GPU_MAX_PARAMETERS];
+    opencl_memory none = {0};
+    gpu_binding buffers[GPU_MAX_BUFFERS] = {0};
+    for (int i = 0; i < kernel->buffer_count; i++) buffers[i].origin = (epi_ref){&none, INT64_MIN};
+    TRY(set_arguments(kernel, buffers, parameters));
+
+    bool on_cpu = ((const opencl_device *)((gpu_queue *)queue)->device)->runs_on_cpu;
+    int64_t groups[3] = {on_cpu ? divide_up(LARGE_GRID, kernel->group_size) : 1, 1, 1};
+    cl_int code = enqueue(queue, kernel, groups);
+    /* Here that means too few registers or too little local memory for so large a group. */
+    if (code == CL_OUT_OF_RESOURCES) code = CL_INVALID_WORK_GROUP_SIZE;
+    return opencl_check(code, "clEnqueueNDRangeKernel");
 }

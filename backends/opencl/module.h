@@ -17,6 +17,7 @@ typedef struct opencl_device {
     cl_command_queue map_queue; /* maps and unmaps pinned memory */
     bool rounds_division;       /* and square roots, correctly, on request */
     bool trust_group_size;      /* whether CL_KERNEL_WORK_GROUP_SIZE is the kernel's true limit */
+    bool runs_on_cpu;           /* whatever the options make the planner assume */
     int64_t local_bytes;
     pthread_mutex_t lock; /* of `queues` */
     opencl_queue *queues;
@@ -63,6 +64,7 @@ epi_status opencl_kernel_create(gpu_device *gpu, const gpu_source *source, const
 void opencl_kernel_destroy(gpu_device *gpu, void *handle);
 epi_status opencl_launch(void *queue, void *handle, const int64_t groups[3],
                          const gpu_binding *buffers, const uint32_t *parameters);
+epi_status opencl_try_kernel(void *queue, void *handle);
 
 /* memory.c */
 epi_status opencl_memory_create(void *opened, epi_allocation *allocation);

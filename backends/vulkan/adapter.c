@@ -1,4 +1,5 @@
 /* The process's Vulkan instance, and what a physical device of it, or of the caller's, can do. */
+#include "gpu/runtime/vendor.h"
 #include "vulkan/module.h"
 
 #include <inttypes.h>
@@ -167,8 +168,9 @@ static void add_adapter(const vulkan_adapter *model, VkPhysicalDevice handle)
     if (adapter->family_queues > 0 && adapter->features12.timelineSemaphore) found.count++;
 }
 
-static epi_status find_adapters(void)
+static epi_status find_adapters(void *unused)
 {
+    (void)unused;
     /* The highest version that we use: 1.3 only to ask for the largest buffer. */
     vulkan_adapter model = {vkGetInstanceProcAddr, .instance_version = VK_API_VERSION_1_3};
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -246,10 +248,48 @@ const vulkan_adapter *vulkan_adapter_at(int32_t index)
 epi_status vulkan_device_count(int32_t *count)
 {
     pthread_mutex_lock(&found.lock);
-    epi_status status = found.count ? EPI_OK : find_adapters();
+    epi_status status = found.count ? EPI_OK : gpu_call_vendor(find_adapters, NULL);
     *count = found.count;
     pthread_mutex_unlock(&found.lock);
     return status;
+}
+
+/* The widths, among those in use, for which a mode can be set. A device may need one setting for
+ * all widths, or for 16 and 64 bits together. */
+static unsigned settable(unsigned used, bool f16, bool f32, bool f64,
+                         VkShaderFloatControlsIndependence independence)
+{
+    unsigned offered = (f16 ? VULKAN_F16 : 0) | (f32 ? VULKAN_F32 : 0) | (f64 ? VULKAN_F64 : 0);
+    unsigned tied = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL ? 0
+                    : independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE
+                        ? used
+                        : used & ~VULKAN_F32;
+    return used & offered & (tied & ~offered ? ~tied : ~0u);
+}
+
+static vulkan_float_modes float_modes_for(const VkPhysicalDeviceVulkan12Properties *has,
+                                          unsigned used)
+{
+#define OFFERED(mode) has->mode##16, has->mode##32, has->mode##64
+    return (vulkan_float_modes){
+        .keeps_specials = settable(used, OFFERED(shaderSignedZeroInfNanPreserveFloat),
+                                   VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL),
+        .rounds_to_nearest =
+            settable(used, OFFERED(shaderRoundingModeRTEFloat), has->roundingModeIndependence),
+        .keeps_subnormals =
+            settable(used, OFFERED(shaderDenormPreserveFloat), has->denormBehaviorIndependence),
+    };
+}
+
+/* f16 has so little range that a scaled transform loses 17 dB where subnormals are flushed. On such
+ * a device it is not used, and the library computes in f32. */
+vulkan_float_modes vulkan_adapter_float_modes(const vulkan_adapter *adapter)
+{
+    unsigned used = VULKAN_F32 | (adapter->features10.features.shaderFloat64 ? VULKAN_F64 : 0);
+    vulkan_float_modes with_f16 = float_modes_for(&adapter->properties12, used | VULKAN_F16);
+    if (adapter->features12.shaderFloat16 && with_f16.keeps_subnormals & VULKAN_F16)
+        return with_f16;
+    return float_modes_for(&adapter->properties12, used);
 }
 
 gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)
@@ -259,7 +299,7 @@ gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)
     gpu_caps caps = {
         .dialect = GPU_GLSL,
         .has_f64 = adapter->features10.features.shaderFloat64,
-        .has_f16 = adapter->features12.shaderFloat16,
+        .has_f16 = vulkan_adapter_float_modes(adapter).keeps_subnormals & VULKAN_F16,
         .has_i64 = adapter->features10.features.shaderInt64,
         .has_8bit_storage = adapter->features12.storageBuffer8BitAccess,
         .has_16bit_storage = adapter->features11.storageBuffer16BitAccess,
@@ -288,8 +328,12 @@ gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter)
 void vulkan_adapter_info(const vulkan_adapter *adapter, epi_device_info *info)
 {
     info->kind = kind_of(&adapter->properties);
+    unsigned subnormals = vulkan_adapter_float_modes(adapter).keeps_subnormals;
     info->features = (adapter->features10.features.shaderFloat64 ? EPI_FEATURE_F64 : 0) |
-                     (adapter->features12.shaderFloat16 ? EPI_FEATURE_F16 : 0) | EPI_FEATURE_IMAGES;
+                     (subnormals & VULKAN_F16 ? EPI_FEATURE_F16 : 0) |
+                     (subnormals & VULKAN_F32 ? EPI_FEATURE_F32_SUBNORMALS : 0) |
+                     (subnormals & VULKAN_F64 ? EPI_FEATURE_F64_SUBNORMALS : 0) |
+                     EPI_FEATURE_IMAGES;
     info->memory_bytes = 0;
     for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++) {
         const VkMemoryHeap *heap = &adapter->memory.memoryHeaps[i];

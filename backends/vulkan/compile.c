@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 /* Reword this when the options below change, so that cached kernels are left behind. */
-#define OPTIONS "SPIR-V 1.5, unoptimised, with float modes, rounding, aliasing and fixed fma"
+#define OPTIONS                                                                                    \
+    "SPIR-V 1.5, unoptimised, with float modes, rounding, subnormals, aliasing and fixed fma"
 
 void vulkan_identify_compiler(vulkan_device *device)
 {

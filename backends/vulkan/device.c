@@ -1,10 +1,12 @@
 /* Opens a Vulkan device, or adopts the caller's, and makes its lanes. */
+#include "gpu/runtime/vendor.h"
 #include "vulkan/module.h"
 
 #include <stdlib.h>
 
-static epi_status create_handle(vulkan_device *device)
+static epi_status create_handle(void *argument)
 {
+    vulkan_device *device = argument;
     const vulkan_adapter *adapter = device->adapter;
     float priorities[VULKAN_LANES];
     for (int i = 0; i < VULKAN_LANES; i++) priorities[i] = 0.5f;
@@ -56,7 +58,7 @@ static epi_status start_device(vulkan_device *device, const vulkan_adapter *adap
     vulkan_identify_compiler(device);
     TRY(gpu_device_init(&device->gpu, options));
     device->handle = device->adopted.device;
-    if (!device->handle) TRY(create_handle(device));
+    if (!device->handle) TRY(gpu_call_vendor(create_handle, device));
     TRY(vulkan_find_device_functions(adapter->vk.vkGetDeviceProcAddr, device->handle, &device->vk));
     return create_lanes(device);
 }

@@ -1,5 +1,6 @@
 /* The Vulkan module's tables, its entry point, and the meaning of Vulkan's errors. */
 #include "gpu/runtime/staging.h"
+#include "gpu/runtime/vendor.h"
 #include "gpu/slots.h"
 #include "vulkan/module.h"
 
@@ -49,6 +50,7 @@ static const epi_driver driver = {
     .expose = vulkan_expose,
     .queue_is_recording = vulkan_queue_is_recording,
     .queue_restart = vulkan_recording_restart,
+    .may_have_gpu = gpu_has_device_file,
 };
 
 const gpu_target vulkan_target = {
@@ -57,6 +59,10 @@ const gpu_target vulkan_target = {
     .kernel_create = vulkan_kernel_create,
     .kernel_destroy = gpu_let_go,
     .launch = vulkan_launch,
+    .try_kernel = vulkan_try_kernel,
+    .staging_create = vulkan_staging_create,
+    .staging_flush = vulkan_staging_flush,
+    .staging_invalidate = vulkan_staging_invalidate,
     .submit = vulkan_queue_submit,
 };
 

@@ -32,6 +32,8 @@
     X(vkAllocateMemory)                                                                            \
     X(vkFreeMemory)                                                                                \
     X(vkBindBufferMemory)                                                                          \
+    X(vkFlushMappedMemoryRanges)                                                                   \
+    X(vkInvalidateMappedMemoryRanges)                                                              \
     X(vkMapMemory)                                                                                 \
     X(vkCreateShaderModule)                                                                        \
     X(vkDestroyShaderModule)                                                                       \

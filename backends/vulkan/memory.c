@@ -5,31 +5,53 @@
 #include <stdlib.h>
 
 #define LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-#define MAPPED (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+#define VISIBLE VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
+#define COHERENT VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+#define ORDINARY                                                                                   \
+    (LOCAL | VISIBLE | COHERENT | CACHED) /* other flags need features of their own                \
+                                           */
+#define LARGEST_ATOM 256                  /* the most that nonCoherentAtomSize may be */
 
-/* Vulkan lists the types with fewer other flags, and the faster ones, first. */
-static int find_type(const vulkan_adapter *adapter, uint32_t allowed, VkMemoryPropertyFlags flags)
-{
-    for (uint32_t i = 0; i < adapter->memory.memoryTypeCount; i++)
-        if ((allowed >> i & 1) && (adapter->memory.memoryTypes[i].propertyFlags & flags) == flags)
-            return (int)i;
-    return -1;
-}
+/* The properties to look for, best first. The host reads uncached memory many times more slowly. */
+typedef struct memory_use {
+    bool is_mapped;
+    int count;
+    VkMemoryPropertyFlags wanted[3];
+} memory_use;
 
-static epi_status choose_type(const vulkan_adapter *adapter, const VkMemoryRequirements *needs,
-                              bool pinned, uint32_t *chosen)
+static const memory_use for_device = {false, 2, {LOCAL, 0}};
+static const memory_use for_caller = {true, 2, {VISIBLE | COHERENT | CACHED, VISIBLE | COHERENT}};
+static const memory_use for_staging = {
+    true, 3, {VISIBLE | COHERENT | CACHED, VISIBLE | CACHED, VISIBLE | COHERENT}};
+
+/* Tries the best type of each heap in turn, until one has room. Vulkan lists the types with fewer
+ * other flags, and the faster ones, first. */
+static epi_status allocate_from_a_heap(const vulkan_device *device, const memory_use *use,
+                                       uint32_t allowed, VkMemoryAllocateInfo *request,
+                                       vulkan_memory *memory)
 {
-    int type = find_type(adapter, needs->memoryTypeBits, pinned ? MAPPED | CACHED : LOCAL);
-    if (type < 0) type = find_type(adapter, needs->memoryTypeBits, MAPPED);
-    if (type < 0) return FAIL(EPI_ERROR_DRIVER, "the Vulkan device has no memory for buffers");
-    uint64_t heap = adapter->memory.memoryHeaps[adapter->memory.memoryTypes[type].heapIndex].size;
-    if (needs->size > heap)
-        return FAIL(EPI_ERROR_MEMORY,
-                    "a buffer of %" PRIu64 " bytes is larger than the device's heap of %" PRIu64,
-                    (uint64_t)needs->size, heap);
-    *chosen = type;
-    return EPI_OK;
+    const VkPhysicalDeviceMemoryProperties *has = &device->adapter->memory;
+    uint32_t tried_heaps = 0;
+    for (int choice = 0; choice < use->count; choice++)
+        for (uint32_t i = 0; i < has->memoryTypeCount; i++) {
+            VkMemoryPropertyFlags flags = has->memoryTypes[i].propertyFlags;
+            uint32_t heap = has->memoryTypes[i].heapIndex;
+            if (!(allowed >> i & 1) || tried_heaps >> heap & 1 || flags & ~ORDINARY ||
+                use->wanted[choice] & ~flags)
+                continue;
+            tried_heaps |= 1u << heap;
+            if (request->allocationSize > has->memoryHeaps[heap].size) continue;
+            request->memoryTypeIndex = i;
+            memory->is_coherent = flags & COHERENT;
+            epi_status status =
+                VULKAN_CREATE(device, memory->allocation, vkAllocateMemory, request);
+            if (status != EPI_ERROR_MEMORY) return status;
+        }
+    if (!tried_heaps) return FAIL(EPI_ERROR_DRIVER, "the Vulkan device has no memory for buffers");
+    return FAIL(EPI_ERROR_MEMORY,
+                "out of device memory: no heap has room for a buffer of %" PRIu64 " bytes",
+                (uint64_t)request->allocationSize);
 }
 
 VkDeviceAddress vulkan_address_of(const vulkan_device *device, VkBuffer buffer)
@@ -39,20 +61,19 @@ VkDeviceAddress vulkan_address_of(const vulkan_device *device, VkBuffer buffer)
     return device->vk.vkGetBufferDeviceAddress(device->handle, &which);
 }
 
-static epi_status allocate(const vulkan_device *device, epi_allocation *request,
-                           vulkan_memory *memory)
+static epi_status allocate(const vulkan_device *device, const memory_use *use,
+                           epi_allocation *request, vulkan_memory *memory)
 {
-    bool pinned = request->kind == EPI_ALLOCATE_PINNED;
     bool addressed = device->gpu.caps.has_addresses;
-    VkBufferCreateInfo create = {
+    VkBufferCreateInfo buffer = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = memory->bytes,
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                  VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  (addressed ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0),
     };
-    TRY(VULKAN_CREATE(device, memory->buffer, vkCreateBuffer, &create));
-    memory->usage = create.usage;
+    TRY(VULKAN_CREATE(device, memory->buffer, vkCreateBuffer, &buffer));
+    memory->usage = buffer.usage;
     VkMemoryRequirements needs;
     device->vk.vkGetBufferMemoryRequirements(device->handle, memory->buffer, &needs);
 
@@ -61,12 +82,11 @@ static epi_status allocate(const vulkan_device *device, epi_allocation *request,
     VkMemoryAllocateInfo size = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                  .pNext = addressed ? &flags : NULL,
                                  .allocationSize = needs.size};
-    TRY(choose_type(device->adapter, &needs, pinned, &size.memoryTypeIndex));
-    TRY(VULKAN_CREATE(device, memory->allocation, vkAllocateMemory, &size));
+    TRY(allocate_from_a_heap(device, use, needs.memoryTypeBits, &size, memory));
     TRY(VULKAN_CALL(device, vkBindBufferMemory, device->handle, memory->buffer, memory->allocation,
                     0));
     if (addressed) memory->address = vulkan_address_of(device, memory->buffer);
-    if (!pinned) return EPI_OK;
+    if (!use->is_mapped) return EPI_OK;
     return VULKAN_CALL(device, vkMapMemory, device->handle, memory->allocation, 0, VK_WHOLE_SIZE, 0,
                        &request->host);
 }
@@ -95,14 +115,11 @@ epi_status vulkan_memory_start(vulkan_memory **memory)
     return EPI_OK;
 }
 
-epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
+static epi_status create(vulkan_device *device, const memory_use *use, epi_allocation *allocation)
 {
-    vulkan_device *device = opened;
-    if (allocation->kind == EPI_ALLOCATE_WRAP)
-        return FAIL(EPI_ERROR_UNSUPPORTED, "Vulkan cannot pin the caller's memory");
     if (allocation->bytes > device->gpu.caps.max_buffer_bytes)
         return FAIL(EPI_ERROR_LIMIT,
-                    "a buffer of %" PRId64 " bytes is past this Vulkan device's limit of %" PRId64,
+                    "a buffer of %" PRId64 " bytes exceeds this Vulkan device's limit of %" PRId64,
                     allocation->bytes, device->gpu.caps.max_buffer_bytes);
     vulkan_memory *memory;
     TRY(vulkan_memory_start(&memory));
@@ -112,13 +129,51 @@ epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
     uint32_t most = device->adapter->properties.limits.maxMemoryAllocationCount;
     epi_status status =
         device->allocations++ < most
-            ? allocate(device, allocation, memory)
+            ? allocate(device, use, allocation, memory)
             : FAIL(EPI_ERROR_LIMIT, "this Vulkan device holds at most %u buffers and tables", most);
     if (status == EPI_OK)
         allocation->memory = memory;
     else
         release(&device->gpu, &memory->held);
     return status;
+}
+
+epi_status vulkan_memory_create(void *opened, epi_allocation *allocation)
+{
+    if (allocation->kind == EPI_ALLOCATE_WRAP)
+        return FAIL(EPI_ERROR_UNSUPPORTED, "Vulkan cannot pin the caller's memory");
+    return create(opened, allocation->kind == EPI_ALLOCATE_PINNED ? &for_caller : &for_device,
+                  allocation);
+}
+
+epi_status vulkan_staging_create(void *opened, epi_allocation *allocation)
+{
+    return create(opened, &for_staging, allocation);
+}
+
+/* Staging chunks start and end at multiples of the largest atom. */
+static VkMappedMemoryRange mapped_range(epi_ref first, int64_t bytes)
+{
+    return (VkMappedMemoryRange){.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
+                                 .memory = ((const vulkan_memory *)first.memory)->allocation,
+                                 .offset = first.offset,
+                                 .size = round_up(bytes, LARGEST_ATOM)};
+}
+
+epi_status vulkan_staging_flush(void *opened, epi_ref first, int64_t bytes)
+{
+    const vulkan_device *device = opened;
+    if (((const vulkan_memory *)first.memory)->is_coherent) return EPI_OK;
+    VkMappedMemoryRange range = mapped_range(first, bytes);
+    return VULKAN_CALL(device, vkFlushMappedMemoryRanges, device->handle, 1, &range);
+}
+
+epi_status vulkan_staging_invalidate(void *opened, epi_ref first, int64_t bytes)
+{
+    const vulkan_device *device = opened;
+    if (((const vulkan_memory *)first.memory)->is_coherent) return EPI_OK;
+    VkMappedMemoryRange range = mapped_range(first, bytes);
+    return VULKAN_CALL(device, vkInvalidateMappedMemoryRanges, device->handle, 1, &range);
 }
 
 void vulkan_memory_destroy(void *opened, void *handle)

@@ -31,6 +31,13 @@ typedef struct vulkan_adapter {
     int64_t max_buffer_bytes;
 } vulkan_adapter;
 
+/* For each floating-point mode, the widths for which kernels set it. Bit i stands for 16 << i. */
+enum { VULKAN_F16 = 1, VULKAN_F32 = 2, VULKAN_F64 = 4 };
+typedef struct vulkan_float_modes {
+    unsigned keeps_specials; /* NaN, infinities and the sign of zero */
+    unsigned rounds_to_nearest, keeps_subnormals;
+} vulkan_float_modes;
+
 /* Our queues take lanes in turn, and lanes take the device's queues in turn. A lane's timeline
  * counts its submissions. Only submitted values are ever waited for, so no wait can hold back the
  * work that it waits for, even where all lanes have one VkQueue. */
@@ -60,6 +67,7 @@ typedef struct vulkan_memory {
     VkBuffer buffer;
     VkBufferUsageFlags usage;
     VkDeviceMemory allocation;
+    bool is_coherent;
     VkDeviceAddress address; /* 0 without the feature */
     int64_t bytes;
     VkDescriptorImageInfo image;
@@ -107,6 +115,7 @@ const vulkan_adapter *vulkan_adapter_at(int32_t index);
 /* Describes the caller's device, and gives its place among the instance's that we can use. */
 epi_status vulkan_adapter_adopt(const epi_vulkan_device *native, vulkan_adapter *adapter,
                                 int32_t *index);
+vulkan_float_modes vulkan_adapter_float_modes(const vulkan_adapter *adapter);
 gpu_caps vulkan_adapter_caps(const vulkan_adapter *adapter);
 void vulkan_adapter_info(const vulkan_adapter *adapter, epi_device_info *info);
 epi_status vulkan_device_count(int32_t *count);
@@ -145,6 +154,9 @@ epi_status vulkan_add_copy(const vulkan_device *device, VkCommandBuffer commands
 /* memory.c */
 epi_status vulkan_memory_create(void *opened, epi_allocation *allocation);
 void vulkan_memory_destroy(void *opened, void *handle);
+epi_status vulkan_staging_create(void *opened, epi_allocation *allocation);
+epi_status vulkan_staging_flush(void *opened, epi_ref first, int64_t bytes);
+epi_status vulkan_staging_invalidate(void *opened, epi_ref first, int64_t bytes);
 /* Memory with one holder, and nothing in it yet. */
 epi_status vulkan_memory_start(vulkan_memory **memory);
 VkDeviceAddress vulkan_address_of(const vulkan_device *device, VkBuffer buffer);
@@ -162,6 +174,7 @@ epi_status vulkan_queue_finish(void *handle);
 epi_status vulkan_queue_wait(void *handle, void *event);
 epi_status vulkan_launch(void *handle, void *kernel, const int64_t groups[3],
                          const gpu_binding *buffers, const uint32_t *parameters);
+epi_status vulkan_try_kernel(void *handle, void *kernel);
 epi_status vulkan_copy(void *handle, epi_ref to, epi_ref from, int64_t bytes);
 epi_status vulkan_event_create(void *opened, void **event);
 epi_status vulkan_event_record(void *event, void *handle);

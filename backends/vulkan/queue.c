@@ -237,6 +237,23 @@ epi_status vulkan_launch(void *handle, void *kernel, const int64_t groups[3],
     return status;
 }
 
+/* A GPU's driver has made machine code with the pipeline. A software one does it at the first
+ * dispatch, even of no groups. The queue of an adopted device is used only when it must be. */
+epi_status vulkan_try_kernel(void *handle, void *kernel)
+{
+    vulkan_queue *queue = handle;
+    const vulkan_device *device = vulkan_device_of(queue);
+    const vulkan_kernel *tried = kernel;
+    if (device->adapter->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU ||
+        device->adopted.device || tried->read_images || tried->written_images)
+        return EPI_OK;
+    static const uint32_t parameters[GPU_MAX_PARAMETERS];
+    gpu_binding buffers[GPU_MAX_BUFFERS];
+    for (int i = 0; i < GPU_MAX_BUFFERS; i++)
+        buffers[i] = (gpu_binding){{queue->words, 0}, 0, GPU_MEMORY_GRAIN};
+    return vulkan_launch(queue, kernel, (int64_t[]){0, 1, 1}, buffers, parameters);
+}
+
 epi_status vulkan_copy(void *handle, epi_ref to, epi_ref from, int64_t bytes)
 {
     if (vulkan_is_recording(handle)) return vulkan_recording_copy(handle, to, from, bytes);

@@ -11,6 +11,7 @@
 /* The devices among which epi_context_create() would take the first. */
 typedef struct candidates {
     bool is_named; /* the backend string is not the default */
+    uint64_t required_features;
     epi_device_info first;
     int count;
     int32_t index[MOST_DEVICES];
@@ -26,6 +27,7 @@ static void consider_device(void *user, const epi_device_info *info, const char 
 {
     candidates *found = user;
     if (problem || (!found->is_named && info->kind < EPI_DEVICE_INTEGRATED_GPU)) return;
+    if (found->required_features & ~(uint64_t)info->features) return;
     const bool is_same_backend = strcmp(info->backend, found->first.backend) == 0;
     if (found->count == 0 ||
         (info->kind > found->first.kind && (is_same_backend || !found->is_named))) {
@@ -82,6 +84,7 @@ static epi_status find_candidates(const epi_context_options *given, epi_context_
     options->size = sizeof *options;
     options->backend = text_or_variable(options->backend, "EPICYCLE_BACKEND");
     found->is_named = options->backend != NULL;
+    found->required_features = options->required_features;
     return epi_list_devices(options, consider_device, found);
 }
 

@@ -22,7 +22,7 @@ conformance_parts = {
   },
   'lengths': {'files': ['large', 'lengths', 'smooth'], 'seconds': 60},
   'layouts': {'files': ['axes', 'layouts', 'precisions', 'trigonometric'], 'seconds': 60},
-  'reported inputs': {'files': ['reports'], 'seconds': 30, 'whole': true},
+  'reported inputs': {'files': ['device_quirks', 'reports'], 'seconds': 30, 'whole': true},
   'random transforms': {'files': ['gpu_schedules', 'property', 'schedules'], 'seconds': 60},
   'pipelines': {'files': ['pipelines', 'streams'], 'seconds': 30, 'each_isa': true},
   'pipelines at random, and their fusion': {
@@ -83,6 +83,19 @@ foreach name, part : conformance_parts
       timeout: 3000,
       suite: ['conformance'] + (part.get('forks', false) ? ['forks'] : []),
     )
+  endforeach
+  foreach device, other : other_devices
+    if other['backend'] in part.get('backends', [other['backend']])
+      test(
+        '@0@ on @1@'.format(name, device),
+        with_extra,
+        args: [other['arguments'], conformance, selection],
+        env: test_backends[other['backend']],
+        depends: test_needs[other['backend']],
+        timeout: 3000,
+        suite: 'extras',
+      )
+    endif
   endforeach
 endforeach
 

@@ -39,7 +39,7 @@ long double edge_value(epi_type type, int index)
         return within(facts, edges[index]);
     }
     const long double epsilon = ldexpl(1, 1 - facts.digits);
-    const long double tiny = facts.least_normal * (compiles_kernels() ? 2 : 3 * epsilon);
+    const long double tiny = facts.least_normal * (keeps_subnormals(type) ? 3 * epsilon : 2);
     const long double edges[EDGE_COUNT] = {0,
                                            -0.0,
                                            1,

@@ -16,7 +16,7 @@ type_facts facts_of(epi_type type);
 #define EDGE_COUNT 24
 
 /* Zeros, ones, ties, the extremes and their neighbours, infinities and NaN, as the type has them.
- * Subnormals are among them only on the host, since a GPU may flush them. */
+ * Subnormals are among them where the device keeps them. */
 long double edge_value(epi_type type, int index);
 
 /* An edge value, a modest one, or one of any magnitude. */

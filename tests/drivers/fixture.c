@@ -3,6 +3,7 @@
 #include "gpu/slots.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -103,4 +104,54 @@ void expect_words(const fixture *on, void *queue, void *memory, int count, uint3
     for (int i = 0; i < count; i++)
         EXPECT(words[i] == value, "word %d is %u, not %u", i, words[i], value);
     free(words);
+}
+
+void transform_an_impulse(epi_context *context, int n)
+{
+    float(*data)[2] = test_alloc(n * (int64_t)sizeof *data);
+    data[1][0] = 1;
+    epi_plan *plan;
+    EXPECT_OK(epi_plan_fft(context, &EPI_FFT(.rank = 1, .n = {n}, .batch = 1), &plan));
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, data, data));
+    for (int k = 0; k < n; k++) {
+        const double angle = -2 * M_PI * k / n;
+        EXPECT(hypot(data[k][0] - cos(angle), data[k][1] - sin(angle)) < 1e-5, "bin %d is wrong",
+               k);
+    }
+    epi_plan_destroy(plan);
+    free(data);
+}
+
+/* Half precision shows in the error, which single precision would make a thousand times smaller. */
+void transform_in_f16(epi_context *context)
+{
+    enum { N = 240 };
+    float data[N][2] = {[1] = {1, 0}};
+    epi_plan *plan;
+    EXPECT_OK(epi_plan_fft(context,
+                           &EPI_FFT(.rank = 1, .n = {N}, .batch = 1, .precision = EPI_F16,
+                                    .in = EPI_LAYOUT(.storage = EPI_F32),
+                                    .out = EPI_LAYOUT(.storage = EPI_F32)),
+                           &plan));
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, data, data));
+    double worst = 0;
+    for (int k = 0; k < N; k++) {
+        const double angle = -2 * M_PI * k / N;
+        worst = fmax(worst, hypot(data[k][0] - cos(angle), data[k][1] - sin(angle)));
+    }
+    EXPECT(worst > 1e-5 && worst < 4e-3, "the error is %g", worst);
+    epi_plan_destroy(plan);
+}
+
+void add_and_sum(epi_context *context)
+{
+    enum { COUNT = 100000 };
+    float *x = test_alloc(COUNT * sizeof *x), total = 0;
+    for (int i = 0; i < COUNT; i++) x[i] = (float)(i % 4);
+    epi_queue *queue = epi_context_queue(context);
+    const epi_view *all = EPI_ARRAY(EPI_F32, x, COUNT);
+    EXPECT_OK(epi_add(queue, all, all, all, NULL));
+    EXPECT_OK(epi_sum(queue, all, EPI_ARRAY(EPI_F32, &total, 1), NULL));
+    ck_assert_float_eq(total, 3 * COUNT);
+    free(x);
 }

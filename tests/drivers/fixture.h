@@ -46,4 +46,9 @@ epi_status launch_now(const fixture *on, void *queue, const gpu_kernel *kernel,
 /* Downloads `count` words and expects `value` in each. */
 void expect_words(const fixture *on, void *queue, void *memory, int count, uint32_t value);
 
+/* Small pieces of work through the public API, which check their own results. */
+void transform_an_impulse(epi_context *context, int n);
+void transform_in_f16(epi_context *context);
+void add_and_sum(epi_context *context);
+
 #endif

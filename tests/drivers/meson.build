@@ -9,7 +9,14 @@ fixture_dep = declare_dependency(
 
 test('kernel caches', executable('caches', 'caches.c', dependencies: fixture_dep), suite: 'drivers')
 
-driver_tests = executable('drivers', 'launches.c', 'ordering.c', dependencies: fixture_dep)
+driver_tests = executable(
+  'drivers',
+  'host_process.c',
+  'integers.c',
+  'launches.c',
+  'ordering.c',
+  dependencies: fixture_dep,
+)
 foreach backend : modules.keys()
   test(
     'driver on ' + backend,
@@ -20,6 +27,49 @@ foreach backend : modules.keys()
     timeout: 600,
     suite: ['drivers', 'bundle'],
   )
+endforeach
+
+altered_tests = {}
+foreach backend, api : {'opencl': opencl_dep, 'vulkan': vulkan_deps[0]}
+  if modules.has_key(backend)
+    altered_tests += {
+      backend: executable(
+        'altered-' + backend,
+        'altered_@0@.c'.format(backend),
+        dependencies: [fixture_dep, api],
+      ),
+    }
+    test(
+      'altered devices on ' + backend,
+      altered_tests[backend],
+      env: test_backends[backend],
+      depends: test_needs[backend],
+      priority: 8,
+      timeout: 600,
+      suite: 'drivers',
+    )
+  endif
+endforeach
+
+foreach device, other : other_devices
+  commands = {'driver': driver_tests}
+  if is_variable('epicycle_cli')
+    commands += {'validate': [epicycle_cli, 'validate', '--all', '--backend', other['backend']]}
+  endif
+  if other['backend'] == 'opencl'
+    commands += {'f16 arithmetic': [altered_tests['opencl'], 'computes_in_f16']}
+  endif
+  foreach name, command : commands
+    test(
+      '@0@ on @1@'.format(name, device),
+      with_extra,
+      args: [other['arguments'], command],
+      env: test_backends[other['backend']],
+      depends: test_needs[other['backend']],
+      timeout: 3000,
+      suite: 'extras',
+    )
+  endforeach
 endforeach
 
 # OpenCL's compiler, and its cache, are the vendor's.
@@ -86,18 +136,52 @@ if has_cuda_standin
     suite: 'drivers',
   )
 
+  nvrtc_tests = executable(
+    'nvrtc',
+    'nvrtc.c',
+    link_with: gpu_modules['cuda']['library'],
+    dependencies: [fixture_dep, cuda_headers],
+  )
   test(
     'real NVRTC on cuda',
-    executable(
-      'nvrtc',
-      'nvrtc.c',
-      link_with: gpu_modules['cuda']['library'],
-      dependencies: [fixture_dep, cuda_headers],
-    ),
+    nvrtc_tests,
     env: test_backends['cuda'],
     depends: test_needs['cuda'],
     priority: 15,
     timeout: 3000,
     suite: 'drivers',
+  )
+
+  foreach major, file : {
+    '11': 'cuda_nvrtc/lib/libnvrtc.so.11.2',
+    '12': 'cuda_nvrtc/lib/libnvrtc.so.12',
+    '13': 'cu13/lib/libnvrtc.so.13',
+  }
+    folder = extras / 'cuda-' + major
+    test(
+      'NVRTC @0@ from pip'.format(major),
+      with_extra,
+      args: [folder, 'TEST_NVRTC=' + folder / 'nvidia' / file, nvrtc_tests],
+      env: test_backends['cuda'],
+      depends: test_needs['cuda'],
+      timeout: 3000,
+      suite: 'extras',
+    )
+  endforeach
+
+  test(
+    'the module against CUDA 11.7\'s headers',
+    with_extra,
+    args: [
+      extras / 'cuda-11',
+      cc.cmd_array(),
+      ['-fsyntax-only', '-std=c11', '-D_GNU_SOURCE', '-Wall', '-Wextra', '-Werror'],
+      ['-I', meson.project_source_root() / 'include'],
+      ['-I', meson.project_source_root() / 'backends'],
+      ['-isystem', extras / 'cuda-11/nvidia/cuda_runtime/include'],
+      ['-isystem', extras / 'cuda-11/nvidia/cuda_nvrtc/include'],
+      cuda_sources,
+    ],
+    suite: 'extras',
   )
 endif

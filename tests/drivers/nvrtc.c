@@ -1,11 +1,16 @@
 /* The real NVRTC builds the kernels that are generated for an H100, which the stand-in presents,
- * and ptxas spills no register in those of the benchmark suite. */
+ * and ptxas spills no register in those of the benchmark suite. TEST_NVRTC may name the file of
+ * another version than the toolkit's, which need only compile them. */
 #include "cuda/compiler.h"
 #include "fixture.h"
+#include "folder.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define H100 90
 #define SUITE_BYTES ((int64_t)1 << 30) /* batches grow to this on a GPU */
@@ -23,7 +28,9 @@ static struct {
 static void open_compiler(void)
 {
     catch_driver_messages();
-    void *library = dlopen("libnvrtc.so", RTLD_NOW | RTLD_LOCAL); /* not the stand-in's name */
+    const char *other = getenv("TEST_NVRTC");
+    /* The stand-in has only the name with a version. */
+    void *library = dlopen(other ? other : "libnvrtc.so", RTLD_NOW | RTLD_LOCAL);
     EXPECT(library, "%s", dlerror());
     DRIVER_OK(cuda_compiler_init(&compiler, library));
 }
@@ -57,9 +64,9 @@ static void compile_for_real(const char *source)
     watched.kernels++;
 }
 
-/* From now on, each kernel that the stand-in loads also goes to the real NVRTC. False if that is
- * too old for the architecture. */
-static bool watch(const char *name, int architecture, bool may_spill)
+/* From now on, each kernel that the stand-in loads also goes to the real NVRTC, for the
+ * architecture or the newest before it that this version knows. */
+static void watch(const char *name, int architecture, bool may_spill)
 {
     test_context(); /* first, or the module would find the real NVRTC by its soname */
     open_compiler();
@@ -68,15 +75,9 @@ static bool watch(const char *name, int architecture, bool may_spill)
     EXPECT(observer, "this test needs the CUDA stand-in in LD_LIBRARY_PATH");
     *observer = compile_for_real;
     watched.name = name;
-    watched.architecture = architecture;
-    watched.may_spill = may_spill;
-    int target = 0;
-    return cuda_compiler_target(&compiler, architecture, &target) == EPI_OK &&
-           target == architecture;
+    watched.may_spill = may_spill || getenv("TEST_NVRTC");
+    DRIVER_OK(cuda_compiler_target(&compiler, architecture, &watched.architecture));
 }
-
-#define WATCH(name, architecture, may_spill)                                                       \
-    if (!watch(name, architecture, may_spill)) SKIP("this NVRTC lacks sm_%d", architecture)
 
 static void prepare(epi_plan *plan, epi_direction direction)
 {
@@ -148,7 +149,7 @@ static const named_fft suite[] = {
 
 TEST_EACH(the_suite_spills_nothing_on_an_h100, is_full_run() ? COUNT_OF(suite) : QUICK_SUITE)
 {
-    WATCH(suite[_i].name, H100, false);
+    watch(suite[_i].name, H100, false);
     prepare_fft(suite[_i].desc);
 }
 
@@ -196,7 +197,7 @@ static void prepare_fir(void)
 
 TEST_EACH(the_fused_class_spills_nothing_on_an_h100, 3)
 {
-    WATCH(((const char *[]){"power", "convolution", "FIR"})[_i], H100, false);
+    watch(((const char *[]){"power", "convolution", "FIR"})[_i], H100, false);
     if (_i == 0)
         prepare_power(1024);
     else if (_i == 1)
@@ -217,8 +218,56 @@ static const named_fft others[] = {
 TEST_EACH(other_transforms_compile_for_old_and_new_gpus, SPREAD(COUNT_OF(others)))
 {
     const named_fft *other = &others[_i % COUNT_OF(others)];
-    WATCH(other->name, SPREAD_ARCHITECTURE(COUNT_OF(others)), true);
+    watch(other->name, SPREAD_ARCHITECTURE(COUNT_OF(others)), true);
     prepare_fft(other->desc);
+}
+
+/* Each operation with the first of these types that it takes, starting at another for each. */
+TEST_EACH_IF(operations_compile_for_old_and_new_gpus, COUNT_OF(architectures), is_full_run())
+{
+    static const epi_type types[] = {EPI_F32,  EPI_I16, EPI_CF64, EPI_U8,
+                                     EPI_CI32, EPI_F64, EPI_I32};
+    static double in[2 * 64], out[2 * 64];
+    watch("an operation", architectures[_i], true);
+    for (epi_op op = 1; (int)op <= epi_op_count(); op++) {
+        epi_op_info info = EPI_OP_INFO();
+        EXPECT_OK(epi_op_describe(op, &info));
+        const bool reduces = info.kind == EPI_OP_KIND_REDUCTION;
+        if (!reduces && info.kind != EPI_OP_KIND_ELEMENTWISE && info.kind != EPI_OP_KIND_SCAN)
+            continue;
+        for (int i = 0; i < COUNT_OF(types); i++) {
+            const epi_type type = types[((int)op + _i + i) % COUNT_OF(types)];
+            const epi_type result = epi_op_result_type(op, type);
+            if (!result) continue;
+            const epi_view *x = EPI_ARRAY(type, in, 64);
+            EXPECT_OK(epi_apply(epi_context_queue(test_context()), op,
+                                (const epi_view *[]){x, x, x}, info.input_count,
+                                EPI_ARRAY(result, out, reduces ? 1 : 64), NULL));
+            break;
+        }
+    }
+    ck_assert_int_gt(watched.kernels, 50);
+}
+
+/* No such version exists, so only the link that this makes can be found. */
+TEST_EACH(nvrtc_is_found_where_a_toolkit_conda_or_pip_puts_it, 3)
+{
+    static const char *const places[][2] = {
+        {"CUDA_HOME", "lib64"}, {"CONDA_PREFIX", "lib"}, {"EPICYCLE_NVRTC_PATH", "."}};
+    Dl_info real;
+    open_compiler();
+    ck_assert(dladdr((void *)compiler.nvrtcVersion, &real));
+    const char *root = enter_new_folder();
+    mkdir(places[_i][1], 0700);
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%s/libnvrtc.so.99", places[_i][1]);
+    ck_assert(symlink(real.dli_fname, text) == 0);
+
+    setenv(places[_i][0], ".", 1);
+    ck_assert_ptr_null(cuda_open_nvrtc(99));
+    snprintf(text, sizeof text, "/nowhere:%s", root);
+    setenv(places[_i][0], text, 1);
+    ck_assert_ptr_nonnull(cuda_open_nvrtc(99));
 }
 
 /* 1024 threads have 64 registers each, and here each holds 96 values at once. */

@@ -1,6 +1,7 @@
 /* The CUDA stand-in enforces CUDA's rules, and the module keeps its promises to a CUDA program. */
 #include "cuda_standin/image.h"
 #include "fixture.h"
+#include "standin_name.h"
 
 #include <cuda.h>
 #include <stdio.h>
@@ -251,8 +252,7 @@ TEST(the_module_names_a_lack_of_memory_and_a_lost_device)
     epi_buffer_destroy(large);
 }
 
-TEST(the_device_says_that_it_is_emulated)
+TEST(the_device_is_never_mistaken_for_a_gpu_in_a_report)
 {
-    ck_assert_int_eq(test_device()->kind, EPI_DEVICE_SOFTWARE);
-    ck_assert(strstr(test_device()->name, "emulated"));
+    ck_assert(is_standin(test_device()) && !is_real_gpu(test_device()));
 }

@@ -4,7 +4,6 @@ faults = executable(
   'each_fault.c',
   'heap.c',
   'hostile_sizes.c',
-  'imports.c',
   'injector.c',
   'lost_device.c',
   'real_time.c',

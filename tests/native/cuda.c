@@ -1,5 +1,6 @@
 /* A CUDA program and the library share a context, streams, memory and graphs. */
 #include "shared.h"
+#include "standin_name.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -49,7 +50,7 @@ static bool is_emulated(const epi_context *context)
 {
     epi_device_info info = EPI_DEVICE_INFO();
     EXPECT_OK(epi_context_device(context, &info));
-    return info.kind == EPI_DEVICE_SOFTWARE;
+    return is_standin(&info);
 }
 
 static size_t free_memory(void)

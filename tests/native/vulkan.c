@@ -110,7 +110,7 @@ TEST(only_the_features_that_were_enabled_are_used)
     epi_device_info info = EPI_DEVICE_INFO();
     epi_plan *plan;
     EXPECT_OK(epi_context_device(context, &info));
-    ck_assert_uint_eq(info.features, EPI_FEATURE_IMAGES);
+    ck_assert_uint_eq(info.features & ~EPI_FEATURE_F32_SUBNORMALS, EPI_FEATURE_IMAGES);
     ck_assert_str_eq(info.backend, "vulkan");
     EXPECT_ERROR(epi_plan_fft(context,
                               &EPI_FFT(.precision = EPI_F64, .rank = 1, .n = {8}, .batch = 1),

@@ -123,6 +123,13 @@ bool device_has_type(epi_type type)
     return epi_type_scalar(type) != EPI_F64 || test_device()->features & EPI_FEATURE_F64;
 }
 
+bool keeps_subnormals(epi_type type)
+{
+    const bool is_double = epi_type_scalar(type) == EPI_F64;
+    return test_device()->features &
+           (is_double ? EPI_FEATURE_F64_SUBNORMALS : EPI_FEATURE_F32_SUBNORMALS);
+}
+
 void need_type(epi_type type)
 {
     if (!device_has_type(type)) SKIP("the device has no %s", epi_type_name(epi_type_scalar(type)));

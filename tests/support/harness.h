@@ -75,6 +75,10 @@ bool on_backend(const char *name);
 /* Whether the device can compute in this type, or convert it when it is only stored. */
 bool device_has_type(epi_type type);
 
+/* Whether the device promises to keep the subnormals of this type, or of the one that it is
+ * computed in. */
+bool keeps_subnormals(epi_type type);
+
 /* Skips the case unless device_has_type(type). */
 void need_type(epi_type type);
 

@@ -5,6 +5,7 @@ harness_lib = static_library(
   'folder.c',
   'guarded.c',
   'harness.c',
+  'imports.c',
   include_directories: harness_inc,
   dependencies: [check_dep, epicycle_dep],
 )
@@ -65,3 +66,34 @@ if has_cuda_standin
   }
   test_needs += {'cuda': test_needs['cuda'] + cuda_standin}
 endif
+
+# More implementations, which `./dev test --full` fetches. Each has a backend, and the arguments of
+# with-extra that select it. Their tests are in the suite `extras`, and run each quick case.
+with_extra = find_program('with-extra')
+extras = meson.project_build_root() / 'extras'
+other_devices = {}
+foreach name, device : {
+  'SwiftShader': [
+    'vulkan',
+    'swiftshader',
+    ['VK_ICD_FILENAMES=@0@/usr/lib/chromium/vk_swiftshader_icd.json'],
+  ],
+  'a current lavapipe': [
+    'vulkan',
+    'lavapipe',
+    ['VK_ICD_FILENAMES=@0@/share/vulkan/icd.d/lvp_icd.x86_64.json', 'LD_PRELOAD=@0@/lib/libstdc++.so.6'],
+  ],
+  'Intel\'s OpenCL': [
+    'opencl',
+    'intel-opencl',
+    ['OCL_ICD_VENDORS=@0@/etc/OpenCL/vendors', 'LD_PRELOAD=@0@/lib/libstdc++.so.6'],
+  ],
+}
+  if modules.has_key(device[0])
+    arguments = [extras / device[1], 'EPICYCLE_TEST_FULL=0']
+    foreach variable : device[2]
+      arguments += variable.format(extras / device[1])
+    endforeach
+    other_devices += {name: {'backend': device[0], 'arguments': arguments}}
+  endif
+endforeach

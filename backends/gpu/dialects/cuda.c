@@ -1,4 +1,4 @@
-/* CUDA C that needs no header, and that a host compiler can build too. */
+/* CUDA C that needs no header. */
 #include "gpu/dialects/dialects.h"
 
 #define F16 IR_MASK(IR_F16)
@@ -26,6 +26,10 @@ static const ir_spelling spellings[] = {
     {0},
 };
 
+#define HALF_OPERATOR(sign, name)                                                                  \
+    "FUNCTION f16 operator" sign "(f16 a,f16 b){f16 c;asm(\"" name ".f16 %0,%1,%2;\""              \
+    ":\"=h\"(c.bits):\"h\"(a.bits),\"h\"(b.bits));return c;}\n"
+
 static const ir_helper helpers[] = {
     {"FUNCTION", .text = "#define FUNCTION __device__ __forceinline__"},
     {"uint", .text = "typedef unsigned uint;"},
@@ -42,26 +46,16 @@ static const ir_helper helpers[] = {
     {"low_word", .text = "#define low_word(x) (uint)as_ulong(x)"},
     {"high_word", .text = "#define high_word(x) (uint)(as_ulong(x)>>32)"},
     {"make_double", .text = "#define make_double(l,h) as_double((u64)(h)<<32|(l))"},
-    {"float_to_half",
-     .text = "FUNCTION uint float_to_half(float x){\n#ifdef __CUDA_ARCH__\n"
-             "unsigned short h;asm(\"cvt.rn.f16.f32 %0,%1;\":\"=h\"(h):\"f\"(x));return h;\n"
-             "#else\n" IR_FLOAT_TO_HALF_BODY "#endif\n}"},
-    {"half_to_float",
-     .text = "FUNCTION float half_to_float(uint h){\n#ifdef __CUDA_ARCH__\n"
-             "float x;asm(\"cvt.f32.f16 %0,%1;\":\"=f\"(x):\"h\"((unsigned short)h));return x;\n"
-             "#else\n" IR_HALF_TO_FLOAT_BODY "#endif\n}"},
+    {"float_to_half", .text = "FUNCTION uint float_to_half(float x){unsigned short h;"
+                              "asm(\"cvt.rn.f16.f32 %0,%1;\":\"=h\"(h):\"f\"(x));return h;}"},
+    {"half_to_float", .text =
+                          "FUNCTION float half_to_float(uint bits){float x;unsigned short h=bits;"
+                          "asm(\"cvt.f32.f16 %0,%1;\":\"=f\"(x):\"h\"(h));return x;}"},
     {NULL,
      "struct f16{unsigned short bits;};\n"
      "FUNCTION f16 make_half(float x){return f16{(unsigned short)float_to_half(x)};}\n"
-     "FUNCTION f16 operator-(f16 a){return f16{(unsigned short)(a.bits^0x8000)};}\n"
-     "#ifdef __CUDA_ARCH__\n"
-     "#define OPERATOR(sign,name) FUNCTION f16 operator sign(f16 a,f16 b){f16 c;"
-     "asm(name\".f16 %0,%1,%2;\":\"=h\"(c.bits):\"h\"(a.bits),\"h\"(b.bits));return c;}\n"
-     "#else\n"
-     "#define OPERATOR(sign,name) FUNCTION f16 operator sign(f16 a,f16 b){"
-     "return make_half(half_to_float(a.bits) sign half_to_float(b.bits));}\n"
-     "#endif\n"
-     "OPERATOR(+,\"add\") OPERATOR(-,\"sub\") OPERATOR(*,\"mul\")",
+     "FUNCTION f16 operator-(f16 a){return f16{(unsigned short)(a.bits^0x8000)};}\n" HALF_OPERATOR(
+         "+", "add") HALF_OPERATOR("-", "sub") HALF_OPERATOR("*", "mul"),
      F16},
     {0},
 };

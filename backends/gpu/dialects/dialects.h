@@ -13,10 +13,14 @@ typedef struct gpu_language {
      * describes, the shared arrays, and the opening of the kernel. */
     void (*print_opening)(ir_builder *builder, const ir_dialect *dialect, const gpu_source *source,
                           ir_text *text);
+    /* Changes the dialect to suit a device and a kernel's interface. May be NULL. */
+    void (*adapt)(ir_dialect *dialect, const gpu_caps *caps, const gpu_source *source);
     const char *first_line;
 } gpu_language;
 
 extern const gpu_language gpu_cuda_c, gpu_opencl_c, gpu_glsl;
+
+void glsl_emulate_int64(ir_dialect *dialect);
 
 /* Each shared array starts at a multiple of 16 bytes. */
 static inline int shared_array_bytes(const ir_shared_array *array)

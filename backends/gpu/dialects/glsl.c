@@ -12,11 +12,14 @@ static const ir_spelling spellings[] = {
     {IR_ADD, "add_$T($0,$1)", F32_AND_F64, .precise = true},
     {IR_SUB, "add_$T($0,-$1)", F32_AND_F64, .precise = true},
     {IR_MUL, "mul_$T($0,$1)", F32_AND_F64, .precise = true},
-    {IR_DIV, "div_float($0,$1)", .types = IR_MASK(IR_F32)},
+    {IR_DIV, "div_$T($0,$1)", .types = F32_AND_F64},
+    {IR_TRUNC, "trunc_double($0)", .types = IR_MASK(IR_F64)},
+    {IR_ROUND_EVEN, "rint_double($0)", .types = IR_MASK(IR_F64)},
     {IR_ABS, .pattern = "abs($0)"},
     {IR_ROUND_EVEN, .pattern = "roundEven($0)"},
     {IR_IS_NAN, .pattern = "isnan($0)"},
     {IR_SELECT, .pattern = "mix($2,$1,$0)"},
+    {IR_CONVERT, "uint_to_float($0)", IR_MASK(IR_F32), .from = IR_MASK(IR_U32)},
     {IR_CONVERT, .pattern = "$T($0)"},
     {IR_EXTEND_8, .pattern = "bitfieldExtract(int($0),0,8)"},
     {IR_EXTEND_16, .pattern = "bitfieldExtract(int($0),0,16)"},
@@ -36,6 +39,13 @@ static const ir_spelling spellings[] = {
     name "_" type, .text = type " " name "_" type "(" type " a," type " b){"                       \
                                 "precise " type " c=a" sign "b;return c;}"
 
+/* Devices multiply by the reciprocal, so a divisor is scaled to where that is a normal number. */
+#define DIVISION(type, suffix, huge, tiny)                                                         \
+    "div_" type, .text =                                                                           \
+                     type " div_" type "(" type " a," type " b){" type " s=abs(b)>" huge suffix    \
+                          "?0.25:abs(b)<" tiny suffix "?18014398509481984.0:1.0;"                  \
+                          "precise " type " c=(a*s)/(b*s);return c;}"
+
 static const ir_helper helpers[] = {
     {"int64_t", EXTENSION("shader_explicit_arithmetic_types_int64"),
      IR_MASK(IR_I64) | IR_MASK(IR_U64)},
@@ -48,9 +58,20 @@ static const ir_helper helpers[] = {
     {UNFUSED("mul", "float", "*")},
     {UNFUSED("add", "double", "+")},
     {UNFUSED("mul", "double", "*")},
-    /* Devices multiply by the reciprocal, so Vulkan promises nothing of a divisor past 2^126. */
-    {"div_float", .text = "float div_float(float a,float b){float s=abs(b)>8e37?0.25:1.0;"
-                          "precise float c=(a*s)/(b*s);return c;}"},
+    {DIVISION("float", "", "8e37", "2e-38")},
+    {DIVISION("double", "lf", "4e307", "3e-308")},
+    /* Lavapipe, on a host without AVX-512, gets trunc and roundEven of doubles wrong, but not
+       floor. */
+    {"with_sign", .text = "double with_sign(double size,double a){uvec2 w=unpackDouble2x32(size);"
+                          "w.y|=unpackDouble2x32(a).y&0x80000000u;return packDouble2x32(w);}"},
+    {"trunc_double", .text = "double trunc_double(double a){return with_sign(floor(abs(a)),a);}"},
+    {"rint_double", .text =
+                        "double rint_double(double a){precise double f=floor(abs(a)),d=abs(a)-f;"
+                        "bool odd=f!=2.0*floor(0.5*f),up=odd?d>=0.5:d>0.5;"
+                        "return with_sign(up?f+1.0:f,a);}"},
+    /* SwiftShader rounds twice from 2^31 up. Here only the sum rounds. */
+    {"uint_to_float", .text = "float uint_to_float(uint a){precise float c="
+                              "fma(float(int(a>>16)),65536.0,float(int(a&0xffffu)));return c;}"},
     {"mul_hi", .text = "uint mul_hi(uint a,uint b){uint h,l;umulExtended(a,b,h,l);return h;}"},
     {"as_uint", .text = "#define as_uint floatBitsToUint"},
     {"as_float", .text = "#define as_float uintBitsToFloat"},
@@ -145,6 +166,14 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
     }
 }
 
+static void adapt(ir_dialect *dialect, const gpu_caps *caps, const gpu_source *source)
+{
+    dialect->first_parameter = source->buffer_count + __builtin_popcount(source->by_address);
+    if (!caps->has_8bit_storage) dialect->narrow_type[0] = NULL;
+    if (!caps->has_16bit_storage) dialect->narrow_type[1] = NULL;
+    if (!caps->has_i64) glsl_emulate_int64(dialect);
+}
+
 #define WIDTHS(name, prefix) name, prefix "vec2", prefix "vec4"
 
 const gpu_language gpu_glsl = {
@@ -184,5 +213,6 @@ const gpu_language gpu_glsl = {
             .deepest_expression = GPU_DEEPEST_EXPRESSION,
         },
     .print_opening = print_opening,
+    .adapt = adapt,
     .first_line = "#version 450\n",
 };

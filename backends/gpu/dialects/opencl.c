@@ -63,8 +63,16 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
     for (int i = 0; i < builder->shared_count; i++)
         ir_text_add(text, "local %s s%d[%d];\n", shared_array_type(dialect, &builder->shared[i]), i,
                     builder->shared[i].length);
+    if (builder->buffer_count > 0) ir_text_add(text, "if(o0==LONG_MIN)return;\n");
     for (int i = 0; i < builder->buffer_count; i++)
         if (!builder->image[i].channel) ir_text_add(text, "b%d+=o%d;\n", i, i);
+}
+
+static void adapt(ir_dialect *dialect, const gpu_caps *caps, const gpu_source *source)
+{
+    static const ir_spelling unfused[] = {{IR_FMA, "($0*$1+$2)", .types = IR_MASK(IR_F32)}, {0}};
+    (void)source;
+    if (caps->emulates_fma) dialect->device_spellings = unfused;
 }
 
 #define WIDTHS(name) name, name "2", name "4"
@@ -96,5 +104,6 @@ const gpu_language gpu_opencl_c = {
             .deepest_expression = GPU_DEEPEST_EXPRESSION,
         },
     .print_opening = print_opening,
+    .adapt = adapt,
     .first_line = "",
 };

@@ -9,7 +9,6 @@ static epi_status check_device(const gpu_caps *caps, const gpu_source *source, u
 {
     const char *lacking = NULL;
     if (!caps->has_f16 && types & IR_MASK(IR_F16)) lacking = "f16";
-    if (!caps->has_i64 && types & (IR_MASK(IR_I64) | IR_MASK(IR_U64))) lacking = "64-bit integer";
     if (!caps->has_f64 && types & IR_MASK(IR_F64)) lacking = "f64";
     if (lacking)
         return FAIL(EPI_ERROR_UNSUPPORTED,
@@ -50,15 +49,12 @@ epi_status gpu_print(ir_builder *builder, const gpu_caps *caps, int group_size, 
     *source = describe(builder, caps, group_size);
 
     ir_dialect dialect = language->dialect;
-    if (caps->dialect == GPU_GLSL) {
-        dialect.first_parameter = source->buffer_count + __builtin_popcount(source->by_address);
-        if (!caps->has_8bit_storage) dialect.narrow_type[0] = NULL;
-        if (!caps->has_16bit_storage) dialect.narrow_type[1] = NULL;
-    }
+    if (language->adapt) language->adapt(&dialect, caps, source);
 
     /* Each part shows what the one before it must declare. */
     ir_text statements = {0}, kernel = {0}, whole = {0};
     unsigned types = ir_print_statements(builder, &dialect, &statements);
+    if (!caps->has_i64) types &= ~(IR_MASK(IR_I64) | IR_MASK(IR_U64));
     language->print_opening(builder, &dialect, source, &kernel);
     ir_text_join(&kernel, &statements);
     ir_text_add(&kernel, "}\n");

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Tables go up on a queue of their own, so that planning never waits for a caller's work. */
+/* Tables and trial launches have a queue of their own, so that they do not wait for a caller's. */
 struct gpu_uploader {
     pthread_mutex_t lock;
     void *queue; /* made at first use */
@@ -115,4 +115,17 @@ epi_status gpu_table_create(gpu_device *device, const void *data, int64_t bytes,
 void gpu_table_destroy(gpu_device *device, void *memory)
 {
     if (memory) device->target->driver->memory_destroy(device, memory);
+}
+
+epi_status gpu_try_kernel(gpu_device *device, void *handle)
+{
+    const gpu_target *target = device->target;
+    if (!target->try_kernel) return EPI_OK;
+    void **queue = &device->uploader->queue;
+    pthread_mutex_lock(&device->uploader->lock);
+    epi_status status = *queue ? EPI_OK : target->driver->queue_create(device, queue);
+    if (status == EPI_OK) status = target->try_kernel(*queue, handle);
+    if (status == EPI_OK) status = target->driver->queue_finish(*queue);
+    pthread_mutex_unlock(&device->uploader->lock);
+    return status;
 }

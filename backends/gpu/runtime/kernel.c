@@ -1,6 +1,7 @@
 /* A device's compiled kernels, shared by source, and the checks on each launch. */
 #include "gpu/runtime/kernel.h"
 #include "gpu/runtime/disk_cache.h"
+#include "gpu/runtime/vendor.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -67,7 +68,7 @@ static epi_status check_source(const gpu_caps *caps, const gpu_source *source)
                     source->parameter_count, GPU_MAX_PARAMETERS);
     if (source->by_address && !caps->has_addresses)
         return FAIL(EPI_ERROR_LIMIT,
-                    "a kernel needs buffer addresses, since it passes the binding limit of "
+                    "a kernel needs buffer addresses, since it exceeds the binding limit of "
                     "%" PRId64 " bytes, and the device has none",
                     caps->binding_bytes);
     return EPI_OK;
@@ -93,6 +94,21 @@ static epi_status create_handle(gpu_device *device, const gpu_source *source, vo
     return status;
 }
 
+typedef struct kernel_request {
+    gpu_device *device;
+    gpu_kernel *kernel;
+} kernel_request;
+
+static epi_status create_and_try(void *argument)
+{
+    gpu_device *device = ((kernel_request *)argument)->device;
+    gpu_kernel *kernel = ((kernel_request *)argument)->kernel;
+    TRY(create_handle(device, &kernel->source, &kernel->handle));
+    epi_status status = gpu_try_kernel(device, kernel->handle);
+    if (status != EPI_OK) device->target->kernel_destroy(device, kernel->handle);
+    return status;
+}
+
 static epi_status build_kernel(gpu_device *device, const gpu_source *source, size_t length,
                                gpu_kernel **built)
 {
@@ -101,7 +117,7 @@ static epi_status build_kernel(gpu_device *device, const gpu_source *source, siz
     *kernel = (gpu_kernel){.holders = 1, .source = *source, .length = length};
     kernel->source.text = memcpy(kernel->text, source->text, length + 1);
 
-    epi_status status = create_handle(device, source, &kernel->handle);
+    epi_status status = gpu_call_vendor(create_and_try, &(kernel_request){device, kernel});
     if (status == EPI_OK)
         *built = kernel;
     else

@@ -9,4 +9,7 @@
 epi_status gpu_kernel_cache_create(gpu_device *device);
 void gpu_kernel_cache_destroy(gpu_device *device);
 
+/* Calls the target's try_kernel on the device's own queue, and waits. */
+epi_status gpu_try_kernel(gpu_device *device, void *handle);
+
 #endif

@@ -45,7 +45,9 @@ static epi_status create_staging(gpu_queue *queue)
     if (!staging) return FAIL(EPI_ERROR_MEMORY, "out of host memory starting a transfer");
 
     epi_allocation pinned = {.kind = EPI_ALLOCATE_PINNED, .bytes = CHUNK_COUNT * CHUNK_BYTES};
-    TRY(driver->memory_create(queue->device, &pinned));
+    const gpu_target *target = queue->device->target;
+    TRY((target->staging_create ? target->staging_create : driver->memory_create)(queue->device,
+                                                                                  &pinned));
     staging->memory = pinned.memory;
     for (int i = 0; i < CHUNK_COUNT; i++) {
         staging->chunks[i].ref = (epi_ref){pinned.memory, i * CHUNK_BYTES};
@@ -78,6 +80,24 @@ static epi_status copy_chunk(gpu_queue *queue, chunk *piece, epi_ref to, epi_ref
     return EPI_OK;
 }
 
+static epi_status write_chunk(const gpu_queue *queue, chunk *piece, const char *from, int64_t bytes)
+{
+    const gpu_target *target = queue->device->target;
+    TRY(wait_for_chunk(queue, piece));
+    memcpy(piece->host, from, bytes);
+    return target->staging_flush ? target->staging_flush(queue->device, piece->ref, bytes) : EPI_OK;
+}
+
+static epi_status read_chunk(const gpu_queue *queue, chunk *piece, char *to, int64_t bytes)
+{
+    const gpu_target *target = queue->device->target;
+    TRY(wait_for_chunk(queue, piece));
+    if (target->staging_invalidate)
+        TRY(target->staging_invalidate(queue->device, piece->ref, bytes));
+    memcpy(to, piece->host, bytes);
+    return EPI_OK;
+}
+
 epi_status gpu_staged_upload(void *queue, epi_ref to, const void *from, int64_t bytes)
 {
     TRY(need_staging(queue));
@@ -85,8 +105,8 @@ epi_status gpu_staged_upload(void *queue, epi_ref to, const void *from, int64_t 
     for (int64_t done = 0; done < bytes; done += CHUNK_BYTES) {
         chunk *piece = &staging->chunks[staging->next];
         staging->next = (staging->next + 1) % CHUNK_COUNT;
-        TRY(wait_for_chunk(queue, piece));
-        memcpy(piece->host, (const char *)from + done, min_i64(bytes - done, CHUNK_BYTES));
+        TRY(write_chunk(queue, piece, (const char *)from + done,
+                        min_i64(bytes - done, CHUNK_BYTES)));
         epi_ref target = {to.memory, to.offset + done};
         TRY(copy_chunk(queue, piece, target, piece->ref, bytes - done));
     }
@@ -106,8 +126,7 @@ epi_status gpu_staged_download(void *queue, void *to, epi_ref from, int64_t byte
             TRY(copy_chunk(queue, ahead, ahead->ref, source, bytes - asked));
         }
         chunk *piece = &chunks[done / CHUNK_BYTES % CHUNK_COUNT];
-        TRY(wait_for_chunk(queue, piece));
-        memcpy((char *)to + done, piece->host, min_i64(bytes - done, CHUNK_BYTES));
+        TRY(read_chunk(queue, piece, (char *)to + done, min_i64(bytes - done, CHUNK_BYTES)));
     }
     return EPI_OK;
 }

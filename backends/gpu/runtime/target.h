@@ -14,7 +14,9 @@ typedef enum gpu_dialect { GPU_CUDA, GPU_OPENCL, GPU_GLSL } gpu_dialect;
 /* All that planning may know of a device. */
 typedef struct gpu_caps {
     gpu_dialect dialect;
-    bool has_f64, has_f16, has_i64; /* arithmetic */
+    bool has_f64, has_f16; /* arithmetic */
+    bool has_i64;          /* native; otherwise the dialect emulates 64-bit integers */
+    bool emulates_fma;     /* of f32, slowly, so a product and a sum take its place */
     bool has_8bit_storage, has_16bit_storage;
     bool has_addresses; /* a buffer passed by address escapes binding_bytes */
     bool runs_on_cpu;   /* a group's threads take turns, or SIMD lanes, on one core */
@@ -32,7 +34,7 @@ typedef struct gpu_caps {
  * - CUDA: extern "C" epi_kernel(char *buffer, ... B times, struct { unsigned word[P]; }), with
  *   shared_bytes of dynamic shared memory.
  * - OpenCL: epi_kernel(global uchar *buffer, long origin, ... B times, struct { uint word[P]; }),
- *   which declares its own local memory.
+ *   which declares its own local memory. It returns at once if the first origin is LONG_MIN.
  * - GLSL: main, with buffer i at binding i of set 0 unless it is passed by address. Its words are,
  *   for each buffer in turn, the byte offset of the origin in the binding, or the origin's address
  *   as two words, low first; then the parameters. Up to 128 bytes of words are push constants;
@@ -75,6 +77,14 @@ typedef struct gpu_target {
     /* Ordered after all earlier work of the queue. Several queues may launch one kernel at once. */
     epi_status (*launch)(void *queue, void *kernel, const int64_t groups[3],
                          const gpu_binding *buffers, const uint32_t *parameters);
+    /* Launches a new kernel so that it does nothing. Some drivers finish compiling a kernel, or
+     * find its group size too large, only at its first launch. May be NULL. */
+    epi_status (*try_kernel)(void *queue, void *kernel);
+    /* Where staging memory need not be coherent, these make it, publish what the host has written,
+     * and fetch what the device has. If they are NULL, it is the driver's pinned memory. */
+    epi_status (*staging_create)(void *device, epi_allocation *allocation);
+    epi_status (*staging_flush)(void *device, epi_ref first, int64_t bytes);
+    epi_status (*staging_invalidate)(void *device, epi_ref first, int64_t bytes);
     /* Starts the launches so far, which a queue may hold back until then. May be NULL. */
     epi_status (*submit)(void *queue);
     /* Adds to `explain` what a compiler makes of the kernel. May be NULL. */

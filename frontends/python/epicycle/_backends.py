@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from . import _cache, _native
@@ -47,7 +49,18 @@ def _expect_gpu() -> None:
             "GPU drivers were started before this process forked, so only cpu and reference work "
             "in it; start processes with multiprocessing's spawn method"
         )
+    if not _gpu_started:
+        _offer_nvrtc_from_pip()
     _gpu_started = True
+
+
+def _offer_nvrtc_from_pip() -> None:
+    """Tells the cuda driver where pip has put NVRTC, as it does for PyTorch and CuPy."""
+    found = importlib.util.find_spec("nvidia")
+    roots = (found and found.submodule_search_locations) or []
+    folders = {str(file.parent) for root in roots for file in Path(root).glob("*/lib/libnvrtc.so.*")}
+    if folders:
+        os.environ.setdefault("EPICYCLE_NVRTC_PATH", ":".join(sorted(folders)))
 
 
 def _device(backend: str, index: int, name: str, kind: int, memory_bytes: int) -> Device:

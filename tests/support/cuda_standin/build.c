@@ -1,4 +1,5 @@
 /* Builds a kernel's CUDA source with the host's C++ compiler, and keeps the result on disk. */
+#include "image.h"
 #include "standin.h"
 
 #include <dlfcn.h>
@@ -7,17 +8,25 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define PRELUDE STANDIN_SOURCE_DIR "/prelude.hpp"
 
-/* Unoptimised, since most kernels run once, on little data. */
+/* Most kernels run once, on little data, so they are not optimised unless CUDA_STANDIN_UBSAN is
+ * set. */
+static bool is_strict(void)
+{
+    return getenv("CUDA_STANDIN_UBSAN") != NULL;
+}
+
 #define COMPILE_COMMAND                                                                            \
-    STANDIN_COMPILER, "-xc++", "-std=c++17", "-O0", "-w", "-pipe", "-fPIC", "-fno-exceptions",     \
-        "-fno-asynchronous-unwind-tables", "-fsanitize=alignment", "-shared", "-nostdlib",         \
-        "-Wl,-Bsymbolic"
+    STANDIN_COMPILER, "-xc++", STANDIN_LANGUAGE, is_strict() ? "-O2" : "-O0", "-w", "-pipe",       \
+        "-fPIC", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-ffp-contract=off",        \
+        is_strict() ? "-fsanitize=undefined,float-cast-overflow" : "-fsanitize=alignment",         \
+        "-fno-sanitize=vptr,return,unreachable", "-shared", "-nostdlib", "-Wl,-Bsymbolic"
 #define LIBRARIES "-lm"
 
 #define FNV_OFFSET 0xcbf29ce484222325u
@@ -40,19 +49,41 @@ static uint64_t hash_file(uint64_t hash, const char *path)
 
 static uint64_t hash_inputs(const char *source)
 {
-    static const char *const command[] = {COMPILE_COMMAND, LIBRARIES};
+    const char *const command[] = {COMPILE_COMMAND, LIBRARIES};
     uint64_t hash = hash_text(FNV_OFFSET, source);
     for (size_t i = 0; i < sizeof command / sizeof command[0]; i++)
         hash = hash_text(hash, command[i]);
     return hash_file(hash_file(hash, PRELUDE), STANDIN_SOURCE_DIR "/kernel_state.h");
 }
 
+/* Turns asm("add.f16 ...":"=h"(c):"h"(a),"h"(b)) into ptx_add_f16((c),(a),(b)), which the prelude
+ * has. The real NVRTC checks the rest of such a statement. Returns where it ends. */
+static const char *write_asm_as_call(const char *at, FILE *file)
+{
+    fputs("ptx_", file);
+    for (; *at != ' '; at++) fputc(*at == '.' ? '_' : *at, file);
+    fputc('(', file);
+    for (at = strchr(at, ':') + 1; *at != ';'; at++) {
+        if (*at == '"')
+            at = strchr(at + 1, '"');
+        else
+            fputc(*at == ':' ? ',' : *at, file);
+    }
+    return at;
+}
+
 static bool write_source(const char *path, const char *source)
 {
+    static const char opening[] = "asm(\"";
     FILE *file = fopen(path, "we");
     if (!file) return false;
-    bool written =
-        fprintf(file, "#include \"%s\"\n#line 1\n%s\nSTANDIN_EXPORT\n", PRELUDE, source) > 0;
+    fprintf(file, "#include \"%s\"\n#line 1\n", PRELUDE);
+    for (const char *statement; (statement = strstr(source, opening));) {
+        fwrite(source, 1, statement - source, file);
+        source = write_asm_as_call(statement + strlen(opening), file);
+    }
+    fprintf(file, "%s\nSTANDIN_EXPORT\n", source);
+    bool written = !ferror(file);
     return fclose(file) == 0 && written;
 }
 

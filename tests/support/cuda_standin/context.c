@@ -1,4 +1,5 @@
 /* The stand-in's one device, its contexts, each thread's stack of contexts, and errors. */
+#include "../standin_name.h"
 #include "image.h"
 #include "standin.h"
 
@@ -142,7 +143,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
-    snprintf(name, len, "H100 limits, emulated on the CPU");
+    snprintf(name, len, STANDIN_NAME);
     return check_device(dev);
 }
 

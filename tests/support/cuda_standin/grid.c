@@ -58,6 +58,14 @@ static void misaligned(void)
     stop_at(FINISHED);
 }
 
+static void undefined(const char *what, unsigned line)
+{
+    machine.fault = standin_refuse(
+        CUDA_ERROR_LAUNCH_FAILED, "thread %u of block %u has undefined behaviour in line %u: %s",
+        machine.running->index.x, machine.grid->kernel->block.x, line, what);
+    stop_at(FINISHED);
+}
+
 /* Memory with a guard page on each side, which lasts as long as the process. Returns its end. */
 static char *map_guarded(size_t bytes)
 {
@@ -128,6 +136,7 @@ CUresult standin_run_grid(standin_grid *grid)
     kernel->grid_size = grid->blocks;
     kernel->barrier = stop_at;
     kernel->misaligned = misaligned;
+    kernel->undefined = undefined;
     machine.grid = grid;
     machine.fault = CUDA_SUCCESS;
 

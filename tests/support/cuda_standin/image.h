@@ -3,6 +3,7 @@
 #ifndef EPICYCLE_STANDIN_IMAGE_H
 #define EPICYCLE_STANDIN_IMAGE_H
 
+#define STANDIN_LANGUAGE "--std=c++17"
 #define STANDIN_IMAGE_PREFIX "// emulated image for "
 #define STANDIN_ARCHITECTURE 90
 

@@ -17,7 +17,9 @@ typedef struct standin_kernel_state {
     /* Set by the stand-in, for the thread that is running. */
     standin_index thread, block, block_size, grid_size;
     void (*barrier)(int line);
-    void (*misaligned)(void); /* does not return */
+    /* These do not return. */
+    void (*misaligned)(void);
+    void (*undefined)(const char *what, unsigned line);
 } standin_kernel_state;
 
 #endif

@@ -17,6 +17,7 @@ cuda_standin = [
       '-DSTANDIN_SOURCE_DIR="@0@"'.format(meson.current_source_dir()),
       '-DSTANDIN_DEFAULT_CACHE="@0@"'.format(cuda_standin_cache),
     ],
+    include_directories: public_inc,
     dependencies: [cuda_headers, runtime_deps],
     override_options: standin_options,
     soversion: '1',

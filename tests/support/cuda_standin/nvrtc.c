@@ -69,7 +69,8 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)
 {
     size_t prefix = strlen(ARCHITECTURE_OPTION);
-    if (numOptions != 1 || strncmp(options[0], ARCHITECTURE_OPTION, prefix) != 0)
+    if (numOptions != 2 || strncmp(options[0], ARCHITECTURE_OPTION, prefix) != 0 ||
+        strcmp(options[1], STANDIN_LANGUAGE) != 0)
         return NVRTC_ERROR_INVALID_OPTION;
     const char *target = options[0] + prefix;
     prog->is_cubin = strncmp(target, "sm_", 3) == 0;

@@ -50,13 +50,73 @@ STANDIN_MATH(rint, STANDIN_ONE)
 STANDIN_MATH(fmin, STANDIN_TWO)
 STANDIN_MATH(fmax, STANDIN_TWO)
 STANDIN_MATH(fma, STANDIN_THREE)
+double ldexp(double, int) noexcept;
+int ilogb(double) noexcept;
 
 // -fsanitize=alignment calls this.
 __attribute__((visibility("hidden"))) void __ubsan_handle_type_mismatch_v1(void *, void *)
 {
     standin_state.misaligned();
 }
+
+// UBSan's other checks call these. Each one's data starts with a place in the source.
+struct standin_place {
+    const char *file;
+    unsigned line;
+};
+#define STANDIN_UNDEFINED(what)                                                                    \
+    __attribute__((visibility("hidden"))) void __ubsan_handle_##what(void *place, void *, void *)  \
+    {                                                                                              \
+        standin_state.undefined(#what, ((standin_place *)place)->line);                            \
+    }
+#define STANDIN_UNDEFINED_OF_ONE(what)                                                             \
+    __attribute__((visibility("hidden"))) void __ubsan_handle_##what(void *place, void *)          \
+    {                                                                                              \
+        standin_state.undefined(#what, ((standin_place *)place)->line);                            \
+    }
+STANDIN_UNDEFINED(add_overflow)
+STANDIN_UNDEFINED(sub_overflow)
+STANDIN_UNDEFINED(mul_overflow)
+STANDIN_UNDEFINED(divrem_overflow)
+STANDIN_UNDEFINED(shift_out_of_bounds)
+STANDIN_UNDEFINED(pointer_overflow)
+STANDIN_UNDEFINED_OF_ONE(negate_overflow)
+STANDIN_UNDEFINED_OF_ONE(float_cast_overflow)
+STANDIN_UNDEFINED_OF_ONE(load_invalid_value)
+STANDIN_UNDEFINED_OF_ONE(out_of_bounds)
 }
+
+// The PTX instructions that kernels use in asm statements, each with its result first.
+inline void ptx_cvt_f32_f16(float &x, unsigned short h)
+{
+    int exponent = h >> 10 & 31, fraction = h & 1023;
+    if (exponent == 31)
+        x = fraction ? __builtin_nanf("") : __builtin_inff();
+    else
+        x = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (h >> 15) x = -x;
+}
+
+inline void ptx_cvt_rn_f16_f32(unsigned short &h, float x)
+{
+    double size = fabs(x);
+    int exponent = size >= 0x1p-14 ? ilogb(size) : -14;
+    h = size < 65520 ? (exponent + 14) * 1024 + int(rint(ldexp(size, 10 - exponent))) : 0x7c00;
+    h = x != x ? 0x7fff : h | (__float_as_uint(x) >> 16 & 0x8000);
+}
+
+// A float has more than twice the digits of a half, so rounding twice is harmless.
+#define STANDIN_HALF(name, sign)                                                                   \
+    inline void ptx_##name##_f16(unsigned short &c, unsigned short a, unsigned short b)            \
+    {                                                                                              \
+        float x, y;                                                                                \
+        ptx_cvt_f32_f16(x, a);                                                                     \
+        ptx_cvt_f32_f16(y, b);                                                                     \
+        ptx_cvt_rn_f16_f32(c, x sign y);                                                           \
+    }
+STANDIN_HALF(add, +)
+STANDIN_HALF(sub, -)
+STANDIN_HALF(mul, *)
 
 // A braced list is evaluated from left to right, as a call's arguments need not be.
 struct standin_call {
