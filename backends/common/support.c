@@ -50,6 +50,7 @@ struct arena_block {
 
 void *arena_alloc(arena *owner, size_t bytes)
 {
+    owner->taken_bytes += (int64_t)bytes;
     if (bytes < owner->spare_bytes) {
         size_t taken = (size_t)round_up((int64_t)bytes, ARENA_ALIGNMENT);
         owner->spare += taken;

@@ -35,6 +35,7 @@ typedef struct arena {
     struct arena_block *blocks;
     char *spare; /* the owner's own aligned memory, if any, which is used before the heap */
     size_t spare_bytes;
+    int64_t taken_bytes; /* so far */
 } arena;
 
 /* Zeroed and aligned to 64 bytes; NULL, with the error message set, when memory runs out. */

@@ -1,21 +1,18 @@
 /* The cpu backend's driver table, and its plans. */
+#include "cpu/fft/transform.h"
 #include "cpu/fft/tuning.h"
-#include "cpu/ops/fused.h"
 #include "cpu/ops/operations.h"
+#include "cpu/ops/stage.h"
 
 #include <stdlib.h>
 
 epi_driver_entry epi_cpu_driver;
 
 typedef struct cpu_plan {
-    enum { PLAIN_TRANSFORM, STAGE_WITH_TRANSFORMS, STAGE_WITHOUT } kind;
-    const cpu_device *device;
     arena memory;
-    union {
-        cpu_transform transform;
-        fused_stage fused;
-        program_plan program;
-    };
+    cpu_stage *stage; /* NULL for a plain transform */
+    cpu_transform transform;
+    int64_t table_bytes; /* of that transform */
 } cpu_plan;
 
 static void plan_destroy(void *handle)
@@ -25,44 +22,18 @@ static void plan_destroy(void *handle)
     free(self);
 }
 
-static bool can_run(const epi_problem *problem, int index)
-{
-    const epi_step *step = problem->steps[index];
-    if (step->kind == EPI_STEP_LOAD) return step->access->padding <= EPI_PAD_MIRROR;
-    if (step->kind != EPI_STEP_REDUCE) return step->kind <= EPI_STEP_OP;
-    const epi_step *next = problem->steps[index + 1];
-    return next->kind == EPI_STEP_STORE && next->operand[0] == index &&
-           epi_type_is_float(problem->steps[step->operand[0]]->type) &&
-           (step->op == EPI_OP_SUM || step->op == EPI_OP_REDUCE_MIN ||
-            step->op == EPI_OP_REDUCE_MAX);
-}
-
-static epi_status init_plan(cpu_plan *self, const epi_problem *problem, int64_t *scratch_bytes)
-{
-    if (problem->is_plain) {
-        self->kind = PLAIN_TRANSFORM;
-        TRY(transform_init(&self->transform, &self->memory, self->device, problem));
-        *scratch_bytes = self->transform.scratch_bytes;
-        return EPI_OK;
-    }
-    for (int i = 0; i < problem->step_count; i++)
-        if (!can_run(problem, i))
-            return FAIL(EPI_ERROR_UNSUPPORTED, "cpu cannot run step %d of this stage", i);
-    if (has_transform(problem)) {
-        self->kind = STAGE_WITH_TRANSFORMS;
-        return fused_init(&self->fused, &self->memory, self->device, problem, scratch_bytes);
-    }
-    self->kind = STAGE_WITHOUT;
-    return program_plan_init(&self->program, &self->memory, self->device, problem, scratch_bytes);
-}
-
 static epi_status plan(void *device, const epi_problem *problem, void **handle,
                        int64_t *scratch_bytes)
 {
     cpu_plan *self = calloc(1, sizeof *self);
     if (!self) return FAIL(EPI_ERROR_MEMORY, "out of host memory for a plan");
-    self->device = device;
-    epi_status status = init_plan(self, problem, scratch_bytes);
+    epi_status status;
+    if (problem->is_plain) {
+        status = transform_init(&self->transform, &self->memory, device, problem);
+        *scratch_bytes = self->transform.scratch_bytes;
+    } else {
+        status = stage_create(&self->memory, device, problem, &self->stage, scratch_bytes);
+    }
     if (status == EPI_OK)
         *handle = self;
     else
@@ -73,11 +44,10 @@ static epi_status plan(void *device, const epi_problem *problem, void **handle,
 static epi_status prepare(void *handle)
 {
     cpu_plan *self = handle;
-    switch (self->kind) {
-    case PLAIN_TRANSFORM: return transform_prepare(&self->transform, &self->memory);
-    case STAGE_WITH_TRANSFORMS: return fused_prepare(&self->fused, &self->memory);
-    case STAGE_WITHOUT: pool_prepare(self->device->pool, self->program.workers); break;
-    }
+    if (self->stage) return stage_prepare(self->stage, &self->memory);
+    const int64_t before = self->memory.taken_bytes;
+    TRY(transform_prepare(&self->transform, &self->memory));
+    self->table_bytes = self->memory.taken_bytes - before;
     return EPI_OK;
 }
 
@@ -85,11 +55,10 @@ static epi_status exec(const void *handle, void *queue, const epi_launch *launch
 {
     (void)queue;
     const cpu_plan *self = handle;
-    switch (self->kind) {
-    case PLAIN_TRANSFORM: transform_run(&self->transform, launch, NULL); break;
-    case STAGE_WITH_TRANSFORMS: fused_run(&self->fused, launch); break;
-    case STAGE_WITHOUT: program_plan_exec(&self->program, launch); break;
-    }
+    if (self->stage)
+        stage_exec(self->stage, launch);
+    else
+        transform_run(&self->transform, launch, NULL);
     return EPI_OK;
 }
 
@@ -97,23 +66,36 @@ static epi_status explain(const void *handle, uint32_t flags, epi_text_writer *w
 {
     (void)flags;
     const cpu_plan *self = handle;
-    switch (self->kind) {
-    case PLAIN_TRANSFORM: transform_explain(&self->transform, write, user); break;
-    case STAGE_WITH_TRANSFORMS: fused_explain(&self->fused, write, user); break;
-    case STAGE_WITHOUT:
-        write_text(write, user, "  fused in cache, with %s, on %d thread%s\n",
-                   cpu_isa_name(self->device->isa), self->program.workers,
-                   self->program.workers == 1 ? "" : "s");
-        break;
-    }
+    if (self->stage)
+        stage_explain(self->stage, write, user);
+    else
+        transform_explain(&self->transform, write, user);
     return EPI_OK;
 }
 
 static void schedule(const void *handle, epi_schedule *chosen)
 {
     const cpu_plan *self = handle;
-    for (int i = 0; self->kind == PLAIN_TRANSFORM && i < self->transform.axes.count; i++)
+    if (self->stage) stage_schedule(self->stage, chosen);
+    for (int i = 0; i < self->transform.axes.count; i++)
         line_pass_report(&self->transform.pass[i], chosen);
+}
+
+/* A plain transform has a launch for each axis, and the first stands for all their tables. */
+static void launches(const void *handle, epi_launch_lister *list, void *user)
+{
+    const cpu_plan *self = handle;
+    if (self->stage) stage_launches(self->stage, list, user);
+    for (int i = 0; i < self->transform.axes.count; i++)
+        list(user, &(epi_launch_info){sizeof(epi_launch_info), .is_pass = 1,
+                                      .threads = self->transform.pass[i].workers, .groups = 1,
+                                      .table_bytes = i ? 0 : self->table_bytes, .repeats = 1});
+}
+
+static int64_t state_bytes(const void *handle)
+{
+    const cpu_plan *self = handle;
+    return self->stage ? stage_state_bytes(self->stage) : 0;
 }
 
 const epi_driver *epi_cpu_driver(const epi_services *services)
@@ -134,6 +116,8 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .schedule = schedule,
         .choices = cpu_choices,
         .planning_key = cpu_planning_key,
+        .launches = launches,
+        .state_bytes = state_bytes,
     };
     support_init(services);
     return &table;

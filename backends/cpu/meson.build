@@ -17,13 +17,20 @@ cpu_sources = files(
   'fft/transform.c',
   'fft/tuning.c',
   'lookahead.c',
-  'ops/fused.c',
-  'ops/program.c',
-  'ops/program_build.c',
-  'ops/program_reduce.c',
+  'ops/generators.c',
+  'ops/links/matrix.c',
+  'ops/links/scan.c',
+  'ops/links/search.c',
+  'ops/links/transform.c',
+  'ops/reduction.c',
+  'ops/segment_plan.c',
+  'ops/segment_run.c',
   'ops/signal.c',
   'ops/signal_reduce.c',
   'ops/signal_rows.c',
+  'ops/stage_build.c',
+  'ops/stage_plan.c',
+  'ops/stage_run.c',
   'ops/tile.c',
   'pool.c',
 )
@@ -43,6 +50,8 @@ cpu_precision_sources = files(
   'fft/kernels/stage_kernels.c',
   'fft/kernels/tile_kernels.c',
   'ops/kernels/fold.c',
+  'ops/kernels/linear.c',
+  'ops/kernels/reduce.c',
 )
 
 cpu_kernel_flags = []

@@ -22,6 +22,49 @@ const fold_kernels *fold_kernels_for(cpu_isa isa, epi_type type)
 
 /* ---- Arrays ---- */
 
+/* Whether every index has a stored position, which is then linear in the indices. */
+static bool is_linear(const epi_step *step)
+{
+    const epi_access *access = step->access;
+    for (int d = 0; d < step->rank; d++) {
+        int64_t end = step->shape[d] - access->first[d];
+        if (d == step->rank - 1 && access->hop)
+            end += access->hop * (step->shape[access->frame_dim] - 1);
+        if (access->first[d] > 0 || end > access->extent[d]) return false;
+    }
+    return access->hop >= 0;
+}
+
+void slot_array_init(slot_array *self, cpu_isa isa, const epi_step *step)
+{
+    const epi_access *access = step->access;
+    const int size = epi_type_size(access->stored), last = step->rank - 1;
+    *self =
+        (slot_array){{move_kernels_for(isa), size, step->rank, step->shape, access->stride, access},
+                     access->slot,
+                     .bytes = size};
+    int64_t stride[EPI_MAX_DIMS];
+    for (int d = 0; d <= last; d++) {
+        stride[d] =
+            access->stride[d] + (d == access->frame_dim ? access->hop * access->stride[last] : 0);
+        if (stride[d]) self->bytes *= step->shape[d];
+    }
+    if (!is_linear(step)) return;
+
+    int rank = 0;
+    for (int d = 0; d <= last; d++) {
+        self->offset -= access->first[d] * access->stride[d] * size;
+        if (step->shape[d] == 1) continue;
+        if (rank && self->stride[rank - 1] == stride[d] * step->shape[d])
+            self->shape[rank - 1] *= step->shape[d];
+        else
+            self->shape[rank++] = step->shape[d];
+        self->stride[rank - 1] = stride[d];
+    }
+    if (!rank) self->shape[rank++] = self->stride[0] = 1;
+    self->array = (tile_array){self->array.move, size, rank, self->shape, self->stride, NULL};
+}
+
 static void unflatten(const tile_array *array, int64_t element, int64_t *index)
 {
     for (int d = array->rank - 1; d > 0; d--) {
@@ -42,6 +85,7 @@ static int64_t pad(epi_padding padding, int64_t position, int64_t extent)
 {
     if (position >= 0 && position < extent) return position;
     if (padding == EPI_PAD_ZERO || extent == 0) return -1;
+    if (padding == EPI_PAD_WRAP) return (position % extent + extent) % extent;
     if (padding == EPI_PAD_CLAMP || extent == 1) return position < 0 ? 0 : extent - 1;
     const int64_t period = 2 * (extent - 1), folded = (position % period + period) % period;
     return min_i64(folded, period - folded);
@@ -111,10 +155,18 @@ static void gather_padding(const tile_array *array, line at, int64_t begin, int6
         memset(to + begin * size, 0, (size_t)((end - begin) * size));
         return;
     }
-    for (int64_t i = begin; i < end; i++) {
-        const int64_t position = pad(array->window->padding, at.position + i, at.extent);
-        memcpy(to + i * size, at.start + position * array->stride[array->rank - 1] * size,
-               (size_t)size);
+    /* In runs that go up the line, down it or nowhere, each until it meets an end. */
+    const epi_padding padding = array->window->padding;
+    const int64_t stride = array->stride[array->rank - 1];
+    for (int64_t i = begin, count; i < end; i += count) {
+        const int64_t position = pad(padding, at.position + i, at.extent);
+        int64_t step = padding == EPI_PAD_WRAP;
+        if (padding == EPI_PAD_MIRROR)
+            step = pad(padding, at.position + i + 1, at.extent) - position;
+        if (padding == EPI_PAD_CLAMP || at.extent == 1) step = 0;
+        count = step ? min_i64(end - i, step > 0 ? at.extent - position : position + 1) : end - i;
+        array->move->copy(to + i * size, 1, at.start + position * stride * size, step * stride,
+                          count, size);
     }
 }
 

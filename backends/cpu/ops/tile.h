@@ -1,5 +1,5 @@
 /* A tile is a run of an array's elements, packed, and small enough to stay in the nearest cache.
- * Signal operations and fused stages both load tiles, operate on them and store them. */
+ * This is how tiles are loaded, operated on and stored. */
 #ifndef EPICYCLE_CPU_OPS_TILE_H
 #define EPICYCLE_CPU_OPS_TILE_H
 
@@ -31,6 +31,30 @@ typedef struct tile_array {
 static inline char *ref_address(epi_ref ref)
 {
     return (char *)ref.memory + ref.offset;
+}
+
+/* The product of a step's dimensions from `begin` up to `end`. */
+static inline int64_t shape_elements(const epi_step *step, int begin, int end)
+{
+    int64_t elements = 1;
+    for (int d = begin; d < end; d++) elements *= step->shape[d];
+    return elements;
+}
+
+/* The array of a load or a store. It points into itself and the step, so neither may move. */
+typedef struct slot_array {
+    tile_array array; /* with dimensions merged where they can be */
+    int slot;
+    int64_t offset; /* in bytes, from the slot's reference */
+    int64_t bytes;  /* that all the planned rows touch, roughly */
+    int64_t shape[EPI_MAX_DIMS], stride[EPI_MAX_DIMS];
+} slot_array;
+
+void slot_array_init(slot_array *self, cpu_isa isa, const epi_step *step);
+
+static inline char *slot_base(const epi_launch *launch, const slot_array *memory)
+{
+    return ref_address(launch->slot[memory->slot]) + memory->offset;
 }
 
 /* The address of elements [first, first + count) if they lie packed in memory, or else NULL. */
@@ -79,6 +103,12 @@ void tile_fill(const move_kernels *move, void *to, epi_type type, const double v
                int64_t count);
 
 /* ---- Element-wise operations ---- */
+
+/* About how long a step of this `cost` takes on one element, for pool_workers(). */
+static inline double step_nanoseconds(int64_t cost, epi_type type)
+{
+    return 0.04 * epi_type_size(type) * (double)max_i64(1, cost);
+}
 
 typedef struct tile_op {
     const move_kernels *move;

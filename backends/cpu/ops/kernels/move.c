@@ -1,13 +1,13 @@
 /* Copies of elements between strided arrays. Compiled for each instruction set. */
 #include "cpu/ops/kernels/move.h"
-#include "cpu/variant.h"
+
+#define PRECISION 32 /* for the shuffles, which move any bits */
+#include "cpu/vector.h"
 
 #include <string.h>
 #if defined(__x86_64__)
 #include <emmintrin.h>
 #endif
-
-#define CACHE_LINE 64
 
 INLINE void copy_loop(char *restrict to, int64_t to_stride, const char *restrict from,
                       int64_t from_stride, int64_t count, int size)
@@ -48,6 +48,56 @@ static void copy(void *to, int64_t to_stride, const void *from, int64_t from_str
     }
 }
 
+/* In squares of a vector a side. The last in each direction may overlap the one before. */
+INLINE void transpose_squares(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                              int64_t rows, int64_t columns, int size)
+{
+    const int side = VECTOR_BYTES / size;
+    for (int64_t r = 0; r < rows; r += side) {
+        r = min_i64(r, rows - side);
+        for (int64_t c = 0; c < columns; c += side) {
+            c = min_i64(c, columns - side);
+            vec square[LANES];
+            UNROLLED for (int i = 0; i < side; i++) square[i] =
+                load(from + ((r + i) * from_pitch + c) * size);
+            if (size == 4)
+                transpose(square);
+            else
+                transpose_pairs(square);
+            UNROLLED for (int i = 0; i < side; i++)
+                store(to + ((c + i) * to_pitch + r) * size, square[i]);
+        }
+    }
+}
+
+static void transpose_any(void *to, int64_t to_pitch, const void *from, int64_t from_pitch,
+                          int64_t rows, int64_t columns, int64_t size)
+{
+    const bool has_squares = min_i64(rows, columns) * size >= VECTOR_BYTES;
+    if (size == 4 && has_squares) {
+        transpose_squares(to, to_pitch, from, from_pitch, rows, columns, 4);
+        return;
+    }
+    if (size == 8 && has_squares) {
+        transpose_squares(to, to_pitch, from, from_pitch, rows, columns, 8);
+        return;
+    }
+    /* An element is `parts` pieces of a size that copy() takes. Each copy is along the longer side.
+     */
+    const int piece = (int)min_i64(size & -size, 16);
+    const int64_t parts = size / piece;
+    for (int64_t at = 0; at < size; at += piece) {
+        char *first_to = (char *)to + at;
+        const char *first_from = (const char *)from + at;
+        for (int64_t c = 0; rows >= columns && c < columns; c++)
+            copy(first_to + c * to_pitch * size, parts, first_from + c * size, from_pitch * parts,
+                 rows, piece);
+        for (int64_t r = 0; rows < columns && r < rows; r++)
+            copy(first_to + r * size, to_pitch * parts, first_from + r * from_pitch * size, parts,
+                 columns, piece);
+    }
+}
+
 static void stream(void *to, const void *from, int64_t bytes)
 {
     int64_t done = 0;
@@ -71,4 +121,4 @@ static void fence(void)
 #endif
 }
 
-const move_kernels ISA_VARIANT(move_kernels) = {copy, stream, fence};
+const move_kernels ISA_VARIANT(move_kernels) = {copy, transpose_any, stream, fence};

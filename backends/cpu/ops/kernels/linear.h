@@ -1,0 +1,40 @@
+/* Linear combinations of packed lines, for each precision and instruction set. */
+#ifndef EPICYCLE_CPU_OPS_KERNELS_LINEAR_H
+#define EPICYCLE_CPU_OPS_KERNELS_LINEAR_H
+
+#include "cpu/device.h"
+
+/* epi_matrix_step, with values in the kernels' precision. */
+typedef struct sparse_matrix {
+    int64_t rows;
+    bool is_complex;
+    const int64_t *start;
+    const int32_t *column;
+    const void *value;
+} sparse_matrix;
+
+/* The samples of an oscillator that share a coarse phasor. */
+#define PHASOR_GROUP 32
+
+typedef struct linear_kernels {
+    /* Line r of `out` is the sum of the lines of `in` by row r of the matrix. A line is `width`
+     * scalars. The bits of a result do not depend on its place in the line. */
+    void (*combine)(const sparse_matrix *matrix, void *out, const void *in, int64_t width);
+    /* out[g][k] = coarse[g] * fine[k], for `groups` coarse cf64 values, which are first rounded.
+     * `fine` is PHASOR_GROUP complex values, and then i times each of them. */
+    void (*rotate)(void *out, const double *coarse, int64_t groups, const void *fine);
+} linear_kernels;
+
+#define DECLARE(isa) extern const linear_kernels linear_kernels_f32_##isa, linear_kernels_f64_##isa;
+FOR_EACH_ISA(DECLARE)
+#undef DECLARE
+
+static inline const linear_kernels *linear_kernels_for(cpu_isa isa, epi_type type)
+{
+#define ENTRY(name) {&linear_kernels_f32_##name, &linear_kernels_f64_##name},
+    static const linear_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
+#undef ENTRY
+    return tables[isa][epi_type_scalar(type) == EPI_F64];
+}
+
+#endif
