@@ -202,7 +202,8 @@ static const char *find_pattern(const ir_spelling *spelling, ir_value node)
 
 static void print_spelling(const ir_dialect *dialect, ir_value node, ir_text *text)
 {
-    const char *pattern = find_pattern(dialect->device_spellings, node);
+    const char *pattern = find_pattern(dialect->device_spellings[0], node);
+    if (!pattern) pattern = find_pattern(dialect->device_spellings[1], node);
     if (!pattern) pattern = find_pattern(dialect->spellings, node);
     ir_print_pattern(dialect, node, pattern ? pattern : find_pattern(shared_spellings, node), text);
 }

@@ -61,8 +61,8 @@ typedef struct ir_dialect {
     ir_addressing bound, by_address;
     const ir_spelling *spellings; /* tried before those that the dialects share */
     const ir_helper *helpers;
-    /* For what one device lacks, or NULL. These spellings are tried first of all. */
-    const ir_spelling *device_spellings;
+    /* For what one device lacks or gets wrong, or NULL. These spellings are tried first of all. */
+    const ir_spelling *device_spellings[2];
     const ir_helper *device_helpers;
     int first_parameter;
     int deepest_expression; /* values used once are printed where they are used, up to this depth */

@@ -198,6 +198,8 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
     cl_device_fp_config single = 0;
     cl_device_type type = 0;
     size_t group_size = 0, item_sizes[8] = {0};
+    char maker[32];
+    TRY(copy_text(device->id, CL_DEVICE_VENDOR, maker, sizeof maker));
     TRY(QUERY(device->id, CL_DEVICE_TYPE, type));
     TRY(QUERY(device->id, CL_DEVICE_VENDOR_ID, vendor));
     TRY(QUERY(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, units));
@@ -220,6 +222,7 @@ static epi_status query_caps(opencl_device *device, const epi_device_info *info)
         .has_f16 = info->features & EPI_FEATURE_F16,
         .has_i64 = true,
         .emulates_fma = !(single & CL_FP_FMA),
+        .loses_negations = info->kind == EPI_DEVICE_SOFTWARE && strstr(maker, "Intel") == maker,
         .has_8bit_storage = true,
         .has_16bit_storage = true,
         .has_addresses = true,

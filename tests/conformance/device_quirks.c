@@ -66,6 +66,8 @@ TEST(large_unsigned_integers_become_the_nearest_float)
     for (int i = 0; i < COUNT_OF(in); i++) ck_assert_float_eq(out[i], (float)in[i]);
 }
 
+/* Intel's OpenCL for CPUs merges two negations of a twiddle here, and loses the value at a barrier.
+ */
 TEST_IF(a_real_inverse_of_a_prime_length_in_groups_of_a_gpu, compiles_kernels())
 {
     transform_case spec = line_case(EPI_C2R, EPI_F32, 101);

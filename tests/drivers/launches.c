@@ -103,6 +103,34 @@ TEST(the_largest_group_can_use_all_shared_memory)
     close_fixture(&on);
 }
 
+/* Each thread uses -x on both sides of a barrier, which Intel's OpenCL for CPUs gets wrong. */
+TEST(negated_values_outlast_a_barrier)
+{
+    enum { THREADS = 64 };
+    fixture on = open_fixture(EPI_CONTEXT_OPTIONS());
+    ir_builder *builder = ir_create();
+    ir_buffer data = ir_new_buffer(builder, 0);
+    ir_shared array = ir_new_shared(builder, IR_F32, 1, THREADS);
+    ir_value thread = ir_thread_id(builder), x, mirrored;
+    ir_load(data, EPI_F32, thread, NULL, 1, &x);
+    ir_value negated = ir_neg(x);
+    ir_shared_store(array, thread, &negated);
+    ir_barrier(builder);
+    ir_shared_load(array, ir_sub(ir_like(thread, THREADS - 1), thread), &mirrored);
+    ir_store(data, EPI_F32, thread, NULL, 1, &(ir_value){ir_fma(negated, x, mirrored)});
+
+    float values[THREADS];
+    for (int i = 0; i < THREADS; i++) values[i] = (float)i;
+    gpu_binding all = {.high = sizeof values};
+    DRIVER_OK(gpu_table_create(on.device, values, sizeof values, &all.origin.memory));
+    DRIVER_OK(launch_now(&on, on.queue, finish_kernel(&on, builder, THREADS), one_group, all,
+                         (uint32_t[]){0}));
+    DRIVER_OK(on.driver->download(on.queue, values, all.origin, sizeof values));
+    for (int i = 0; i < THREADS; i++) ck_assert_float_eq(values[i], -i * i - (THREADS - 1 - i));
+    gpu_table_destroy(on.device, all.origin.memory);
+    close_fixture(&on);
+}
+
 /* Oclgrind is given this one, to show that it is looking. */
 TEST_IF(a_deliberate_race, getenv("OCLGRIND_DATA_RACES"))
 {

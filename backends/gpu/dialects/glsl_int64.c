@@ -114,6 +114,6 @@ void glsl_emulate_int64(ir_dialect *dialect)
         for (int i = 0; i < COUNT_OF(widths); i++) dialect->type[type][i] = widths[i];
         dialect->literal[type][0] = NULL;
     }
-    dialect->device_spellings = spellings;
+    dialect->device_spellings[0] = spellings;
     dialect->device_helpers = helpers;
 }

@@ -68,11 +68,31 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
         if (!builder->image[i].channel) ir_text_add(text, "b%d+=o%d;\n", i, i);
 }
 
+/* Intel's compiler for CPUs takes a negated float that is kept across a barrier to be the same in
+ * every thread. So it is shown no negation: not the operator, whose place is taken by a sign bit
+ * that it cannot know, nor the one that it makes to contract a - b * c. */
+static const ir_spelling hidden_negation[] = {
+    {IR_NEG, "as_half((ushort)(as_ushort($0)^(SIGN_BIT>>16)))", .types = IR_MASK(IR_F16)},
+    {IR_NEG, "as_float(as_uint($0)^SIGN_BIT)", .types = IR_MASK(IR_F32)},
+    {IR_NEG, "as_double(as_ulong($0)^(ulong)SIGN_BIT<<32)", .types = IR_MASK(IR_F64)},
+    {0},
+};
+
+static const ir_helper hidden_negation_helpers[] = {
+    {NULL, "#pragma OPENCL FP_CONTRACT OFF", IR_FLOATS},
+    {"SIGN_BIT", .text = "#define SIGN_BIT (0x80000000u|(uint)get_global_offset(0))"},
+    {0},
+};
+
+static const ir_spelling unfused_fma[] = {{IR_FMA, "($0*$1+$2)", .types = IR_MASK(IR_F32)}, {0}};
+
 static void adapt(ir_dialect *dialect, const gpu_caps *caps, const gpu_source *source)
 {
-    static const ir_spelling unfused[] = {{IR_FMA, "($0*$1+$2)", .types = IR_MASK(IR_F32)}, {0}};
     (void)source;
-    if (caps->emulates_fma) dialect->device_spellings = unfused;
+    if (caps->emulates_fma) dialect->device_spellings[0] = unfused_fma;
+    if (!caps->loses_negations) return;
+    dialect->device_spellings[1] = hidden_negation;
+    dialect->device_helpers = hidden_negation_helpers;
 }
 
 #define WIDTHS(name) name, name "2", name "4"

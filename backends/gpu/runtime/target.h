@@ -17,6 +17,7 @@ typedef struct gpu_caps {
     bool has_f64, has_f16; /* arithmetic */
     bool has_i64;          /* native; otherwise the dialect emulates 64-bit integers */
     bool emulates_fma;     /* of f32, slowly, so a product and a sum take its place */
+    bool loses_negations;  /* of floats, across a barrier: see the OpenCL dialect */
     bool has_8bit_storage, has_16bit_storage;
     bool has_addresses; /* a buffer passed by address escapes binding_bytes */
     bool runs_on_cpu;   /* a group's threads take turns, or SIMD lanes, on one core */
