@@ -58,7 +58,7 @@ def test_windows(window):
 
 
 def test_chebyshev_window_has_equal_side_lobes_at_its_level():
-    gain = np.abs(np.fft.rfft(epicycle.signal.get_window(("chebwin", 60), 51, False), 1 << 16))
+    gain = np.abs(np.fft.rfft(signal.get_window(("chebwin", 60), 51, False), 1 << 16))
     lobes = gain[scipy.signal.argrelmax(gain)]
     assert len(lobes) == 24
     np.testing.assert_allclose(lobes / gain[0], 1e-3, rtol=1e-4)
