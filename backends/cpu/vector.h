@@ -202,18 +202,14 @@ INLINE cvec times(cvec a, real factor)
     return (cvec){a.re * factor, a.im * factor};
 }
 
+INLINE cvec exchanged(cvec a)
+{
+    return (cvec){a.im, a.re};
+}
+
 INLINE cvec conjugate(cvec a)
 {
     return (cvec){a.re, -a.im};
 }
-
-/* The parts of the variant's table that have files of their own. */
-extern pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS];
-extern open_kernel *const VARIANT(open_kernels)[MAX_FIXED_RADIX + 1];
-extern close_kernel *const VARIANT(close_kernels)[MAX_FIXED_RADIX + 1];
-extern const filter_kernels VARIANT(filter_kernels);
-extern pass_kernel *const VARIANT(short_kernels)[MAX_FIXED_RADIX + 1][SHORT_FORMS];
-extern stage_kernel *const VARIANT(row_stages)[STAGE_KERNELS];
-extern stage_kernel *const VARIANT(tile_stages)[STAGE_KERNELS];
 
 #endif

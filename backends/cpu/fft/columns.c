@@ -3,7 +3,6 @@
 
 #include "cpu/fft/tables.h"
 
-#define LEAF_BYTES (16 << 10)   /* half of the nearest cache */
 #define TILES_BYTES (256 << 10) /* half of the next */
 #define RUN_BYTES 256           /* of a row: enough to repay fetching it */
 
@@ -19,35 +18,6 @@ column_blocks cut_columns(const cpu_kernels *kernels, int64_t n, int64_t columns
     return (column_blocks){columns, divide_up(columns / kernels->lanes, tiles), tiles,
                            tiles * kernels->lanes,
                            (tiles + (columns % kernels->lanes != 0)) * tile_pitch(kernels, n)};
-}
-
-/* Reverses the digits of each index: the last pass combines the transforms of the inputs that are
- * equal modulo its radix, and so on down to pass `lowest`. */
-static void fill_positions(int32_t *position, const radices *chosen, int lowest)
-{
-    int64_t known = 1, span = chosen->n;
-    for (int i = chosen->count - 1; i >= lowest; i--) {
-        span /= chosen->radix[i];
-        for (int64_t j = known; j < known * chosen->radix[i]; j++)
-            position[j] = position[j - known] + (int32_t)span;
-        known *= chosen->radix[i];
-    }
-}
-
-static epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,
-                                  const root_table *roots)
-{
-    int half = pass->radix / 2;
-    void *table = arena_alloc(owner, (size_t)(half * (half + 1) * complex_bytes(kernels)));
-    if (!table) return EPI_ERROR_MEMORY;
-    int64_t next = 0, unit = roots->n / pass->radix;
-    for (int k = 1; k <= half; k += 2)
-        for (int j = 1; j <= half; j++)
-            for (int i = 0; i < 2; i++)
-                set_in_row(kernels, table, next++,
-                           root_at(roots, j * (k + i) % pass->radix * unit));
-    pass->roots = table;
-    return EPI_OK;
 }
 
 static epi_status add_twiddles(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,
@@ -82,7 +52,6 @@ static pass_form shape_pass(const column_fft *fft, const column_shape *shape, in
         return PASS_LAST_TO_ROWS;
     }
     if (i > 0) return PASS_NEXT;
-    if (shape->source == FROM_PLACED) return PASS_FIRST;
     int64_t pitch = shape->source == FROM_ROWS ? shape->source_pitch : element;
     pass->count = n / pass->radix;
     pass->in = (pass_side){pass->count * pitch, .step = pitch, .repeat = element};
@@ -100,8 +69,6 @@ static epi_status add_passes(column_fft *fft, arena *owner, const cpu_kernels *k
         *pass = (butterfly_pass){.radix = radix, .position = fft->position, .scale = 1};
         pass_form form = shape_pass(fft, shape, i, span, pass);
         pass_kernel *const *forms = kernels->pass[radix > MAX_FIXED_RADIX ? 0 : radix];
-        if (form == PASS_LAST_TO_ROWS && i == 0 && shape->scale == 1 && forms[PASS_ONLY_TO_ROWS])
-            form = PASS_ONLY_TO_ROWS;
         pass->kernel = forms[form];
         if (shape->inverse) reverse_legs(&pass->out, radix);
         if (radix > MAX_FIXED_RADIX) TRY(add_prime_roots(pass, owner, kernels, roots));
@@ -121,10 +88,10 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
                            const column_shape *shape)
 {
     const radices *chosen = &shape->radices;
-    bool to_rows = shape->target_pitch != 0, reads = shape->source != FROM_PLACED;
+    bool to_rows = shape->target_pitch != 0;
     /* No kernel both reads and writes rows: a pass of radix 1 follows where one would have to. */
-    int count = reads && to_rows && chosen->count == 1 ? 2 : chosen->count;
-    int64_t positions = reads ? chosen->n / chosen->radix[0] : chosen->n;
+    int count = to_rows && chosen->count == 1 ? 2 : chosen->count;
+    int64_t positions = chosen->n / chosen->radix[0];
     *fft = (column_fft){
         kernels->lanes,
         complex_bytes(kernels),
@@ -132,12 +99,11 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
         .position = arena_alloc(owner, (size_t)positions * sizeof(int32_t)),
         .pass = arena_alloc(owner, (size_t)count * sizeof(butterfly_pass)),
         .count = count,
-        .inner_begin = reads,
         .inner_end = count - to_rows,
         .blocks_in_leaf = arena_alloc(owner, (size_t)count * sizeof(int64_t)),
     };
     if (!fft->position || !fft->pass || !fft->blocks_in_leaf) return EPI_ERROR_MEMORY;
-    fill_positions(fft->position, chosen, reads);
+    fill_positions(fft->position, chosen, 1);
 
     root_table roots;
     TRY(root_table_init(&roots, chosen->n));
@@ -146,10 +112,11 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
     return status;
 }
 
-void column_fft_block(const column_fft *fft, int last, char *block, lookahead *ahead)
+/* Does the inner passes up to `last` on one of its blocks, depth first to stay in cache. */
+static void column_fft_block(const column_fft *fft, int last, char *block, lookahead *ahead)
 {
     if (last == fft->leaf) {
-        for (int i = fft->inner_begin; i <= last && i < fft->inner_end; i++)
+        for (int i = 1; i <= last && i < fft->inner_end; i++)
             fft->pass[i].kernel(&fft->pass[i], block, block, fft->blocks_in_leaf[i], ahead);
         return;
     }
@@ -170,7 +137,8 @@ void column_fft_run(const column_fft *fft, const char *source, char *tiles, char
 
     first->kernel(first, source, tiles, whole, ahead);
     if (overlaps) first->kernel(first, source + end, end_tile, 1, ahead);
-    column_fft_inner_passes(fft, tiles, whole + overlaps, ahead);
+    for (int64_t i = 0; fft->inner_end > 1 && i < whole + overlaps; i++)
+        column_fft_block(fft, fft->count - 1, tiles + i * fft->tile_pitch, ahead);
     if (fft->inner_end < fft->count) {
         last->kernel(last, tiles, target, whole, ahead);
         if (overlaps) last->kernel(last, end_tile, target + end, 1, ahead);

@@ -6,9 +6,8 @@
 #include "cpu/fft/radices.h"
 
 typedef enum column_source {
-    FROM_ROWS,  /* neighbouring columns of interleaved rows */
-    FROM_TILE,  /* another tile */
-    FROM_PLACED /* the tiles themselves, with element j at position[j] */
+    FROM_ROWS, /* neighbouring columns of interleaved rows */
+    FROM_TILE  /* another tile */
 } column_source;
 
 typedef struct column_shape {
@@ -26,9 +25,9 @@ typedef struct column_fft {
     int32_t *position;
     butterfly_pass *pass;
     int count;
-    int inner_begin, inner_end; /* the passes that work in place */
-    int leaf;                   /* the last pass whose blocks fit in the nearest cache */
-    int64_t *blocks_in_leaf;    /* for each pass up to it */
+    int inner_end;           /* the passes from 1 up to this work in place */
+    int leaf;                /* the last pass whose blocks fit in the nearest cache */
+    int64_t *blocks_in_leaf; /* for each pass up to it */
 } column_fft;
 
 /* The distance between tiles of n elements. */
@@ -53,19 +52,8 @@ static inline int64_t block_columns(const column_blocks *blocks, int64_t block)
 epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *kernels,
                            const column_shape *shape);
 
-/* Does the inner passes up to `last` on one of its blocks, depth first to stay in cache. */
-void column_fft_block(const column_fft *fft, int last, char *block, lookahead *ahead);
-
-static inline void column_fft_inner_passes(const column_fft *fft, char *tiles, int64_t count,
-                                           lookahead *ahead)
-{
-    for (int64_t i = 0; fft->inner_begin < fft->inner_end && i < count; i++)
-        column_fft_block(fft, fft->count - 1, tiles + i * fft->tile_pitch, ahead);
-}
-
 /* Transforms at least a vector of columns, or one tile's where the source is a tile. The last
- * tile overlaps the one before it where need be. The target may be the source. Not for
- * FROM_PLACED, whose owner runs the inner passes and the last. */
+ * tile overlaps the one before it where need be. The target may be the source. */
 void column_fft_run(const column_fft *fft, const char *source, char *tiles, char *target,
                     int64_t columns, lookahead *ahead);
 

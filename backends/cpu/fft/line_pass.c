@@ -47,8 +47,9 @@ static void plan_rows(line_pass *self, const axis_spec *pass, int64_t lines)
                                                   is_plain_row(&side[TARGET]), pass->in_place});
     self->method = BY_ROWS;
     self->is_one_fft = self->space.rank == 1 && self->line_plan.count == 1 &&
-                       self->line_plan.split.stays_in_tiles && !self->line_plan.split.is_short &&
-                       is_plain_row(&side[SOURCE]) && is_plain_row(&side[TARGET]);
+                       self->line_plan.split.method == ROW_IN_PASSES &&
+                       !self->line_plan.split.needs_via && is_plain_row(&side[SOURCE]) &&
+                       is_plain_row(&side[TARGET]);
     self->work_bytes = self->line_plan.split.work_bytes;
     self->cost = (double)lines * (ROW_CALL_COST + self->line_plan.cost +
                                   row_move_cost(&side[SOURCE]) + row_move_cost(&side[TARGET]));
@@ -119,7 +120,7 @@ static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
     if (each > THREAD_BYTES)
         apart = max_i64(1, min_i64(apart, spare_bytes / (each - THREAD_BYTES)));
     int together = 1;
-    if (self->method == BY_ROWS && !self->line_plan.split.stays_in_tiles)
+    if (self->method == BY_ROWS && self->line_plan.split.needs_via)
         together =
             pool_workers(self->device->pool,
                          self->line_plan.split.cost * width_cost(self->isa) / CYCLES_A_NANOSECOND);

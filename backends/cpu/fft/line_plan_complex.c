@@ -12,7 +12,7 @@ static double smooth_cost(line_plan *self, int64_t n)
 {
     self->smooth_n = n;
     if (self->in_tiles) {
-        self->radices = choose_radices(n, self->pinned->radix);
+        self->radices = choose_radices(ACROSS_TILES, n, self->pinned->radix);
         return self->radices.cost;
     }
     self->split = choose_row_split(self->kernels, n, self->pinned);
@@ -24,7 +24,7 @@ static void add_fft(line_plan *self, int64_t carried)
     int64_t items = self->smooth_n + carried;
     line_plan_step *step = add_step(self, "complex FFT", STAGE_FFT, items, 2 * items);
     step->stage.length = self->smooth_n;
-    step->works_in_place = !self->in_tiles && self->split.stays_in_tiles;
+    step->works_in_place = !self->in_tiles && !self->split.needs_via;
     self->cost += self->in_tiles ? self->radices.cost : self->split.cost;
 }
 

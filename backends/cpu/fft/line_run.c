@@ -97,8 +97,8 @@ static void run_rows(void *user, int64_t begin, int64_t end, int worker)
     line_cursor cursor;
     cursor_start(&cursor, &pass->space, pass->side, run->launch, begin);
     lookahead own = {0};
-    workers.is_far = pass->is_far && !pass->line_plan.split.stays_in_tiles &&
-                     (pass->shares_lines || stored_bytes(&pass->side[SOURCE]) > MAX_ITEM_BYTES);
+    workers.is_far =
+        pass->is_far && (pass->shares_lines || stored_bytes(&pass->side[SOURCE]) > MAX_ITEM_BYTES);
     if (pass->is_far && !workers.is_far) workers.ahead = &own;
     for (int64_t line = begin; line < end; line++) {
         buffer[BUFFER_SOURCE] = cursor.line[SOURCE];
@@ -125,7 +125,7 @@ static inline void transform_rows(const line_pass *pass, const char *source, cha
         return;
     }
     for (int64_t line = 0; line < count; line++)
-        row_fft_run_in_tiles(&pass->line_plan.row, source + line * stride[SOURCE], work,
+        row_fft_run_in_cache(&pass->line_plan.row, source + line * stride[SOURCE], work,
                              target + line * stride[TARGET], ahead);
 }
 
@@ -143,6 +143,7 @@ static void run_ffts(void *user, int64_t begin, int64_t end, int worker)
     char *work = run->scratch + worker * pass->work_bytes;
     lookahead own = {0}, *ahead = pass->is_far ? &own : run->ahead;
     int64_t row_bytes = pass->line_plan.n * complex_bytes(pass->line_plan.kernels);
+    if (row_bytes > MAX_ITEM_BYTES) ahead = run->ahead;
     int64_t step = pass->is_far ? divide_up(LEAST_ITEM_BYTES, row_bytes) : end - begin;
     char *next[SIDES];
     for (int s = 0; s < SIDES; s++) next[s] = first_line(pass, run->launch, s) + begin * stride[s];

@@ -3,26 +3,31 @@
 
 #include <math.h>
 
-#define CALL_COST 15
 #define TWIDDLE_COST 0.2 /* that the first pass saves, less what reading and writing rows adds */
 
-/* For each element, in a pass with twiddles. */
-static double radix_cost(int radix)
+/* For each element, in a pass with twiddles. A cost of 0 means that there is no such kernel. */
+static const double costs[RADIX_USES][MAX_FIXED_RADIX + 1] = {
+    [ACROSS_TILES] = {0, 2.4, 2.9, 3.3, 3.3, 4.7, 4.5, 6.9, 4.4, 6.0, 6.4, 12, 5.2, 13.8, 8.4, 7.5,
+                      5.7},
+    [ALONG_ROWS] = {0, 0, 2.3, 2.7, 2.8, 3.9, 4.2, 6.2, 4.5, 6.0, 6.2, 12, 0, 13.8},
+    [ALONG_FILTERED_ROWS] = {0, 0, 2.3, 2.7, 2.8, 3.9, 4.2, 6.2, 4.5, 6.0, 6.2},
+};
+
+static double radix_cost(radix_use use, int radix)
 {
-    static const double costs[MAX_FIXED_RADIX + 1] = {0,   2.4, 2.9, 3.3, 3.3,  4.7, 4.5, 6.9, 4.4,
-                                                      6.0, 6.4, 12,  5.2, 13.8, 8.4, 7.5, 5.7};
-    return radix <= MAX_FIXED_RADIX ? costs[radix] : 4 + 0.7 * radix;
+    if (radix > MAX_FIXED_RADIX) return use == ALONG_FILTERED_ROWS ? INFINITY : 4 + 0.7 * radix;
+    return costs[use][radix] ? costs[use][radix] : INFINITY;
 }
 
-static void add_radix(radices *partial, int radix)
+static void add_radix(radix_use use, radices *partial, int radix)
 {
     partial->radix[partial->count++] = radix;
-    partial->cost += radix_cost(radix);
+    partial->cost += radix_cost(use, radix);
 }
 
 /* Tries each way to finish `partial` with radices in falling order. The first pass has no
  * twiddles, so it is the best place for the largest. */
-static void search(radices *partial, int64_t rest, int largest, radices *best)
+static void search(radix_use use, radices *partial, int64_t rest, int largest, radices *best)
 {
     if (rest == 1) {
         *best = *partial;
@@ -30,25 +35,18 @@ static void search(radices *partial, int64_t rest, int largest, radices *best)
     }
     /* Each pass divides by at most `largest`, and costs at least what radix 2 does. */
     double cost = partial->cost, least = cost;
-    for (int64_t reach = largest; reach < rest; reach *= largest) least += radix_cost(2);
+    for (int64_t reach = largest; reach < rest; reach *= largest) least += radix_cost(use, 2);
     for (int radix = largest; radix > 1; radix--) {
-        if (least + radix_cost(radix) >= best->cost || rest % radix) continue;
+        if (least + radix_cost(use, radix) >= best->cost || rest % radix) continue;
         partial->radix[partial->count++] = radix;
-        partial->cost = cost + radix_cost(radix);
-        search(partial, rest / radix, radix, best);
+        partial->cost = cost + radix_cost(use, radix);
+        search(use, partial, rest / radix, radix, best);
         partial->count--;
     }
     partial->cost = cost;
 }
 
-/* Turns the cost of an element into that of a tile. */
-static radices finished(radices chosen)
-{
-    chosen.cost = (chosen.cost - TWIDDLE_COST) * (double)chosen.n + CALL_COST * chosen.count;
-    return chosen;
-}
-
-radices choose_radices(int64_t n, int pinned)
+radices choose_radices(radix_use use, int64_t n, int pinned)
 {
     radices partial = {n, .radix = {1}}, best = {n, .count = 1, .cost = INFINITY};
     /* Longer tiles would not fit in any cache, and their positions not in 32 bits. */
@@ -56,36 +54,25 @@ radices choose_radices(int64_t n, int pinned)
 
     int64_t smooth = 1, rest = n;
     int largest = MAX_FIXED_RADIX;
-    for (; pinned > 1 && pinned <= MAX_FIXED_RADIX && rest % pinned == 0; rest /= pinned) {
+    bool is_pinned = pinned > 1 && pinned <= MAX_FIXED_RADIX && costs[use][pinned];
+    for (; is_pinned && rest % pinned == 0; rest /= pinned) {
         largest = pinned;
-        add_radix(&partial, pinned);
+        add_radix(use, &partial, pinned);
     }
     for (int prime = 2; prime <= MAX_PRIME_RADIX && rest > 1; prime += prime == 2 ? 1 : 2) {
         for (; rest % prime == 0; rest /= prime) {
             if (prime <= largest)
                 smooth *= prime;
             else
-                add_radix(&partial, prime);
+                add_radix(use, &partial, prime);
         }
     }
     if (rest > 1) return best;
-    if (n == 1) partial = (radices){n, 1, {1}, radix_cost(1)};
-    search(&partial, smooth, largest, &best);
-    return finished(best);
-}
-
-radices choose_radices_to_transpose(int64_t n)
-{
-    radices best = {n, .count = 1, .cost = INFINITY};
-    for (int first = MAX_FIXED_RADIX; first > 1; first--) {
-        const int64_t rest = n / first;
-        if (n % first || rest < 4 || rest & (rest - 1)) continue;
-        radices partial = {n, .radix = {1}}, found = {.cost = best.cost};
-        add_radix(&partial, first);
-        search(&partial, rest, MAX_FIXED_RADIX, &found);
-        if (found.count && found.radix[found.count - 1] >= 4) best = found;
-    }
-    return finished(best);
+    if (n == 1) partial = (radices){n, 1, {1}, radix_cost(use, 1)};
+    search(use, &partial, smooth, largest, &best);
+    if (use == ACROSS_TILES)
+        best.cost = (best.cost - TWIDDLE_COST) * (double)n + CALL_COST * best.count;
+    return best;
 }
 
 void explain_radices(const radices *chosen, epi_text_writer *write, void *user)

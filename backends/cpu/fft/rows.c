@@ -1,4 +1,4 @@
-/* The complex transform of one contiguous row, with lanes along the row. */
+/* Chooses the method for one contiguous row, and runs the row as a grid where that is chosen. */
 #include "cpu/fft/rows.h"
 
 #include "cpu/fft/tables.h"
@@ -6,56 +6,48 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* With its twiddles and the row, it fills the second cache. */
-#define MAX_BYTES_IN_TILES (128 << 10)
+#define MAX_BYTES_IN_CACHE (512 << 10)
+#define MAX_BYTES_IN_PASSES (8 << 20) /* with its output and twiddles, it fills the last cache */
 #define MAX_PLAIN_TWIDDLE_BYTES (64 << 10)
-#define PAGE_BYTES 4096
 #define TURN_COST 6 /* for each element of a tile */
 #define GRID_CALL_COST 60
-#define SHORT_CALL_COST 40
+#define SHORT_CALL_COST 30
 
-/* ---- Choosing the grid ---- */
+/* ---- Choosing the method ---- */
 
-/* For each element of the tiles. Legs a whole number of pages apart compete for one set of the
- * nearest cache, which has room for 8. */
-static double open_cost(int64_t radix, int64_t leg_bytes)
+static void consider_grid(const cpu_kernels *kernels, int64_t n1, int64_t n2, int radix,
+                          row_split *best)
 {
-    return radix == 4 ? 5.5 : radix == 8 ? 7 : leg_bytes % PAGE_BYTES ? 8 : 12;
+    if (n1 < kernels->lanes || n2 < kernels->lanes) return;
+    row_split split = {ROW_AS_GRID, true, .first = choose_radices(ACROSS_TILES, n1, radix),
+                       .second = choose_radices(ACROSS_TILES, n2, radix)};
+    split.cost =
+        GRID_CALL_COST + (double)divide_up(n1, kernels->lanes) * split.second.cost +
+        (double)divide_up(n2, kernels->lanes) * (split.first.cost + TURN_COST * (double)n1);
+    split.work_bytes =
+        max_i64(cut_columns(kernels, n1, n2).work_bytes, cut_columns(kernels, n2, n1).work_bytes);
+    if (split.cost < best->cost) *best = split;
 }
 
-static void consider(const cpu_kernels *kernels, int64_t n1, int64_t n2, bool stays_in_tiles,
-                     int radix, row_split *best)
+static void consider_passes(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned,
+                            row_split *best)
 {
-    if (n1 < kernels->lanes || n2 < kernels->lanes / (stays_in_tiles ? 2 : 1)) return;
-    row_split split = {stays_in_tiles, .first = choose_radices(n1, radix),
-                       .second = choose_radices(n2, radix)};
-    split.cost = (double)divide_up(n1, kernels->lanes) * split.second.cost;
-    if (stays_in_tiles) {
-        int64_t elements = n1 / kernels->lanes * round_up(n2, kernels->lanes / 2);
-        split.first = (radices){n1, 1, .radix = {(int)n1}};
-        split.cost += (double)elements * open_cost(n1, n2 * complex_bytes(kernels));
-        split.work_bytes = n1 / kernels->lanes * tile_pitch(kernels, n2);
-    } else {
-        split.cost += GRID_CALL_COST + (double)divide_up(n2, kernels->lanes) *
-                                           (split.first.cost + TURN_COST * (double)n1);
-        split.work_bytes = max_i64(cut_columns(kernels, n1, n2).work_bytes,
-                                   cut_columns(kernels, n2, n1).work_bytes);
-    }
-    if (split.cost < best->cost) *best = split;
+    const int64_t bytes = n * complex_bytes(kernels);
+    if (bytes > MAX_BYTES_IN_PASSES) return;
+    const radices chosen = choose_row_radices(kernels, ALONG_ROWS, n, pinned);
+    const bool needs_via = bytes > MAX_BYTES_IN_CACHE;
+    if (chosen.cost < best->cost)
+        *best = (row_split){ROW_IN_PASSES, needs_via, .first = chosen, .cost = chosen.cost,
+                            .work_bytes = needs_via ? 0 : round_up(bytes, 64)};
 }
 
 static void consider_short(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned,
                            row_split *best)
 {
-    short_split split = choose_short_split(kernels, n, 1, pinned);
-    if (split.cost + SHORT_CALL_COST >= best->cost) return;
-    *best = (row_split){true,
-                        true,
-                        split,
-                        {split.first, 1, .radix = {split.first}},
-                        {split.last, 1, .radix = {split.last}},
-                        split.cost + SHORT_CALL_COST,
-                        split.work_bytes};
+    const short_split split = choose_short_split(kernels, n, 1, pinned);
+    if (split.cost + SHORT_CALL_COST < best->cost)
+        *best = (row_split){ROW_SHORT, .as_short = split, .first = short_radices(&split),
+                            .cost = split.cost + SHORT_CALL_COST, .work_bytes = split.work_bytes};
 }
 
 /* Tries the divisors of n that are multiples of `divisor` by factors[0..count). */
@@ -65,7 +57,7 @@ static void try_divisors(const cpu_kernels *kernels, int64_t n, int64_t divisor,
 {
     double ratio = (double)divisor * (double)divisor / (double)n;
     if (ratio > reach) return;
-    if (ratio * reach >= 1) consider(kernels, divisor, n / divisor, false, radix, best);
+    if (ratio * reach >= 1) consider_grid(kernels, divisor, n / divisor, radix, best);
     for (int i = 0; i < count; i++)
         if (i == 0 || factors[i] != factors[i - 1])
             try_divisors(kernels, n, divisor * factors[i], factors + i + 1, count - i - 1, reach,
@@ -79,20 +71,16 @@ row_split choose_row_split(const cpu_kernels *kernels, int64_t n, const epi_sche
     int count = prime_factors(n, factors);
     if (count == 0 || factors[count - 1] > MAX_PRIME_RADIX) return best;
 
-    bool fits_tiles = n * complex_bytes(kernels) <= MAX_BYTES_IN_TILES;
-    int n1 = pinned->first_factor;
+    const int n1 = pinned->first_factor;
     if (n1 && n % n1 == 0) {
-        if (fits_tiles && n1 <= MAX_FIXED_RADIX && n1 % kernels->lanes == 0 && kernels->open[n1])
-            consider(kernels, n1, n / n1, true, pinned->radix, &best);
-        consider(kernels, n1, n / n1, false, pinned->radix, &best);
+        consider_passes(kernels, n, pinned, &best);
+        consider_grid(kernels, n1, n / n1, pinned->radix, &best);
         if (!isinf(best.cost)) return best;
     }
-    for (int radix = kernels->lanes; fits_tiles && radix <= MAX_FIXED_RADIX;
-         radix += kernels->lanes)
-        if (kernels->open[radix] && n % radix == 0)
-            consider(kernels, radix, n / radix, true, pinned->radix, &best);
+    consider_passes(kernels, n, &(epi_schedule){.radix = pinned->radix}, &best);
     /* A grid that is nearly square has the smallest tiles. `reach` bounds n1 / n2 both ways. */
-    for (int reach = fits_tiles ? 32 : 3; isinf(best.cost) && reach < 1 << 20; reach *= 8)
+    for (int reach = n * complex_bytes(kernels) <= MAX_BYTES_IN_CACHE / 4 ? 32 : 3;
+         isinf(best.cost) && reach < 1 << 20; reach *= 8)
         try_divisors(kernels, n, 1, factors, count, reach, pinned->radix, &best);
     consider_short(kernels, n, pinned, &best);
     return best;
@@ -100,10 +88,12 @@ row_split choose_row_split(const cpu_kernels *kernels, int64_t n, const epi_sche
 
 void explain_row_split(const row_split *split, epi_text_writer *write, void *user)
 {
-    write_text(write, user, "%s %" PRId64 " by %" PRId64 ", radices ",
-               split->stays_in_tiles ? "in cache as" : "in two passes of blocks as", split->first.n,
-               split->second.n);
+    if (split->method == ROW_AS_GRID)
+        write_text(write, user, "as a grid of %" PRId64 " by %" PRId64 ", ", split->first.n,
+                   split->second.n);
+    write(user, "radices ");
     explain_radices(&split->first, write, user);
+    if (split->method != ROW_AS_GRID) return;
     write(user, " then ");
     explain_radices(&split->second, write, user);
 }
@@ -114,33 +104,6 @@ void explain_row_split(const row_split *split, epi_text_writer *write, void *use
 static int64_t first_column(const row_fft *fft, int64_t i)
 {
     return min_i64(i * fft->kernels->lanes, fft->split.second.n - fft->kernels->lanes);
-}
-
-static epi_status init_open_pass(row_fft *fft, arena *owner, const root_table *roots, bool inverse,
-                                 double scale)
-{
-    const cpu_kernels *kernels = fft->kernels;
-    int radix = (int)fft->split.first.n, lanes = kernels->lanes;
-    int64_t n2 = fft->split.second.n;
-    void *twiddles = arena_alloc(owner, (size_t)(roots->n * complex_bytes(kernels)));
-    if (!twiddles) return EPI_ERROR_MEMORY;
-    fft->open = kernels->open[radix];
-    fft->open_tiles = radix / lanes;
-    for (int tile = 0; tile < fft->open_tiles; tile++) {
-        for (int lane = 0; lane < lanes; lane++) {
-            int k = tile * lanes + value_in_lane(lane, lanes, kernels->scalar_bytes);
-            for (int64_t j = 0; j < n2; j++)
-                set_in_tile(kernels, twiddles, j * fft->open_tiles + tile, lane,
-                            root_times(root_conjugate_if(inverse, root_at(roots, j * k)), scale));
-        }
-    }
-    fft->open_pass = (butterfly_pass){.count = n2,
-                                      .in.leg = n2 * complex_bytes(kernels),
-                                      .out.repeat = fft->second.tile_pitch,
-                                      .position = fft->second.position,
-                                      .twiddles = twiddles};
-    if (inverse) reverse_legs(&fft->open_pass.in, radix);
-    return EPI_OK;
 }
 
 static epi_status init_fine_twiddles(row_fft *fft, arena *owner, const root_table *roots,
@@ -193,7 +156,9 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
                         const row_split *split, bool inverse, double scale)
 {
     *fft = (row_fft){kernels, .split = *split};
-    if (split->is_short) {
+    if (split->method == ROW_IN_PASSES)
+        return row_passes_init(&fft->passes, owner, kernels, &split->first, inverse, scale);
+    if (split->method == ROW_SHORT) {
         fft->as_short.split = split->as_short;
         return short_fft_init(&fft->as_short, owner, kernels,
                               &(short_shape){inverse, .scale = scale});
@@ -201,28 +166,26 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
     int64_t pitch = split->first.n * complex_bytes(kernels);
     column_shape first = {split->first, inverse, FROM_ROWS,
                           .source_pitch = split->second.n * complex_bytes(kernels)};
-    column_shape second = {split->second, inverse, split->stays_in_tiles ? FROM_PLACED : FROM_ROWS,
-                           pitch,         pitch,   split->stays_in_tiles ? 1 : scale};
-    if (!split->stays_in_tiles) TRY(column_fft_init(&fft->first, owner, kernels, &first));
+    column_shape second = {split->second, inverse, FROM_ROWS, pitch, pitch, scale};
+    TRY(column_fft_init(&fft->first, owner, kernels, &first));
     TRY(column_fft_init(&fft->second, owner, kernels, &second));
 
     root_table roots;
     TRY(root_table_init(&roots, split->first.n * split->second.n));
-    epi_status status = split->stays_in_tiles ? init_open_pass(fft, owner, &roots, inverse, scale)
-                                              : init_grid_twiddles(fft, owner, &roots, inverse);
+    epi_status status = init_grid_twiddles(fft, owner, &roots, inverse);
     root_table_free(&roots);
     return status;
 }
 
 /* ---- Running ---- */
 
-typedef struct axis_spec {
+typedef struct grid_pass {
     const row_fft *fft;
     const line_workers *workers;
     const char *in;
     char *out;
     column_blocks blocks;
-} axis_spec;
+} grid_pass;
 
 static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *grid, lookahead *ahead)
 {
@@ -240,7 +203,7 @@ static void turn_tile(const row_fft *fft, const char *tile, int64_t i, char *gri
 }
 
 /* Adds a block of the columns of a grid that has this many rows. */
-static void add_block(lookahead *ahead, const axis_spec *self, const char *grid, int64_t rows,
+static void add_block(lookahead *ahead, const grid_pass *self, const char *grid, int64_t rows,
                       int64_t block)
 {
     int64_t value = complex_bytes(self->fft->kernels);
@@ -250,7 +213,7 @@ static void add_block(lookahead *ahead, const axis_spec *self, const char *grid,
 
 static void first_axis_pass(void *user, int64_t begin, int64_t end, int worker)
 {
-    const axis_spec *self = user;
+    const grid_pass *self = user;
     const column_fft *columns = &self->fft->first;
     char *tiles = self->workers->work + worker * self->workers->work_pitch;
     lookahead own = {0}, *ahead = self->workers->is_far ? &own : self->workers->ahead;
@@ -272,7 +235,7 @@ static void first_axis_pass(void *user, int64_t begin, int64_t end, int worker)
 
 static void second_axis_pass(void *user, int64_t begin, int64_t end, int worker)
 {
-    const axis_spec *self = user;
+    const grid_pass *self = user;
     const column_fft *columns = &self->fft->second;
     char *tiles = self->workers->work + worker * self->workers->work_pitch;
     lookahead own = {0}, *ahead = self->workers->is_far ? &own : self->workers->ahead;
@@ -293,16 +256,21 @@ void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
                  const line_workers *workers)
 {
     int64_t n1 = fft->split.first.n, n2 = fft->split.second.n;
-    if (fft->split.is_short) {
+    if (fft->split.method == ROW_SHORT) {
         short_fft_run(&fft->as_short, in, workers->work, out, 1, workers->ahead);
         return;
     }
-    if (fft->split.stays_in_tiles) {
-        row_fft_run_in_tiles(fft, in, workers->work, out, workers->ahead);
+    if (fft->split.method == ROW_IN_PASSES) {
+        if (!fft->split.needs_via)
+            row_fft_run_in_cache(fft, in, workers->work, out, workers->ahead);
+        else if (workers->count == 1)
+            row_passes_run(&fft->passes, in, via, out, workers->ahead);
+        else
+            row_passes_share(&fft->passes, in, via, out, workers);
         return;
     }
-    axis_spec first = {fft, workers, in, via, cut_columns(fft->kernels, n1, n2)};
+    grid_pass first = {fft, workers, in, via, cut_columns(fft->kernels, n1, n2)};
     pool_run(workers->pool, workers->count, first.blocks.count, first_axis_pass, &first);
-    axis_spec second = {fft, workers, via, out, cut_columns(fft->kernels, n2, n1)};
+    grid_pass second = {fft, workers, via, out, cut_columns(fft->kernels, n2, n1)};
     pool_run(workers->pool, workers->count, second.blocks.count, second_axis_pass, &second);
 }

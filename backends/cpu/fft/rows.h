@@ -1,44 +1,37 @@
-/* The complex transform of one contiguous row, with lanes along the row.
- *
- * The row is a grid of n1 by n2. Its n2 columns are transformed, multiplied by twiddles, and turned
- * into rows; transforming the n1 columns of that leaves the result in order. */
+/* The complex transform of one contiguous row, by whichever method suits its length. */
 #ifndef EPICYCLE_CPU_FFT_ROWS_H
 #define EPICYCLE_CPU_FFT_ROWS_H
 
 #include "cpu/fft/columns.h"
+#include "cpu/fft/row_passes.h"
 #include "cpu/fft/short_rows.h"
 
+typedef enum row_method {
+    ROW_SHORT,     /* see short_rows.h */
+    ROW_IN_PASSES, /* see row_passes.h */
+    /* The row is a grid of n1 by n2. Its n2 columns are transformed, multiplied by twiddles, and
+     * turned into rows. Transforming the n1 columns of that leaves the result in order. This takes
+     * any length, crosses memory only twice, and has small tables. */
+    ROW_AS_GRID
+} row_method;
+
 typedef struct row_split {
-    /* n1 is one radix, and the whole row stays in tiles from its first pass to its last. Otherwise
-     * a few columns at a time do, and the turned grid lies in memory of the row's size. */
-    bool stays_in_tiles;
-    bool is_short; /* `as_short` then stands for all else, and needs as little memory as tiles */
+    row_method method;
+    bool needs_via; /* memory of the row's size, besides each worker's own */
     short_split as_short;
-    radices first, second; /* of n1 and n2 */
+    radices first, second; /* of n1 and n2 in a grid; otherwise `first` has them all */
     double cost;           /* infinite where no split fills the lanes */
     int64_t work_bytes;    /* for each worker */
 } row_split;
-
-/* The threads that share one line, and the memory of each. */
-typedef struct line_workers {
-    thread_pool *pool;
-    int count;
-    char *work;
-    int64_t work_pitch;
-    bool is_far;      /* the line is not in cache, and too long to be fetched ahead whole */
-    lookahead *ahead; /* of a single worker, or NULL */
-} line_workers;
 
 typedef struct row_fft {
     const cpu_kernels *kernels;
     row_split split;
     short_fft as_short;
-    open_kernel *open; /* in place of `first` where the row stays in tiles */
-    butterfly_pass open_pass;
-    int64_t open_tiles;
+    row_passes passes;
     column_fft first, second;
-    /* The twiddles of each vector of columns: one of `fine_tiles` tiles, times, if there is
-     * `coarse`, one of its rows. */
+    /* The twiddles of each vector of a grid's columns: one of `fine_tiles` tiles, times, if there
+     * is `coarse`, one of its rows. */
     const char *fine, *coarse;
     int64_t fine_tiles;
 } row_fft;
@@ -49,17 +42,17 @@ void explain_row_split(const row_split *split, epi_text_writer *write, void *use
 epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
                         const row_split *split, bool inverse, double scale);
 
-static inline void row_fft_run_in_tiles(const row_fft *fft, const char *in, char *tiles, char *out,
+/* For ROW_IN_PASSES without `via`. A row that fills the nearest cache runs faster in its own output
+ * than in a third array, unless that is misaligned or is being fetched meanwhile. */
+static inline void row_fft_run_in_cache(const row_fft *fft, const char *in, char *work, char *out,
                                         lookahead *ahead)
 {
-    const column_fft *second = &fft->second;
-    const butterfly_pass *last = &second->pass[second->count - 1];
-    fft->open(&fft->open_pass, in, tiles, ahead);
-    column_fft_inner_passes(second, tiles, fft->open_tiles, ahead);
-    last->kernel(last, tiles, out, fft->open_tiles, ahead);
+    const bool works_in_output = fft->split.work_bytes > LEAF_BYTES / 2 && in != out && !ahead &&
+                                 (uintptr_t)out % (uintptr_t)(fft->passes.element_bytes / 2) == 0;
+    row_passes_run(&fft->passes, in, works_in_output ? out : work, out, ahead);
 }
 
-/* `via` takes the turned grid, if there is one. It may be `out` but not `in`; they may be one. */
+/* `via` may be `out` but not `in`; those two may be one. */
 void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
                  const line_workers *workers);
 

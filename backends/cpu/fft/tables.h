@@ -3,7 +3,7 @@
 #define EPICYCLE_CPU_FFT_TABLES_H
 
 #include "common/numbers.h"
-#include "cpu/fft/kernels/kernels.h"
+#include "cpu/fft/radices.h"
 
 static inline root root_conjugate_if(bool conjugate, root value)
 {
@@ -25,16 +25,19 @@ static inline root root_less_one(root value)
     return (root){value.re - 1, value.im};
 }
 
+static inline void set_scalar(const cpu_kernels *kernels, void *table, int64_t i, double value)
+{
+    if (kernels->scalar_bytes == sizeof(float))
+        ((float *)table)[i] = (float)value;
+    else
+        ((double *)table)[i] = value;
+}
+
 static inline void set_parts(const cpu_kernels *kernels, void *table, int64_t re, int64_t im,
                              root value)
 {
-    if (kernels->scalar_bytes == sizeof(float)) {
-        ((float *)table)[re] = (float)value.re;
-        ((float *)table)[im] = (float)value.im;
-    } else {
-        ((double *)table)[re] = (double)value.re;
-        ((double *)table)[im] = (double)value.im;
-    }
+    set_scalar(kernels, table, re, (double)value.re);
+    set_scalar(kernels, table, im, (double)value.im);
 }
 
 static inline void set_in_row(const cpu_kernels *kernels, void *row, int64_t k, root value)
@@ -48,5 +51,14 @@ static inline void set_in_tile(const cpu_kernels *kernels, void *tile, int64_t k
     int64_t re = 2 * k * kernels->lanes + lane;
     set_parts(kernels, tile, re, re + kernels->lanes, value);
 }
+
+/* Where each butterfly of the first pass puts its results, counted in `unit` values. That is its
+ * index with the digits reversed: the last pass combines the transforms of the inputs that are
+ * equal modulo its radix, and so on down. `position` starts as zeros. */
+void fill_positions(int32_t *position, const radices *chosen, int unit);
+
+/* For a looping kernel. The radix divides roots->n. */
+epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,
+                           const root_table *roots);
 
 #endif

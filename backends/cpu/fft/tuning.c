@@ -28,7 +28,9 @@ void line_pass_report(const line_pass *self, epi_schedule *chosen)
         report_radices(&line->radices, pinned, chosen);
         return;
     }
-    report_parameter(&chosen->first_factor, pinned->first_factor, line->split.first.n);
+    const row_split *split = &line->split;
+    report_parameter(&chosen->first_factor, pinned->first_factor,
+                     split->method == ROW_AS_GRID ? split->first.n : split->first.radix[0]);
     report_radices(&line->split.first, pinned, chosen);
     report_radices(&line->split.second, pinned, chosen);
 }

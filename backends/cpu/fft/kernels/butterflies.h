@@ -6,7 +6,7 @@
 #ifndef EPICYCLE_CPU_FFT_KERNELS_BUTTERFLIES_H
 #define EPICYCLE_CPU_FFT_KERNELS_BUTTERFLIES_H
 
-#include "cpu/vector.h"
+#include "cpu/fft/kernels/parts.h"
 
 #define MAX_SMALL_DFT 13
 
@@ -186,5 +186,40 @@ INLINE void butterfly(int a, int b, const legs *at)
         UNROLLED for (int m = 0; m < b; m++) put(at, k + a * m, x[coprime ? (k + a * m) % b : m]);
     }
 }
+
+#ifndef INTERLEAVED
+/* odd_dft() for a radix that is not a constant. It makes outputs k and k + 1 together, so `roots`
+ * has, for each odd k and then each j from 1, exp(-2 pi i jk/radix) and the same for k + 1. */
+INLINE void prime_butterfly(int radix, const real *roots, const legs *at)
+{
+    int half = radix / 2;
+    cvec sum[MAX_PRIME_RADIX / 2], difference[MAX_PRIME_RADIX / 2];
+    cvec first = get(at, 0), total = first;
+    for (int j = 0; j < half; j++) {
+        cvec low = get(at, j + 1), high = get(at, radix - 1 - j);
+        sum[j] = add(low, high);
+        difference[j] = subtract(high, low);
+        total = add(total, sum[j]);
+    }
+    put(at, 0, total);
+    for (int k = 1; k <= half; k += 2) {
+        cvec even[2] = {first, first}, odd[2] = {0};
+        for (int j = 0; j < half; j++, roots += 4) {
+            cvec cosine_part = load_element(&sum[j]), sine_part = load_element(&difference[j]);
+            UNROLLED for (int i = 0; i < 2; i++)
+            {
+                even[i] = add(even[i], times(cosine_part, roots[2 * i]));
+                odd[i] = add(odd[i], times(sine_part, roots[2 * i + 1]));
+            }
+        }
+        UNROLLED for (int i = 0; i < 2; i++)
+        {
+            if (k + i > half) continue;
+            put(at, k + i, add(even[i], quarter_turn(odd[i], 1)));
+            put(at, radix - k - i, subtract(even[i], quarter_turn(odd[i], 1)));
+        }
+    }
+}
+#endif
 
 #endif

@@ -29,7 +29,6 @@ typedef enum pass_form {
     PASS_FIRST_FROM_ROWS, /* the same, from interleaved values */
     PASS_NEXT,            /* tile to tile, with twiddles on the inputs */
     PASS_LAST_TO_ROWS,    /* the same, to interleaved values, with `scale` on input 0 */
-    PASS_ONLY_TO_ROWS,    /* one butterfly, with neither twiddles nor scale */
     PASS_FORMS
 } pass_form;
 
@@ -73,40 +72,32 @@ typedef enum short_form {
     SHORT_FORMS
 } short_form;
 
-/* The first pass over a row, seen as `radix` by `count` values. It transforms each column, and
- * turns the results into lanes of radix / lanes tiles: column j becomes their element position[j],
- * times elements j * radix / lanes and on of `twiddles`. */
-typedef void open_kernel(const butterfly_pass *pass, const char *row, char *tiles,
-                         lookahead *ahead);
-
-/* The transpose of that pass, from tiles whose parts are exchanged to a row. */
-typedef void close_kernel(const butterfly_pass *pass, const char *tiles, char *row,
-                          lookahead *ahead);
+/* The passes along one row; see row_passes.h. Between them the row is split: each vector of real
+ * parts is followed by the imaginary parts of the same values. A butterfly has radix - 1 such
+ * elements of `twiddles`. `count` counts elements of one leg, and `repeats` counts blocks. */
+typedef enum row_form {
+    /* From an interleaved row, seen as `radix` by `count` values. It transforms each column, and
+     * writes the results of column j together, from element position[j]. */
+    ROW_OPEN,
+    ROW_NEXT, /* in place, with twiddles on the inputs */
+    ROW_LAST, /* the same, to an interleaved row, with `scale` on input 0 */
+    /* For row_filter.h. Between the two transforms the real and imaginary parts are exchanged. */
+    ROW_MULTIPLY, /* ROW_NEXT, the product with the interleaved row at `in`, and ROW_BACK */
+    ROW_BACK,     /* the transpose of ROW_NEXT, with twiddles on the outputs */
+    ROW_CLOSE,    /* the transpose of ROW_OPEN, times `scale` */
+    ROW_FORMS
+} row_form;
 
 /* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
  * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */
 typedef void turn_kernel(const char *tile, int64_t n, const void *fine, const void *coarse,
                          char *rows, int64_t pitch, lookahead *ahead);
 
-/* ---- Filtering a row in its tiles; see row_filter.h ---- */
-
-/* The transform of a real row's n pairs. Its vector v is element v / tiles of tile v % tiles. */
-typedef struct real_spectrum {
-    int64_t n, tiles, tile_pitch;
-    const void *phases; /* a tile of -i exp(-pi i k/n), for k below n/2 */
-} real_spectrum;
-
-/* All work in place, on the tiles at `out`. Products have their parts exchanged. */
-typedef struct filter_kernels {
-    /* By radix, for 4, 8 and 16. The transpose of PASS_NEXT, with twiddles on the outputs: */
-    pass_kernel *back[MAX_FIXED_RADIX + 1];
-    /* PASS_NEXT, the product with a row at `in` that lies as the pass's output would, and `back`:
-     */
-    pass_kernel *there_and_back[MAX_FIXED_RADIX + 1];
-    /* STAGE_UNPACK, the product with a row of n + 1 factors, and STAGE_PACK: */
-    void (*multiply_real)(const real_spectrum *shape, const void *factors, char *out,
-                          lookahead *ahead);
-} filter_kernels;
+/* In place on the split transform of a real row's n pairs: STAGE_UNPACK, the product with a row of
+ * n + 1 factors, and STAGE_PACK. `phases` is a split row of -i exp(-pi i k/n), for k below n/2. The
+ * result has its parts exchanged. */
+typedef void real_filter_kernel(int64_t n, const void *phases, const void *factors, char *row,
+                                lookahead *ahead);
 
 /* ---- The stages round a smooth complex transform ---- */
 
@@ -154,11 +145,10 @@ typedef struct cpu_kernels {
     int lanes, scalar_bytes;
     /* By radix; the looping kernels are at 0. NULL where there is none. */
     pass_kernel *const (*pass)[PASS_FORMS];
-    open_kernel *const *open;                      /* by radix, or NULL */
-    close_kernel *const *close;                    /* the same */
-    pass_kernel *const (*short_pass)[SHORT_FORMS]; /* by radix, or NULL */
+    pass_kernel *const (*row_pass)[ROW_FORMS];
+    pass_kernel *const (*short_pass)[SHORT_FORMS];
     turn_kernel *turn;
-    const filter_kernels *filter;
+    real_filter_kernel *multiply_real;
     stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
 
     /* Between a tile and a line for each lane, of `count` elements of 1 or 2 `parts`. */

@@ -35,77 +35,74 @@ INLINE void transform_columns(int radix, const char *in, pass_side side, vec x[M
     butterfly(4, radix / 4, &(legs){.in = in, .side = side, .turned = x});
 }
 
-INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const cvec *twiddles,
-                         const int32_t *position, char *tiles, int64_t pitch)
+INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const int32_t *position,
+                         char *split)
 {
-    int tile_count = radix / LANES;
-    UNROLLED for (int tile = 0; tile < tile_count; tile++)
+    UNROLLED for (int element = 0; element < radix / LANES; element++)
     {
         vec v[LANES];
         UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] =
-            x[tile * LANES + value_in(lane)];
+            x[element * LANES + value_in(lane)];
         transpose(v);
-        UNROLLED for (int i = 0; i < LANES / 2; i++)
-            store_element((cvec *)(tiles + tile * pitch) + position[i],
-                          multiply((cvec){v[2 * i], v[2 * i + 1]},
-                                   load_element(twiddles + i * tile_count + tile)));
+        UNROLLED for (int i = 0; i < PAIRS; i++)
+            store_element(split + (position[i] + (int64_t)element) * sizeof(cvec),
+                          (cvec){v[2 * i], v[2 * i + 1]});
     }
 }
 
 /* The last columns overlap those before them where they are not a whole vector. */
-INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, char *tiles,
+INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, char *split,
                      lookahead *ahead)
 {
     const pass_side side = pass->in;
     const int32_t *position = pass->position;
-    const cvec *twiddles = pass->twiddles;
-    int64_t column = 0, last = pass->count - LANES / 2, pitch = pass->out.repeat;
+    int64_t column = 0, last = pass->count - PAIRS;
     /* Transforming and turning are a chain too long for the processor to look past, so the next
      * columns go between them where there are registers for both. */
     bool overlaps = radix <= 8;
     vec x[MAX_FIXED_RADIX], following[MAX_FIXED_RADIX];
-    transform_columns(radix, row, side, x);
-    while (column < last) {
-        int64_t next = min_i64(column + LANES / 2, last);
-        const char *in = row + next * 2 * sizeof(real);
-        look_ahead(ahead, 2 * radix * (int64_t)sizeof(vec));
+    if (overlaps) transform_columns(radix, row, side, x);
+    for (;;) {
+        int64_t next = min_i64(column + PAIRS, last);
+        const char *in = row + (overlaps ? next : column) * 2 * sizeof(real);
+        look_ahead(ahead, radix * (int64_t)sizeof(vec));
         OPAQUE(in);
-        if (overlaps) transform_columns(radix, in, side, following);
-        turn_columns(radix, x, twiddles + column * (radix / LANES), position + column, tiles,
-                     pitch);
-        if (!overlaps) transform_columns(radix, in, side, following);
-        UNROLLED for (int k = 0; k < radix; k++) x[k] = following[k];
+        if (overlaps && column == last) break;
+        transform_columns(radix, in, side, overlaps ? following : x);
+        turn_columns(radix, x, position + column, split);
+        if (!overlaps && column == last) return;
+        if (overlaps) {
+            UNROLLED for (int k = 0; k < radix; k++) x[k] = following[k];
+        }
         column = next;
     }
-    turn_columns(radix, x, twiddles + last * (radix / LANES), position + last, tiles, pitch);
+    turn_columns(radix, x, position + last, split);
 }
 
-INLINE void close_row(int radix, const butterfly_pass *pass, const char *tiles, char *row,
+INLINE void close_row(int radix, const butterfly_pass *pass, const char *split, char *row,
                       lookahead *ahead)
 {
-    const pass_side side = pass->in;
+    const pass_side side = pass->out;
     const int32_t *position = pass->position;
-    const cvec *twiddles = pass->twiddles;
-    const int tile_count = radix / LANES;
-    const int64_t count = pass->count, pitch = pass->out.repeat;
+    const int64_t count = pass->count;
+    const real scale = (real)pass->scale;
     for (int64_t next = 0; next < count; next += PAIRS) {
         const int64_t column = min_i64(next, count - PAIRS);
-        look_ahead(ahead, 2 * radix * (int64_t)sizeof(vec));
+        look_ahead(ahead, radix * (int64_t)sizeof(vec));
         vec x[MAX_FIXED_RADIX];
-        UNROLLED for (int tile = 0; tile < tile_count; tile++)
+        UNROLLED for (int element = 0; element < radix / LANES; element++)
         {
             vec v[LANES];
             UNROLLED for (int i = 0; i < PAIRS; i++)
             {
-                cvec value = multiply(
-                    load_element((const cvec *)(tiles + tile * pitch) + position[column + i]),
-                    load_element(twiddles + (column + i) * tile_count + tile));
+                cvec value =
+                    load_element(split + (position[column + i] + (int64_t)element) * sizeof(cvec));
                 v[2 * i] = value.im;
                 v[2 * i + 1] = value.re;
             }
             transpose(v);
-            UNROLLED for (int lane = 0; lane < LANES; lane++) x[tile * LANES + value_in(lane)] =
-                v[lane];
+            UNROLLED for (int lane = 0; lane < LANES; lane++) x[element * LANES + value_in(lane)] =
+                v[lane] * scale;
         }
         char *out = row + column * 2 * sizeof(real);
         OPAQUE(out);
@@ -113,29 +110,13 @@ INLINE void close_row(int radix, const butterfly_pass *pass, const char *tiles, 
     }
 }
 
-#define DEFINE_OPEN(radix)                                                                         \
-    static void open_##radix(const butterfly_pass *pass, const char *row, char *tiles,             \
-                             lookahead *ahead)                                                     \
+#define DEFINE_END(name, radix)                                                                    \
+    void VARIANT(name##_##radix)(const butterfly_pass *pass, const char *in, char *out,            \
+                                 int64_t repeats, lookahead *ahead)                                \
     {                                                                                              \
-        open_row(radix, pass, row, tiles, ahead);                                                  \
-    }                                                                                              \
-    static void close_##radix(const butterfly_pass *pass, const char *tiles, char *row,            \
-                              lookahead *ahead)                                                    \
-    {                                                                                              \
-        close_row(radix, pass, tiles, row, ahead);                                                 \
+        (void)repeats;                                                                             \
+        name##_row(radix, pass, in, out, ahead);                                                   \
     }
-#define LIST_CLOSE(radix) [radix] = close_##radix,
-#define LIST_OPEN(radix) [radix] = open_##radix,
+#define DEFINE_ENDS(radix) DEFINE_END(open, radix) DEFINE_END(close, radix)
 
-#if LANES <= 4
-#define EACH_RADIX(X) X(4) X(8) X(16)
-#elif LANES == 8
-#define EACH_RADIX(X) X(8) X(16)
-#else
-#define EACH_RADIX(X) X(16)
-#endif
-
-EACH_RADIX(DEFINE_OPEN)
-
-open_kernel *const VARIANT(open_kernels)[MAX_FIXED_RADIX + 1] = {EACH_RADIX(LIST_OPEN)};
-close_kernel *const VARIANT(close_kernels)[MAX_FIXED_RADIX + 1] = {EACH_RADIX(LIST_CLOSE)};
+EACH_OPENING_RADIX(DEFINE_ENDS)

@@ -1,6 +1,6 @@
 /* The stages that turn a smooth complex transform into any other, each written once for rows and
  * for tiles. */
-#include "cpu/vector.h"
+#include "cpu/fft/kernels/parts.h"
 
 #include <string.h>
 

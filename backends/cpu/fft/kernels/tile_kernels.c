@@ -1,5 +1,5 @@
 /* Moves values into and out of tiles, and assembles the variant's table of kernels. */
-#include "cpu/vector.h"
+#include "cpu/fft/kernels/parts.h"
 
 #define EVENS(l) (2 * (l))
 #define ODDS(l) (2 * (l) + 1)
@@ -116,11 +116,10 @@ const cpu_kernels VARIANT(kernels) = {
     .lanes = LANES,
     .scalar_bytes = sizeof(real),
     .pass = VARIANT(pass_kernels),
-    .open = VARIANT(open_kernels),
-    .close = VARIANT(close_kernels),
+    .row_pass = VARIANT(row_kernels),
     .short_pass = VARIANT(short_kernels),
     .turn = turn,
-    .filter = &VARIANT(filter_kernels),
+    .multiply_real = VARIANT(multiply_real),
     .row_stage = VARIANT(row_stages),
     .tile_stage = VARIANT(tile_stages),
     .gather_lines = gather_lines,

@@ -87,7 +87,7 @@ static bool init_filter(const stage_link *self, transform_plan *plan)
            row_filter_init(&plan->filter,
                            cpu_kernels_for(self->device->isa, epi_type_scalar(forward->type)),
                            self->length, forward->transform->kind == EPI_R2C,
-                           forward->transform->scale, inverse->transform->scale);
+                           forward->transform->scale * inverse->transform->scale);
 }
 
 static epi_status init(stage_link *self, arena *owner)
@@ -126,8 +126,8 @@ static epi_status init(stage_link *self, arena *owner)
     if (!plan->in_place)
         plan->operand_bytes =
             round_up(plan->block_units * self->length * epi_type_size(self->operand_type), 64);
-    self->worker_bytes = plan->operand_bytes + (plan->filters ? plan->filter.split.work_bytes
-                                                              : plan->transform.scratch_bytes);
+    self->worker_bytes = plan->operand_bytes +
+                         (plan->filters ? plan->filter.work_bytes : plan->transform.scratch_bytes);
     return EPI_OK;
 }
 

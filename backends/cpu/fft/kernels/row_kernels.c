@@ -1,0 +1,108 @@
+/* The passes over a split row, in which each lane has its own twiddles. */
+#include "cpu/fft/kernels/butterflies.h"
+
+struct legs {
+    row_form form;
+    const char *in, *factors;
+    char *out;
+    int64_t in_leg;
+    pass_side out_side;
+    const cvec *twiddles;
+    cvec *products; /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
+    real scale;
+};
+
+INLINE cvec twiddled(const legs *at, int j, cvec x)
+{
+    return j ? multiply(x, load_element(at->twiddles + j - 1)) : x;
+}
+
+INLINE cvec get(const legs *at, int j)
+{
+    if (at->form == ROW_BACK && at->products) return at->products[j];
+    cvec x = load_element(at->in + j * at->in_leg);
+    if (at->form == ROW_BACK) return x;
+    return j == 0 && at->form == ROW_LAST ? times(x, at->scale) : twiddled(at, j, x);
+}
+
+INLINE void put(const legs *at, int k, cvec x)
+{
+    char *to = k ? at->out + at->out_side.wrap + k * at->out_side.leg : at->out;
+    switch (at->form) {
+    case ROW_LAST: store_interleaved(to, x); break;
+    case ROW_BACK: store_element(at->out + k * at->in_leg, twiddled(at, k, x)); break;
+    case ROW_MULTIPLY:
+        at->products[k] = exchanged(multiply(x, load_interleaved(at->factors + k * at->in_leg)));
+        break;
+    default: store_element(to, x); break;
+    }
+}
+
+/* A factor a of 0 stands for the pass's own prime radix. */
+INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, const char *in,
+                     char *out, int64_t repeats, lookahead *ahead)
+{
+    const int radix = a ? a * b : pass->radix;
+    const int64_t bytes = pass->count * (int64_t)sizeof(cvec), skip = pass->in.repeat - bytes;
+    const cvec *twiddles = pass->twiddles;
+    cvec products[MAX_FIXED_RADIX];
+    legs at = {.factors = in,
+               .in_leg = pass->in.leg,
+               .out_side = pass->out,
+               .products = form == ROW_MULTIPLY ? products : NULL,
+               .scale = (real)pass->scale};
+    do {
+        at.twiddles = twiddles;
+        const char *end = out + bytes;
+        do {
+            look_ahead(ahead, radix * (int64_t)sizeof(cvec));
+            OPAQUE(out);
+            if (form == ROW_LAST || form == ROW_MULTIPLY) OPAQUE(in);
+            at.form = form;
+            at.in = form == ROW_LAST ? in : out;
+            at.factors = in;
+            at.out = out;
+            if (a)
+                butterfly(a, b, &at);
+            else
+                prime_butterfly(radix, pass->roots, &at);
+            if (form == ROW_MULTIPLY) {
+                OPAQUE(at.twiddles);
+                at.form = ROW_BACK;
+                butterfly(a, b, &at);
+            }
+            in += sizeof(cvec);
+            out += sizeof(cvec);
+            at.twiddles += radix - 1;
+        } while (out < end);
+        out += skip;
+    } while ((form == ROW_NEXT || form == ROW_BACK) && --repeats);
+}
+
+#define DEFINE_PASS(form, radix, a, b)                                                             \
+    static void form##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
+                               int64_t repeats, lookahead *ahead)                                  \
+    {                                                                                              \
+        run_pass(a, b, form, pass, in, out, repeats, ahead);                                       \
+    }
+#define LIST_PASS(form, radix, a, b) [radix][form] = form##_##radix,
+#define LIST_ENDS(radix)                                                                           \
+    [radix][ROW_OPEN] = VARIANT(open_##radix), [radix][ROW_CLOSE] = VARIANT(close_##radix),
+
+/* Radices fall from pass to pass, so the last is seldom large. */
+/* clang-format off */
+#define SMALL_RADICES(X, form)                                                                     \
+    X(form, 2, 2, 1) X(form, 3, 3, 1) X(form, 4, 4, 1) X(form, 5, 5, 1) X(form, 8, 4, 2)
+#define MEDIUM_RADICES(X, form)                                                                    \
+    SMALL_RADICES(X, form) X(form, 6, 3, 2) X(form, 7, 7, 1) X(form, 9, 3, 3) X(form, 10, 5, 2)
+#define ALL_RADICES(X, form)                                                                       \
+    MEDIUM_RADICES(X, form) X(form, 11, 11, 1) X(form, 13, 13, 1) X(form, 0, 0, 1)
+#define EACH_PASS(X)                                                                               \
+    ALL_RADICES(X, ROW_NEXT) ALL_RADICES(X, ROW_LAST) MEDIUM_RADICES(X, ROW_BACK)                  \
+    SMALL_RADICES(X, ROW_MULTIPLY)
+/* clang-format on */
+
+EACH_PASS(DEFINE_PASS)
+
+pass_kernel *const VARIANT(row_kernels)[MAX_FIXED_RADIX + 1][ROW_FORMS] = {
+    EACH_PASS(LIST_PASS) EACH_OPENING_RADIX(LIST_ENDS)};
