@@ -5,6 +5,7 @@ They check the packaging and not the speed, so they compile one instruction set,
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from support import (
@@ -12,6 +13,7 @@ from support import (
     DRIVERS,
     EXAMPLES,
     SOURCE,
+    STAND_IN,
     build_example,
     check_spectra,
     install_and_move,
@@ -89,7 +91,8 @@ def python_from_git(commit, tmp_path_factory):
     python = make_environment(tmp_path_factory.mktemp("git"))
     cheaply = "--config-settings=setup-args=-Dcpu_dispatch=false"
     cache = f"--cache-dir={python.parents[2]}/cache"
-    url = f"epicycle[cuda] @ git+{SOURCE.as_uri()}@{commit}"
+    # With extras, Debian 12's pip rejects a URL that has no host.
+    url = f"epicycle[cuda] @ git+file://localhost{SOURCE}@{commit}"
     output_of(python, "-m", "pip", "install", cache, cheaply, url, CFLAGS="-O0")
     return python
 
@@ -112,6 +115,25 @@ def test_pip_install_from_git(python_from_git):
     check_spectra([python_from_git, "-c", SPECTRA_IN_PYTHON], "cpu")
 
 
+def test_cuda_extra_compiles_kernels_with_only_a_driver(python_from_git, tmp_path):
+    """The stand-in poses as a driver of CUDA 12, which can use no toolkit's NVRTC 13. It cannot run
+    machine code, so the evidence is the compiled kernel in the cache."""
+    if not STAND_IN:
+        pytest.skip("it needs the CUDA stand-in")
+    (tmp_path / "libcuda.so.1").symlink_to(Path(STAND_IN, "libcuda.so.1"))
+    script = """
+import contextlib, epicycle
+with contextlib.suppress(Exception):
+    epicycle.fft.fft([1j] * 64)
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libnvrtc" in line})"""
+    environment = {"LD_LIBRARY_PATH": str(tmp_path), "EPICYCLE_CACHE_DIR": str(tmp_path)}
+    environment |= {"CUDA_STANDIN_VERSION": "12090", "EPICYCLE_BACKEND": "cuda"}
+    loaded = output_of(python_from_git, "-c", script, **environment).split()
+    assert loaded
+    assert all(Path(file).is_relative_to(python_from_git.parents[1]) for file in loaded)
+    assert any(b"\x7fELF" in file.read_bytes() for file in tmp_path.glob("kernels/*"))
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_wheel(python_from_wheel, backend):
     check_spectra([python_from_wheel, "-c", SPECTRA_IN_PYTHON], backend)
@@ -121,6 +143,7 @@ def test_wheel_is_one_typed_package_for_every_later_python(wheel):
     assert "-abi3-" in wheel.name
     names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
     assert {"epicycle/py.typed", "epicycle/_native.pyi", "epicycle/_native.abi3.so"} <= set(names)
+    assert "epicycle/libepicycle-cuda.so" in names
     assert all(name.startswith("epicycle/") for name in names)
 
 

@@ -111,7 +111,8 @@ CUresult cuInit(unsigned Flags)
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    *driverVersion = CUDA_VERSION;
+    const char *older = getenv("CUDA_STANDIN_VERSION"); /* such as 12090 */
+    *driverVersion = older ? (int)strtol(older, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 
