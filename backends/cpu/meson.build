@@ -52,6 +52,7 @@ cpu_precision_sources = files(
   'fft/kernels/short_kernels.c',
   'fft/kernels/stage_kernels.c',
   'fft/kernels/tile_kernels.c',
+  'ops/kernels/complex_products.c',
   'ops/kernels/fold.c',
   'ops/kernels/linear.c',
   'ops/kernels/reduce.c',

@@ -1,5 +1,6 @@
 /* Loading, storing and operating on tiles. */
 #include "cpu/ops/tile.h"
+#include "cpu/ops/kernels/complex_products.h"
 #include "cpu/ops/kernels/shuffled_blocks.h"
 
 #include <string.h>
@@ -241,10 +242,14 @@ void tile_fill(const move_kernels *move, void *to, epi_type type, const double v
 tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, epi_type out,
                      block_options options)
 {
-#define ENTRY(name) {shuffled_kernel_find_##name, block_kernel_find_##name},
+#define ENTRY(name)                                                                                \
+    {shuffled_kernel_find_##name,                                                                  \
+     block_kernel_find_##name,                                                                     \
+     {complex_product_find_f32_##name, complex_product_find_f64_##name}},
     static const struct {
         shuffled_kernel_finder *shuffled;
         block_kernel_finder *generated;
+        complex_product_finder *products[2];
     } finders[] = {FOR_EACH_ISA(ENTRY)};
 #undef ENTRY
     tile_op made = {move_kernels_for(isa), NULL, options, 1, false, epi_type_size(first),
@@ -257,7 +262,9 @@ tile_op tile_op_make(cpu_isa isa, epi_op op, epi_type first, epi_type second, ep
         first = second = epi_type_scalar(first);
         out = epi_type_scalar(out);
     }
-    made.kernel = finders[isa].shuffled(op, first, second, out, options.scale);
+    made.kernel = is_complex_product(op, first, second)
+                      ? finders[isa].products[first == EPI_CF64](op)
+                      : finders[isa].shuffled(op, first, second, out, options.scale);
     if (!made.kernel) made.kernel = finders[isa].generated(op, first, second, out);
     return made;
 }

@@ -1,5 +1,6 @@
 /* Runs when the library is built, and prints a loop in C for each element-wise operation and type.
  * The loops have no branches, so that the compiler vectorises them. */
+#include "cpu/ops/kernels/complex_products.h"
 #include "ir/formulas/formulas.h"
 #include "ir/print.h"
 
@@ -156,7 +157,8 @@ static void add_kernel(generated *file, epi_op op, const epi_op_info *info, epi_
 static void add_kernels(generated *file, epi_op op, const epi_op_info *info, epi_type type)
 {
     if (op != EPI_OP_CONVERT) {
-        add_kernel(file, op, info, type, type, epi_op_result_type(op, type));
+        if (!is_complex_product(op, type, type))
+            add_kernel(file, op, info, type, type, epi_op_result_type(op, type));
     } else if (!epi_type_is_complex(type)) {
         for (epi_type out = EPI_U8; out <= EPI_F64; out++)
             add_kernel(file, op, info, type, type, out);

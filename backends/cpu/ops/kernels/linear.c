@@ -1,14 +1,10 @@
 /* Linear combinations of packed lines. Compiled for each precision and instruction set. */
 #include "cpu/ops/kernels/linear.h"
-#include "cpu/vector.h"
-
-#include <string.h>
+#include "cpu/ops/kernels/lanes.h"
 
 #define MOST_VECTORS 4
 /* Terms that are summed before they join the rest, which slows the growth of the error. */
 #define STRETCH 32
-
-#define MINUS_PLUS(l) ((l) % 2 ? 1 : -1)
 
 /* Does `vectors` vectors of every line, or only `count` scalars if that is less than one. */
 INLINE void combine_part(const sparse_matrix *matrix, bool is_complex, int vectors, int64_t count,
@@ -25,11 +21,8 @@ INLINE void combine_part(const sparse_matrix *matrix, bool is_complex, int vecto
                 const real *line = in + column[k] * width;
                 UNROLLED for (int v = 0; v < vectors; v++)
                 {
-                    vec x = {0};
-                    if (count == LANES)
-                        x = load(line + v * LANES);
-                    else
-                        UNROLLED for (int i = 0; i < LANES - 1; i++) if (i < count) x[i] = line[i];
+                    const vec x =
+                        count == LANES ? load(line + v * LANES) : load_rest(line, count, 0);
                     sum[v] += x * value[k << is_complex];
                     if (is_complex) turned[v] += x * value[2 * k + 1];
                 }
@@ -39,7 +32,7 @@ INLINE void combine_part(const sparse_matrix *matrix, bool is_complex, int vecto
         }
         UNROLLED for (int v = 0; v < vectors && count == LANES; v++)
             store(out + v * LANES, total[v]);
-        if (count < LANES) memcpy(out, total, (size_t)count * sizeof(real));
+        if (count < LANES) store_rest(out, count, total[0]);
     }
 }
 

@@ -5,7 +5,7 @@
 #ifndef EPICYCLE_CPU_OPS_KERNELS_REDUCE_DEVIATIONS_H
 #define EPICYCLE_CPU_OPS_KERNELS_REDUCE_DEVIATIONS_H
 
-#include "cpu/ops/kernels/reduce_lanes.h"
+#include "cpu/ops/kernels/reduce_common.h"
 
 typedef struct moments {
     wide origin, mean, squares;

@@ -4,16 +4,11 @@
 #ifndef EPICYCLE_CPU_OPS_KERNELS_REDUCE_EXTREMES_H
 #define EPICYCLE_CPU_OPS_KERNELS_REDUCE_EXTREMES_H
 
-#include "cpu/ops/kernels/reduce_lanes.h"
+#include "cpu/ops/kernels/reduce_common.h"
 
 INLINE bool beats(real x, real best, bool greater)
 {
     return !isnan(best) && !(greater ? x <= best : x >= best);
-}
-
-INLINE lane_mask nan_lanes(vec x)
-{
-    return x != x; /* NOLINT(misc-redundant-expression) */
 }
 
 /* A NaN, once chosen, stays: nothing compares with it. */

@@ -5,7 +5,7 @@
 #ifndef EPICYCLE_CPU_OPS_KERNELS_REDUCE_SUMS_H
 #define EPICYCLE_CPU_OPS_KERNELS_REDUCE_SUMS_H
 
-#include "cpu/ops/kernels/reduce_lanes.h"
+#include "cpu/ops/kernels/reduce_common.h"
 
 /* ---- Totals ---- */
 
@@ -111,7 +111,6 @@ INLINE vec close_sum(vector_sum sum, fold_kind kind, bool conjugates)
 {
     if (kind != FOLD_COMPLEX) return sum.straight;
 #define EVEN_AND_ODD(l) ((l) + (l) % 2 * LANES)
-#define MINUS_PLUS(l) ((l) % 2 ? 1 : -1)
     const vec signs = (vec){EACH_LANE(MINUS_PLUS)} * (real)(conjugates ? -1 : 1);
     return SHUFFLE(sum.straight, sum.crossed, EVEN_AND_ODD) +
            signs * swap_parts(SHUFFLE(sum.crossed, sum.straight, EVEN_AND_ODD));
@@ -234,7 +233,8 @@ static void sum_run(const fold_spec *spec, const totals *to, int64_t seen, const
 
 /* ---- Bands ---- */
 
-/* Sums `vectors` vectors from scalar `i` of each line, and returns the lanes that are in range. */
+/* Sums `vectors` vectors from scalar `i` of each line, and is negative in the lanes that are out of
+ * range. */
 INLINE lane_mask band_step(fold_kind kind, const fold_spec *spec, const band *terms, int64_t i,
                            int vectors, int64_t count, real *out)
 {
@@ -244,35 +244,36 @@ INLINE lane_mask band_step(fold_kind kind, const fold_spec *spec, const band *te
         const real *b = has_factor(kind) ? (const real *)terms->b[line] + factor_index(kind, i) : a;
         UNROLLED for (int c = 0; c < vectors; c++) add_terms(&sum[c], kind, a, b, c * LANES, count);
     }
-    lane_mask in_range = ~(lane_mask){0};
+    lane_mask outside = {0};
     UNROLLED for (int c = 0; c < vectors; c++)
     {
         const vec closed = close_sum(sum[c], kind, spec->conjugates);
         vec size = magnitudes(closed);
-        if (spec->parts == 2) size += swap_parts(size);
-        in_range &= size < LARGE_SUM;
-        if (kind != FOLD_SUM) in_range &= size >= SMALL_SUM;
+        if (spec->parts == 2) size = magnitudes(size + swap_parts(size));
+        /* The bits of a magnitude sort as it does, and those of NaN last. */
+        outside |= (lane_mask)broadcast(LARGE_SUM) - 1 - (lane_mask)size;
+        if (kind != FOLD_SUM) outside |= (lane_mask)size - (lane_mask)broadcast(SMALL_SUM);
         if (count == LANES)
             store(out + c * LANES, closed);
         else
-            memcpy(out, &closed, (size_t)count * sizeof(real));
+            store_rest(out, count, closed);
     }
-    return in_range;
+    return outside;
 }
 
 INLINE bool band_partials_of(fold_kind kind, const fold_spec *spec, const band *terms,
                              int64_t first, int64_t count, real *out)
 {
-    if (count < LANES) return !any_lane(~band_step(kind, spec, terms, first, 1, count, out));
-    lane_mask in_range = ~(lane_mask){0};
+    if (count < LANES) return !any_lane(band_step(kind, spec, terms, first, 1, count, out) < 0);
+    lane_mask outside = {0};
     int64_t i = 0;
     for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
-        in_range &= band_step(kind, spec, terms, first + i, CHAINS, LANES, out + i);
+        outside |= band_step(kind, spec, terms, first + i, CHAINS, LANES, out + i);
     for (; i < count; i += LANES) {
         i = min_i64(i, count - LANES); /* the last vector may overlap the one before */
-        in_range &= band_step(kind, spec, terms, first + i, 1, LANES, out + i);
+        outside |= band_step(kind, spec, terms, first + i, 1, LANES, out + i);
     }
-    return !any_lane(~in_range);
+    return !any_lane(outside < 0);
 }
 
 /* Writes the partial sums of `count` scalars from `first`. False if some may be out of range. */

@@ -8,8 +8,6 @@
 
 #include <math.h>
 
-#define EXCHANGED _MM_SHUFFLE(2, 3, 0, 1)
-
 struct setting {
     float_vector factor; /* 2^-scale */
     int rounding;
@@ -44,24 +42,6 @@ INLINE float_vector floats(const void *from, int vector)
 #endif
 
 /* ---- Complex floats ---- */
-
-/* Both products of x with y's imaginary part, each in the place of the part that it adds to. */
-INLINE float_vector cross_terms(float_vector x, float_vector y)
-{
-    return WIDE(permute_ps)(x, EXCHANGED) * WIDE(movehdup_ps)(y);
-}
-
-STEP(complex_product)
-{
-    const float_vector x = floats(a, 0), y = floats(b, 0);
-    WIDE(storeu_ps)(out, WIDE(fmaddsub_ps)(x, WIDE(moveldup_ps)(y), cross_terms(x, y)));
-}
-
-STEP(conjugate_product)
-{
-    const float_vector x = floats(a, 0), y = floats(b, 0);
-    WIDE(storeu_ps)(out, WIDE(fmsubadd_ps)(x, WIDE(moveldup_ps)(y), cross_terms(x, y)));
-}
 
 STEP(real_product)
 {
@@ -144,9 +124,6 @@ STEP(f32_to_i16)
 
 /* After the step: its second input, its width, and the sizes of its inputs' and result's elements.
  */
-KERNEL(sqr_cf32, complex_product, 0, WORDS / 2, 8, 8, 8)
-KERNEL(mul_cf32, complex_product, 1, WORDS / 2, 8, 8, 8)
-KERNEL(mul_conj_cf32, conjugate_product, 1, WORDS / 2, 8, 8, 8)
 KERNEL(mul_cf32_f32, real_product, 1, WORDS, 8, 4, 8)
 KERNEL(conj_cf32, conjugate, 0, WORDS / 2, 8, 8, 8)
 KERNEL(power_cf32, power, 0, WORDS, 8, 8, 4)
@@ -158,7 +135,7 @@ KERNEL(convert_f32_i16, f32_to_i16, 0, 2 * WORDS, 4, 4, 2)
 static block_kernel *find_product(bool is_square, epi_type first, epi_type second, int32_t scale)
 {
     if (first != EPI_CF32) return ISA_VARIANT(integer_product_find)(is_square, first, scale);
-    return is_square ? sqr_cf32 : second == EPI_F32 ? mul_cf32_f32 : mul_cf32;
+    return second == EPI_F32 ? mul_cf32_f32 : NULL;
 }
 
 static block_kernel *find_conversion(epi_type from, epi_type to, int32_t scale)
@@ -176,7 +153,6 @@ block_kernel *ISA_VARIANT(shuffled_kernel_find)(epi_op op, epi_type first, epi_t
     case EPI_OP_SQR:
     case EPI_OP_MUL: return find_product(op == EPI_OP_SQR, first, second, scale);
     case EPI_OP_CONVERT: return find_conversion(first, out, scale);
-    case EPI_OP_MUL_CONJ: return first == EPI_CF32 ? mul_conj_cf32 : NULL;
     case EPI_OP_CONJ: return first == EPI_CF32 ? conj_cf32 : NULL;
     case EPI_OP_POWER: return first == EPI_CF32 ? power_cf32 : NULL;
     case EPI_OP_MAGNITUDE: return first == EPI_CF32 ? magnitude_cf32 : NULL;
