@@ -1,5 +1,6 @@
 /* Prints, as CSV, the error of complex transforms against the reference backend: by length and
  * precision, for FFTW and for each backend that is named and starts. */
+#include "../support/standin_name.h"
 #include "library.h"
 
 #include <math.h>
@@ -55,7 +56,7 @@ static const char *measure(const survey *s, fft_shape shape, bool on_devices)
         problem = transform_once(job, input, result);
         if (!problem)
             printf("%s%s,%s,%lld,%s,%.4e\n", it->name,
-                   it->device.kind == EPI_DEVICE_SOFTWARE ? " (software)" : "",
+                   is_software_gpu(&it->device) ? " (software)" : "",
                    epi_type_name(shape.precision), (long long)n, class_names[class_of(n)],
                    bench_distance(type, result, expected, count));
     }
@@ -66,7 +67,7 @@ static const char *measure(const survey *s, fft_shape shape, bool on_devices)
 static bool measure_length(survey *s, int64_t n)
 {
     bool on_devices = s->length_count++ % DEVICE_SAMPLING == 0;
-    fft_shape shape = {EPI_C2C, EPI_F32, 1, {n}, (LEAST_VALUES + n - 1) / n};
+    fft_shape shape = {EPI_C2C, EPI_F32, 1, {n}, .batch = (LEAST_VALUES + n - 1) / n};
     const char *problem = measure(s, shape, on_devices);
     shape.precision = EPI_F64;
     if (!problem) problem = measure(s, shape, on_devices);

@@ -81,10 +81,10 @@ static inline const char *problem_of(epi_status status)
     return status == EPI_OK ? NULL : epi_last_error();
 }
 
-/* Fills `count` elements: floating-point parts uniform in [-1, 1], integers over their range. */
+/* Fills `count` elements: floating-point parts in [-1, 1], integers over their range. */
 void bench_random(epi_type type, void *data, int64_t count);
 
-/* The relative L2 distance between arrays of `count` elements of real or complex f32 or f64. */
+/* The relative L2 distance between arrays of `count` elements of real or complex floats. */
 double bench_distance(epi_type type, const void *result, const void *expected, int64_t count);
 
 /* Memory aligned to 64 bytes, for free(); NULL when there is none. */

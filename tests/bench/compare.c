@@ -22,7 +22,7 @@ typedef struct trial {
 
 static int64_t scalars_in(const trial *t, int64_t bytes)
 {
-    return bytes / (t->shape.precision == EPI_F64 ? 8 : 4);
+    return bytes / epi_type_size(t->shape.precision);
 }
 
 /* Loose enough for a peer's fast sines. Accuracy is for the tests to hold. */
@@ -30,7 +30,9 @@ static bool tiles_agree(const trial *t, const void *result, const void *expected
 {
     epi_type type = t->shape.precision;
     int64_t count = scalars_in(t, output_bytes(&t->tile));
-    return bench_distance(type, result, expected, count) < (type == EPI_F64 ? 1e-12 : 1e-4);
+    return bench_distance(type, result, expected, count) < (type == EPI_F64   ? 1e-12
+                                                            : type == EPI_F32 ? 1e-4
+                                                                              : 1e-2);
 }
 
 static const char *write_tiles(const trial *t, fft_job *job)
@@ -84,6 +86,7 @@ static const char *check_results(trial *t)
     const char *problem = NULL;
     if (!t->b->peer || t->contenders[1].problem || !tiles_agree(t, t->results[1], expected)) {
         fft_job job = {.library = &epicycle_library, .shape = t->tile};
+        job.shape.in_place = false;
         problem = problem_of(
             epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "reference"), &job.context));
         if (!problem) problem = transform_once(job, t->input, t->expected);
@@ -147,7 +150,7 @@ static const char *set_up(trial *t)
         add_contender(t, "One thread", &epicycle_library, t->one_thread);
     }
     problem = check_results(t);
-    if (b->place == ON_DEVICE) {
+    if (b->place == ON_DEVICE && !t->shape.in_place) {
         double moved = 2 * fmin((double)input_bytes(&t->shape), (double)output_bytes(&t->shape));
         t->contenders[t->count++] =
             (contender){"Copy, GB/s", epicycle_copy, &t->jobs[0], .work = 1e-9 * moved};

@@ -31,14 +31,28 @@ void bench_random(epi_type type, void *data, int64_t count)
     } else if (epi_type_scalar(type) == EPI_F64) {
         for (int64_t i = 0; i < scalar_count(type, count); i++)
             ((double *)data)[i] = (double)(int64_t)random_bits() * 0x1p-63;
+    } else if (epi_type_scalar(type) == EPI_F16) {
+        /* Magnitudes from 1/8 up to 1: the exponent field is 12, 13 or 14. */
+        for (int64_t i = 0; i < scalar_count(type, count); i++) {
+            const uint64_t bits = random_bits() >> 32;
+            ((uint16_t *)data)[i] = (uint16_t)((bits & 0x8000) | (0x3000 + (bits >> 16) % 0xc00));
+        }
     } else {
         for (int64_t i = 0; i < count * epi_type_size(type); i++)
             ((uint8_t *)data)[i] = (uint8_t)(random_bits() >> 56);
     }
 }
 
+static double from_half(uint16_t bits)
+{
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    return exponent == 31 ? NAN : bits >> 15 ? -size : size;
+}
+
 static double scalar_at(epi_type type, const void *data, int64_t i)
 {
+    if (epi_type_scalar(type) == EPI_F16) return from_half(((const uint16_t *)data)[i]);
     return epi_type_scalar(type) == EPI_F64 ? ((const double *)data)[i] : ((const float *)data)[i];
 }
 

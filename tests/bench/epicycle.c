@@ -22,7 +22,9 @@ static const char *allocate(fft_job *job)
     if (status == EPI_OK)
         status =
             epi_buffer_create(job->context, EPI_MEMORY_DEVICE, input_bytes(&job->shape), &s->in);
-    if (status == EPI_OK)
+    if (job->shape.in_place)
+        s->out = s->in;
+    else if (status == EPI_OK)
         status =
             epi_buffer_create(job->context, EPI_MEMORY_DEVICE, output_bytes(&job->shape), &s->out);
     return problem_of(status);
@@ -40,7 +42,7 @@ static const char *plan(fft_job *job)
     epi_status status = epi_plan_fft(job->context, &desc, &s->plan);
     if (status == EPI_OK)
         status = epi_prepare(s->plan, s->queue ? s->queue : epi_context_queue(job->context),
-                             direction_of(job), EPI_OUT_OF_PLACE);
+                             direction_of(job), shape->in_place ? EPI_IN_PLACE : EPI_OUT_OF_PLACE);
     return problem_of(status);
 }
 
@@ -88,7 +90,7 @@ static void release(fft_job *job)
     const state *s = job->state;
     epi_plan_destroy(s->plan);
     epi_buffer_destroy(s->in);
-    epi_buffer_destroy(s->out);
+    if (s->out != s->in) epi_buffer_destroy(s->out);
     epi_queue_destroy(s->queue);
 }
 

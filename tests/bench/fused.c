@@ -210,24 +210,30 @@ static void run_chain(bench *b, const chain *spec)
     work->device = b->device.index;
     work->frames =
         (on_device ? b->fill_bytes / epi_type_size(work->in_type) : HOST_SAMPLES) / work->hop;
-    contender contenders[3] = {{.name = "Epicycle", .run = run_ours, .state = &t.fused},
+    contender contenders[4] = {{.name = "Epicycle", .run = run_ours, .state = &t.fused},
                                {.name = "Steps in turn", .run = run_ours, .state = &t.in_turn}};
     const char *problem = set_up(&t);
     for (int i = 0; i < 2 && !problem; i++) problem = check(&t, &contenders[i], on_device, NULL);
 
-    char name[64], folder[PATH_MAX];
-    snprintf(name, sizeof name, "fused-%s", b->device.backend);
-    const chain_peer *peer = problem ? NULL : peer_symbol(name, "bench_chain_peer", folder);
-    if (peer) {
-        contenders[2] = (contender){peer->name, peer->run, work, .problem = peer->open(work)};
-        if (!contenders[2].problem) contenders[2].problem = check(&t, &contenders[2], false, peer);
+    static const char *const families[] = {"fused", "single-kernel"};
+    const chain_peer *peers[COUNT_OF(families)];
+    int peer_count = 0;
+    for (int i = 0; i < COUNT_OF(families) && !problem; i++) {
+        char name[64], folder[PATH_MAX];
+        snprintf(name, sizeof name, "%s-%s", families[i], b->device.backend);
+        const chain_peer *peer = peer_symbol(name, "bench_chain_peer", folder);
+        if (!peer) continue;
+        contender *rival = &contenders[2 + peer_count];
+        peers[peer_count++] = peer;
+        *rival = (contender){peer->name, peer->run, work, .problem = peer->open(work)};
+        if (!rival->problem) rival->problem = check(&t, rival, false, peer);
     }
     if (problem)
         bench_fail(b, work->name, problem);
     else
-        bench_compare(b, work->name, 1e-6 * (double)result_count(work), contenders, peer ? 3 : 2);
+        bench_compare(b, work->name, 1e-6 * (double)result_count(work), contenders, 2 + peer_count);
 
-    if (peer) peer->close();
+    while (peer_count > 0) peers[--peer_count]->close();
     epi_queue_destroy(t.queue);
     epi_stream_destroy(t.fused.stream);
     epi_plan_destroy(t.fused.plan);
@@ -242,14 +248,8 @@ static void run_chain(bench *b, const chain *spec)
 
 static void run_chains(bench *b)
 {
-    static const chain chains[] = {
-        {"power:ci16:1024", CHAIN_POWER, EPI_CI16, EPI_F32, .n = 1024, .hop = 1024},
-        {"convolve:cf32:4096", CHAIN_CONVOLVE, EPI_CF32, EPI_CF32, .n = 4096, .taps = 4096,
-         .hop = 4096},
-        {"fir:f32:255", CHAIN_FIR, EPI_F32, EPI_F32, .n = 2048, .taps = 255, .hop = 2048 - 254},
-    };
-    for (int i = 0; i < COUNT_OF(chains); i++)
-        if (bench_wants(b, chains[i].name)) run_chain(b, &chains[i]);
+    for (int i = 0; i < COUNT_OF(fused_chains); i++)
+        if (bench_wants(b, fused_chains[i].name)) run_chain(b, &fused_chains[i]);
 }
 
 static const bench_class fused_classes[] = {

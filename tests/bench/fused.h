@@ -21,8 +21,16 @@ typedef struct chain {
     int device;                        /* its index in the backend */
 } chain;
 
-/* The module libpeer-fused-BACKEND.so exports `bench_chain_peer`. Functions return NULL, or what
- * went wrong; `close` follows even a failure of `open`. */
+static const chain fused_chains[] = {
+    {"power:ci16:1024", CHAIN_POWER, EPI_CI16, EPI_F32, .n = 1024, .hop = 1024},
+    {"convolve:cf32:4096", CHAIN_CONVOLVE, EPI_CF32, EPI_CF32, .n = 4096, .taps = 4096,
+     .hop = 4096},
+    {"fir:f32:255", CHAIN_FIR, EPI_F32, EPI_F32, .n = 2048, .taps = 255, .hop = 2048 - 254},
+};
+
+/* The modules libpeer-fused-BACKEND.so and libpeer-single-kernel-BACKEND.so export
+ * `bench_chain_peer`. Functions return NULL, or what went wrong; `close` follows even a failure of
+ * `open`. */
 typedef struct chain_peer {
     const char *name;
     const char *(*open)(const chain *work);

@@ -14,13 +14,14 @@
 
 #define ABOUT_BYTES 256
 
-/* A packed, unscaled transform out of place: inverse for C2R, and otherwise forward. */
+/* A packed, unscaled transform: inverse for C2R, and otherwise forward. */
 typedef struct fft_shape {
     epi_kind kind;
     epi_type precision;
     int rank;
     int64_t n[3];
     int64_t batch;
+    bool in_place; /* only of C2C on a device. Repeats overflow, which costs a device no time */
 } fft_shape;
 
 /* One library's plan and memory for a shape. */

@@ -1,4 +1,5 @@
 /* The benchmark's options, and its walk over backends and classes. */
+#include "../support/standin_name.h"
 #include "report.h"
 #include "transforms.h"
 
@@ -89,7 +90,7 @@ static bool run_backend(const options *o, report *r, const char *backend, int th
         &b.context);
     if (status == EPI_OK) status = epi_context_device(b.context, &b.device);
     if (status == EPI_OK) {
-        double fill = b.device.kind == EPI_DEVICE_SOFTWARE ? 8 : 1024;
+        double fill = is_software_gpu(&b.device) ? 8 : 1024;
         b.fill_bytes = (int64_t)((o->mebibytes > 0 ? o->mebibytes : fill) * 0x1p20);
         b.place = threads == 1 ? ON_ONE_THREAD : ON_THREADS;
         if (b.device.kind != EPI_DEVICE_HOST) b.place = ON_DEVICE;

@@ -42,12 +42,42 @@ if cuda_toolkit.found() and cc.has_header('cufft.h', dependencies: cuda_toolkit)
   cufft_headers = cuda_toolkit.partial_dependency(compile_args: true, includes: true).as_system()
   peers += {'cuda': ['peers/cufft.c', cufft_headers]}
   peers += {'fused-cuda': ['peers/cufft_chains.c', cufft_headers]}
+  peers += {'single-kernel-cuda': ['peers/cufftdx_chains.c', cufft_headers]}
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
+  if is_variable('with_extra') and nvcc.found()
+    toolkit_inc = import('fs').parent(nvcc.full_path()) / '../include'
+    mathdx = extras / 'mathdx/nvidia/mathdx'
+    folders = [mathdx / 'include', mathdx / 'external/cutlass/include']
+    folders += [toolkit_inc, toolkit_inc / 'cccl']
+    test(
+      'the cuFFTDx peer compiles',
+      with_extra,
+      args: [
+        extras / 'mathdx',
+        'CUFFTDX_INCLUDE_PATH=' + ':'.join(folders),
+        executable(
+          'cufftdx-compiles',
+          'peers/cufftdx_compiles.c',
+          include_directories: bench_inc,
+          dependencies: [runtime_deps, cufft_headers],
+        ),
+      ],
+      timeout: 600,
+      suite: 'extras',
+    )
+  endif
 endif
 
-if import('fs').exists('/usr/include/vkFFT.h')
+# VkFFT 1.3 where ./dev has fetched it, and otherwise Debian's 1.2.
+vkfft_folder = meson.project_build_root() / 'extras/vkfft/include'
+if not import('fs').exists(vkfft_folder)
+  vkfft_folder = '/usr/include'
+endif
+vkfft_args = ['-O0', '-idirafter', vkfft_folder, '-idirafter', '/usr/include/glslang/Include']
+if import('fs').exists(vkfft_folder / 'vkFFT.h')
   configure_file(
     output: 'vkfft_mended.inc',
-    command: ['sed', '-f', files('peers/mend_vkfft.sed'), '/usr/include/vkFFT.h'],
+    command: ['sed', '-f', files('peers/mend_vkfft.sed'), vkfft_folder / 'vkFFT.h'],
     capture: true,
   )
   foreach backend : ['opencl', 'vulkan']
@@ -65,7 +95,7 @@ foreach backend, peer : peers
   peer_modules += shared_module(
     'peer-' + backend,
     peer[0],
-    c_args: is_vkfft ? ['-O0'] : [],
+    c_args: is_vkfft ? vkfft_args : [],
     include_directories: bench_inc,
     dependencies: [runtime_deps, peer[1]],
     link_args: ['-Wl,--no-undefined', '-Wl,--exclude-libs,ALL'],

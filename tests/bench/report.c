@@ -1,5 +1,6 @@
 /* The benchmark's results: Markdown on standard output as they come, and JSON at the end. */
 #include "report.h"
+#include "../support/standin_name.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -61,7 +62,7 @@ void report_place(const bench *b, const char *peer)
 {
     report *r = b->report;
     const epi_device_info *device = &b->device;
-    bool software = device->kind == EPI_DEVICE_SOFTWARE;
+    bool software = is_software_gpu(device);
     if (b->place == ON_DEVICE)
         snprintf(r->place, sizeof r->place, "%s%s", device->backend,
                  software ? ", software device" : "");

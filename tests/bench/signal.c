@@ -162,7 +162,8 @@ static void run_case(bench *b, const signal_case *test, const char *name, int64_
         {.name = b->place == ON_DEVICE ? "device copy" : "memcpy", .run = run_copy, .state = &s}};
     const char *problem = set_up(b, &s, !test->peer);
     /* A sum of random signs is far smaller than its terms, so its relative error is larger. */
-    if (!problem) problem = check(&s, &contenders[0], s.view[2].shape[0] == 1 ? 1e-4 : 5e-7);
+    const bool sums = s.view[2].shape[0] == 1 || test->op == EPI_OP_CUMSUM;
+    if (!problem) problem = check(&s, &contenders[0], sums ? 1e-4 : 5e-7);
     if (!problem && test->peer) {
         contenders[1] = (contender){.name = "VOLK", .run = test->peer, .state = &s};
         contenders[1].problem = check(&s, &contenders[1], 1e-3);
@@ -200,6 +201,8 @@ static void run_beyond_cache(bench *b)
         {.name = "power_cf32", EPI_OP_POWER, EPI_CF32},
         {.name = "convert_i16_f32", EPI_OP_CONVERT, EPI_I16, .out = EPI_F32, 15},
         {.name = "sum_f32", EPI_OP_SUM, EPI_F32},
+        {.name = "argmax_f32", EPI_OP_ARGMAX, EPI_F32},
+        {.name = "cumsum_f32", EPI_OP_CUMSUM, EPI_F32},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         signal_state sample = {.test = &cases[i]};

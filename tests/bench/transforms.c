@@ -31,7 +31,11 @@ bool shape_parse(const char *text, fft_shape *shape)
         shape->kind = EPI_R2C;
     else if (skip_prefix(&text, "c2r:"))
         shape->kind = EPI_C2R;
-    shape->precision = skip_prefix(&text, "f64:") ? EPI_F64 : EPI_F32;
+    else
+        shape->in_place = skip_prefix(&text, "inplace:");
+    shape->precision = skip_prefix(&text, "f64:")   ? EPI_F64
+                       : skip_prefix(&text, "f16:") ? EPI_F16
+                                                    : EPI_F32;
     int64_t points = 1;
     do {
         if (!read_length(&text, &shape->n[shape->rank++], &points)) return false;
@@ -53,6 +57,10 @@ static void run_shapes(bench *b, bool always_fill)
         fft_shape shape;
         if (!shape_parse(*text, &shape)) {
             bench_fail(b, *text, "a shape is " SHAPE_SYNTAX);
+            continue;
+        }
+        if (b->place != ON_DEVICE && (shape.in_place || shape.precision == EPI_F16)) {
+            bench_fail(b, *text, "inplace: and f16: are for cuda, opencl and vulkan");
             continue;
         }
         if (b->place == ON_DEVICE && (always_fill || shape.batch == 0))
@@ -121,6 +129,15 @@ static const bench_class transform_classes[] = {
                 "r2c:f64:32.32"),
     OTHER_CLASS("bluestein", "Primes that take Bluestein's algorithm", ON_ONE_THREAD, "263", "719",
                 "2039", "4079", "10007", "100043", "f64:503", "f64:1439", "f64:20123"),
+    OTHER_CLASS("long-rows", "The longest rows that a work-group can hold", ON_DEVICE, "8192",
+                "16384", "32768"),
+    OTHER_CLASS("in-place", "In place", ON_DEVICE, "inplace:1024", "inplace:16384",
+                "inplace:1048576", "inplace:1000", "inplace:512.512"),
+    OTHER_CLASS("half", "Half precision", ON_DEVICE, "f16:256", "f16:1024", "f16:4096",
+                "f16:65536"),
+    OTHER_CLASS("sizes", "From one row to 32 MiB, where latency and the cache decide", ON_DEVICE,
+                "1024x1", "1024x16", "1024x128", "1024x1024", "1024x4096", "4096x1", "65536x1",
+                "65536x8", "65536x64", "1048576x1", "1048576x4"),
     OTHER_CLASS("calls", "Call overhead: the time of a tiny transform", ON_ONE_THREAD | ON_DEVICE,
                 "2x1", "16x1"),
     OTHER_CLASS("threads", "Small and large work", ON_THREADS, "1024", "1024x16", "1024x256",

@@ -4,7 +4,7 @@
 
 #include "library.h"
 
-#define SHAPE_SYNTAX "[r2c:|c2r:][f64:]N[.N[.N]][xBATCH]"
+#define SHAPE_SYNTAX "[r2c:|c2r:|inplace:][f16:|f64:]N[.N[.N]][xBATCH]"
 
 /* Reads SHAPE_SYNTAX. The batch is 0 where the text has none. */
 bool shape_parse(const char *text, fft_shape *shape);

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 MOST_BYTES = 50_000_000
 PROGRAMS = ["frontends/cli/epicycle", "tests/bench/epicycle-bench", "tests/bench/epicycle-accuracy"]
@@ -23,17 +24,30 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def list_parts(build: Path) -> dict[str, list[list[str]]]:
-    """The tests to run, as a name and a command. "each" backend gets those of the conformance
-    suite that reference runs too. Those of the bundle and native suites are for the backend that
-    ends their name."""
-    parts: dict[str, list[list[str]]] = {when: [] for when in ("each", "cuda", "opencl", "vulkan")}
+class Part(NamedTuple):
+    name: str
+    program: Path
+    arguments: list[str]
+    shares_context: bool
+
+    def line(self) -> str:
+        setting = ["CK_FORK=no"] if self.shares_context else []
+        return f"{self.name}|{' '.join([*setting, self.program.name, *self.arguments])}\n"
+
+
+def list_parts(build: Path) -> dict[str, list[Part]]:
+    """The tests to run. "each" backend gets those of the conformance suite that reference runs too,
+    with all of a program's cases in one process where they allow it. Those of the bundle and native
+    suites are for the backend that ends their name."""
+    parts: dict[str, list[Part]] = {when: [] for when in ("each", "cuda", "opencl", "vulkan")}
     for test in json.loads(output_of("meson", "introspect", "--tests", build)):
         name, _, backend = test["name"].rpartition(" on ")
-        if {"epicycle:bundle", "epicycle:native"} & set(test["suite"]):
-            parts[backend].append([name, *test["cmd"]])
-        elif "epicycle:conformance" in test["suite"] and backend == "reference":
-            parts["each"].append([name, *test["cmd"]])
+        suites = {suite.partition(":")[2] for suite in test["suite"]}
+        program, *arguments = test["cmd"]
+        if {"bundle", "native"} & suites:
+            parts[backend].append(Part(name, Path(program), arguments, False))
+        elif "conformance" in suites and backend == "reference":
+            parts["each"].append(Part(name, Path(program), arguments, "forks" not in suites))
     return parts
 
 
@@ -58,9 +72,8 @@ def main() -> int:
 
     programs = {build / name for name in PROGRAMS} | set(build.glob("tests/bench/libpeer-*.so"))
     for when, parts in list_parts(build).items():
-        programs |= {Path(program) for _, program, *_ in parts}
-        lines = [f"{name}|{' '.join([Path(p).name, *rest])}\n" for name, p, *rest in parts]
-        (folder / f"tests-{when}.txt").write_text("".join(lines))
+        programs |= {part.program for part in parts}
+        (folder / f"tests-{when}.txt").write_text("".join(part.line() for part in parts))
     libraries = [build / "libepicycle.so.0", *build.glob("libepicycle-*.so")]
 
     for place, files in ("bin", programs), ("lib", libraries):

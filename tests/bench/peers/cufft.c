@@ -28,16 +28,18 @@ static const char *allocate(fft_job *job)
 {
     state *s = job->state;
     REQUIRE(api.cuMemAlloc(&s->in, (size_t)input_bytes(&job->shape)));
-    REQUIRE(api.cuMemAlloc(&s->out, (size_t)output_bytes(&job->shape)));
+    if (job->shape.in_place)
+        s->out = s->in;
+    else
+        REQUIRE(api.cuMemAlloc(&s->out, (size_t)output_bytes(&job->shape)));
     return NULL;
 }
 
-static cufftType type_of(const fft_shape *shape)
+static cudaDataType type_of(epi_type precision, bool is_real)
 {
-    static const cufftType types[][2] = {[EPI_C2C] = {CUFFT_C2C, CUFFT_Z2Z},
-                                         [EPI_R2C] = {CUFFT_R2C, CUFFT_D2Z},
-                                         [EPI_C2R] = {CUFFT_C2R, CUFFT_Z2D}};
-    return types[shape->kind][shape->precision == EPI_F64];
+    if (precision == EPI_F16) return is_real ? CUDA_R_16F : CUDA_C_16F;
+    if (precision == EPI_F32) return is_real ? CUDA_R_32F : CUDA_C_32F;
+    return is_real ? CUDA_R_64F : CUDA_C_64F;
 }
 
 static const char *plan(fft_job *job)
@@ -49,8 +51,10 @@ static const char *plan(fft_job *job)
     REQUIRE(api.cufftCreate(&s->plan));
     s->created = true;
     /* With no embedding the data is packed, and the strides and distances are ignored. */
-    REQUIRE(api.cufftMakePlanMany64(s->plan, shape->rank, n, NULL, 1, 0, NULL, 1, 0, type_of(shape),
-                                    shape->batch, &scratch_bytes));
+    REQUIRE(api.cufftXtMakePlanMany(s->plan, shape->rank, n, NULL, 1, 0,
+                                    type_of(shape->precision, shape->kind == EPI_R2C), NULL, 1, 0,
+                                    type_of(shape->precision, shape->kind == EPI_C2R), shape->batch,
+                                    &scratch_bytes, type_of(shape->precision, false)));
     REQUIRE(api.cufftSetStream(s->plan, stream));
     return NULL;
 }
@@ -63,23 +67,13 @@ static const char *write_input(fft_job *job, int64_t offset, const void *input, 
     return NULL;
 }
 
-static cufftResult cufft_exec(const fft_job *job)
+static const char *run(void *argument, int64_t repeats)
 {
+    const fft_job *job = argument;
     const state *s = job->state;
-    void *in = pointer_to(s->in), *out = pointer_to(s->out);
-    switch (type_of(&job->shape)) {
-    case CUFFT_C2C: return api.cufftExecC2C(s->plan, in, out, CUFFT_FORWARD);
-    case CUFFT_R2C: return api.cufftExecR2C(s->plan, in, out);
-    case CUFFT_C2R: return api.cufftExecC2R(s->plan, in, out);
-    case CUFFT_Z2Z: return api.cufftExecZ2Z(s->plan, in, out, CUFFT_FORWARD);
-    case CUFFT_D2Z: return api.cufftExecD2Z(s->plan, in, out);
-    default: return api.cufftExecZ2D(s->plan, in, out);
-    }
-}
-
-static const char *run(void *job, int64_t repeats)
-{
-    for (int64_t i = 0; i < repeats; i++) REQUIRE(cufft_exec(job));
+    const int direction = job->shape.kind == EPI_C2R ? CUFFT_INVERSE : CUFFT_FORWARD;
+    for (int64_t i = 0; i < repeats; i++)
+        REQUIRE(api.cufftXtExec(s->plan, pointer_to(s->in), pointer_to(s->out), direction));
     REQUIRE(api.cuStreamSynchronize(stream));
     return NULL;
 }
@@ -97,7 +91,7 @@ static void release(fft_job *job)
     const state *s = job->state;
     if (s->created) api.cufftDestroy(s->plan);
     if (s->in) api.cuMemFree(s->in);
-    if (s->out) api.cuMemFree(s->out);
+    if (s->out != s->in && s->out) api.cuMemFree(s->out);
 }
 
 DEFINE_PEER("cuFFT");

@@ -1,26 +1,24 @@
-/* What cuFFT's two peers share. It and the driver are opened at run time, and called through the
- * types that their own headers declare. */
+/* What the peers of cuda share: the driver and cuFFT, which are opened at run time. */
 #ifndef EPICYCLE_BENCH_CUFFT_API_H
 #define EPICYCLE_BENCH_CUFFT_API_H
 
-#include "library.h"
+#include "looked_up.h"
 
 #include <cuda.h>
-#include <cufft.h>
-#include <dlfcn.h>
+#include <cufftXt.h>
 
 /* clang-format off */
 #define DRIVER_CALLS(X)                                                                            \
     X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)    \
     X(cuCtxPopCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc)   \
     X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuDeviceGetAttribute)                 \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleUnload) X(cuLaunchKernel)
+    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleUnload) X(cuLaunchKernel)                 \
+    X(cuModuleGetGlobal) X(cuFuncSetAttribute)
 #define CUFFT_CALLS(X)                                                                             \
     X(cufftGetVersion) X(cufftCreate) X(cufftMakePlanMany64) X(cufftSetStream) X(cufftDestroy)     \
-    X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
+    X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftXtMakePlanMany) X(cufftXtExec)
 /* clang-format on */
 
-#define DECLARE(name) __typeof__(name) *(name);
 static struct {
     DRIVER_CALLS(DECLARE)
     CUFFT_CALLS(DECLARE)
@@ -30,10 +28,6 @@ static CUdevice device;
 static CUcontext context;
 static CUstream stream;
 
-/* The name is expanded before it is quoted, because cuda.h renames some calls to NAME_v2. */
-#define QUOTE(name) #name
-#define FIND_IN(table, name)                                                                       \
-    found = found && (*(void **)&(table).name = dlsym(library, QUOTE(name)));
 #define FIND(name) FIND_IN(api, name)
 
 static inline bool find_calls(void)
@@ -42,9 +36,10 @@ static inline bool find_calls(void)
     bool found = library;
     DRIVER_CALLS(FIND)
     if (!found) return false;
-    /* CUDA 13's, then that of CUDA 12. */
+    /* Those of CUDA 13, 12 and 11. */
     library = dlopen("libcufft.so.12", RTLD_NOW);
     if (!library) library = dlopen("libcufft.so.11", RTLD_NOW);
+    if (!library) library = dlopen("libcufft.so.10", RTLD_NOW);
     found = library;
     CUFFT_CALLS(FIND)
     return found;

@@ -3,14 +3,14 @@
 #define EPICYCLE_BENCH_VKFFT_H
 
 #include "library.h"
-#include "vkfft_mended.inc"
+#include "vkfft_mended.inc" /* in the build folder */
 
 /* VkFFT's two buffers. Real data lies in the one that it calls the input, in either direction. */
 enum { VKFFT_INPUT, VKFFT_MAIN };
 
 static inline int source_buffer(const fft_job *job)
 {
-    return job->shape.kind == EPI_C2R ? VKFFT_MAIN : VKFFT_INPUT;
+    return job->shape.kind == EPI_C2R || job->shape.in_place ? VKFFT_MAIN : VKFFT_INPUT;
 }
 
 static inline int result_buffer(const fft_job *job)
@@ -25,6 +25,7 @@ static inline int vkfft_direction(const fft_job *job)
 
 static inline void measure_buffers(const fft_job *job, uint64_t bytes[static 2])
 {
+    bytes[VKFFT_INPUT] = 16; /* in place it is not used */
     bytes[source_buffer(job)] = (uint64_t)input_bytes(&job->shape);
     bytes[result_buffer(job)] = (uint64_t)output_bytes(&job->shape);
 }
@@ -42,7 +43,8 @@ static inline VkFFTConfiguration vkfft_configuration(const fft_shape *shape,
         .makeForwardPlanOnly = !inverse,
         .makeInversePlanOnly = inverse,
         .inverseReturnToInputBuffer = inverse,
-        .isInputFormatted = 1,
+        .halfPrecision = shape->precision == EPI_F16,
+        .isInputFormatted = !shape->in_place,
         .inputBufferSize = &bytes[VKFFT_INPUT],
         .bufferSize = &bytes[VKFFT_MAIN],
     };

@@ -69,9 +69,17 @@ static const char *allocate(fft_job *job)
     return problem_of_code("clCreateBuffer", code);
 }
 
+static bool has_f16(void)
+{
+    cl_uint width = 0;
+    clGetDeviceInfo(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, sizeof width, &width, NULL);
+    return width > 0;
+}
+
 static const char *plan(fft_job *job)
 {
     state *s = job->state;
+    if (job->shape.precision == EPI_F16 && !has_f16()) return "no f16";
     VkFFTConfiguration configuration = vkfft_configuration(&job->shape, s->bytes);
     configuration.device = &device;
     configuration.context = &context;

@@ -29,6 +29,7 @@ static struct gpu {
     VkFence fence;
     buffer staging;
     void *staged;
+    bool has_f16;
 } gpu;
 
 static const char *create_buffer(uint64_t bytes, VkMemoryPropertyFlags wanted, buffer *made)
@@ -65,7 +66,7 @@ static void destroy_buffer(const buffer *gone)
 static const char *find_device(const char *wanted)
 {
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                     .apiVersion = VK_API_VERSION_1_1};
+                                     .apiVersion = VK_API_VERSION_1_2};
     VkInstanceCreateInfo description = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                         .pApplicationInfo = &application};
     REQUIRE(vkCreateInstance(&description, NULL, &gpu.instance));
@@ -89,10 +90,16 @@ static const char *create_device(void)
     while (family < count && !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)) family++;
     if (family == count) return "the device has no compute queue";
 
-    VkPhysicalDeviceFeatures offered;
-    vkGetPhysicalDeviceFeatures(gpu.physical, &offered);
-    VkPhysicalDeviceFeatures features = {.shaderFloat64 = offered.shaderFloat64,
-                                         .shaderInt64 = offered.shaderInt64};
+    /* All that the device offers, but for the bounds checks, which cost time. */
+    VkPhysicalDeviceVulkan12Features of_1_2 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+    VkPhysicalDeviceVulkan11Features of_1_1 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &of_1_2};
+    VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                          .pNext = &of_1_1};
+    vkGetPhysicalDeviceFeatures2(gpu.physical, &features);
+    features.features.robustBufferAccess = VK_FALSE;
+    gpu.has_f16 = of_1_2.shaderFloat16 && of_1_1.storageBuffer16BitAccess;
     VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                      .queueFamilyIndex = family,
                                      .queueCount = 1,
@@ -100,7 +107,7 @@ static const char *create_device(void)
     VkDeviceCreateInfo device = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                  .queueCreateInfoCount = 1,
                                  .pQueueCreateInfos = &queue,
-                                 .pEnabledFeatures = &features};
+                                 .pNext = &features};
     REQUIRE(vkCreateDevice(gpu.physical, &device, NULL, &gpu.device));
     vkGetDeviceQueue(gpu.device, family, 0, &gpu.queue);
 
@@ -161,6 +168,7 @@ static const char *allocate(fft_job *job)
 static const char *plan(fft_job *job)
 {
     state *s = job->state;
+    if (job->shape.precision == EPI_F16 && !gpu.has_f16) return "no f16";
     VkFFTConfiguration configuration = vkfft_configuration(&job->shape, s->bytes);
     configuration.physicalDevice = &gpu.physical;
     configuration.device = &gpu.device;
