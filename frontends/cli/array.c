@@ -109,9 +109,50 @@ double array_scalar(const array *values, int64_t index)
     }
 }
 
+void array_set_float(const array *values, int64_t index, double value)
+{
+    if (epi_type_scalar(values->type) == EPI_F32)
+        ((float *)values->data)[index] = (float)value;
+    else
+        ((double *)values->data)[index] = value;
+}
+
 int64_t array_scalar_count(const array *values)
 {
     return shape_count(&values->shape) * (epi_type_is_complex(values->type) ? 2 : 1);
+}
+
+sample_block array_block(const array *values)
+{
+    const int64_t length = shape_row_length(&values->shape);
+    return (sample_block){values->type,    values->data,         .rows = shape_rows(&values->shape),
+                          .count = length, .row_stride = length, .step = 1};
+}
+
+void *block_at(const sample_block *block, int64_t row, int64_t index)
+{
+    return (char *)block->data +
+           (row * block->row_stride + index * block->step) * epi_type_size(block->type);
+}
+
+void copy_strided(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,
+                  int size)
+{
+#define COPY(bytes)                                                                                \
+    for (int64_t i = 0; i < count; i++)                                                            \
+    memcpy((char *)to + i * to_step, (const char *)from + i * from_step, bytes)
+    /* With a constant size, each memcpy is one move. */
+    if (to_step == size && from_step == size)
+        memcpy(to, from, count * size);
+    else if (size == 2)
+        COPY(2);
+    else if (size == 4)
+        COPY(4);
+    else if (size == 8)
+        COPY(8);
+    else
+        COPY(size);
+#undef COPY
 }
 
 void array_randomize(array *values, double low, double high, int seed)
@@ -123,10 +164,8 @@ void array_randomize(array *values, double low, double high, int seed)
         const double value = low + (high - low) * erand48(state);
         const int bits = 8 * epi_type_size(scalar);
         const int32_t integer = (int32_t)jrand48(state) >> (31 - (int)(erand48(state) * bits) % 32);
-        if (scalar == EPI_F32)
-            ((float *)values->data)[i] = (float)value;
-        else if (scalar == EPI_F64)
-            ((double *)values->data)[i] = value;
+        if (epi_type_is_float(scalar))
+            array_set_float(values, i, value);
         else if (bits == 8)
             ((int8_t *)values->data)[i] = (int8_t)integer;
         else if (bits == 16)

@@ -50,7 +50,25 @@ void array_free(array *values);
 /* These count each part of a complex value. */
 int64_t array_scalar_count(const array *values);
 double array_scalar(const array *values, int64_t index);
+void array_set_float(const array *values, int64_t index, double value); /* of f32 or f64 */
 double half_value(uint16_t bits);
+
+/* Some rows of a signal over a stretch of time, in any layout. */
+typedef struct {
+    epi_type type;
+    void *data;
+    int64_t first_row, rows;
+    int64_t first, count;     /* along the rows */
+    int64_t row_stride, step; /* elements from one row to the next, and along a row */
+} sample_block;
+
+sample_block array_block(const array *values); /* all of it, as rows along the last axis */
+void *block_at(const sample_block *block, int64_t row,
+               int64_t index); /* counted within the block */
+
+/* Copies `count` elements of `size` bytes. The steps are in bytes. */
+void copy_strided(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,
+                  int size);
 
 /* Floats spread evenly from `low` to `high`, or integers of every magnitude; alike on every run. */
 void array_randomize(array *values, double low, double high, int seed);

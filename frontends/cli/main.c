@@ -1,12 +1,20 @@
 /* The table of commands, their help, and the choice among them. */
 #include "cli/commands/commands.h"
+#include "cli/suggestion.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-#define TRANSFORM (TAKES(AXES) | TAKES(N) | TAKES(NORM))
-#define SPECTRAL (TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(RATE))
+#define READING                                                                                    \
+    (TAKES(START) | TAKES(DURATION) | TAKES(CHANNEL) | TAKES(IQ) | TAKES(RATE) | TAKES(CENTER) |   \
+     TAKES(FORMAT) | TAKES(CHANNELS) | TAKES(SKIP_BYTES))
+#define WRITING (TAKES(TO_FORMAT) | TAKES(GAIN))
+#define PLOTTING (TAKES(BAND) | TAKES(LOG_FREQUENCY) | TAKES(DB_RANGE) | TAKES(SIZE))
+#define TRANSFORM (READING | TAKES(AXES) | TAKES(N) | TAKES(NORM))
+#define SPECTRAL                                                                                   \
+    (READING | PLOTTING | TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(MEL) |           \
+     TAKES(REDUCE))
 #define PINS                                                                                       \
     (TAKES(GROUP_SIZE) | TAKES(RADIX) | TAKES(VECTOR_WIDTH) | TAKES(BANKED) | TAKES(LINES) |       \
      TAKES(FIRST_FACTOR))
@@ -28,14 +36,17 @@ typedef struct {
 } command;
 
 static const command commands[] = {
-    {"fft", "IN OUT", 2, 2, TRANSFORM | TAKES(RATE), run_fft,
-     "Fourier transform, as scipy.fft.fftn", PADDING PLOTTED, "image.npy spectrum.npy --axes 0,1"},
-    {"ifft", "IN OUT", 2, 2, TRANSFORM, run_ifft, "Its inverse, as scipy.fft.ifftn", PADDING,
-     "spectrum.npy image.npy --axes 0,1"},
-    {"rfft", "IN OUT", 2, 2, TRANSFORM | TAKES(RATE), run_rfft,
+    {"info", "IN", 1, 1, READING | TAKES(JSON), run_info, "Describe a recording or an array",
+     "It shows the type, channels, rate and length, and the captures of a SigMF recording.\n",
+     "capture.sigmf-meta --json"},
+    {"fft", "IN OUT", 2, 2, TRANSFORM | PLOTTING, run_fft, "Fourier transform, as scipy.fft.fftn",
+     PADDING PLOTTED, "image.npy spectrum.npy --axes 0,1"},
+    {"ifft", "IN OUT", 2, 2, TRANSFORM | WRITING, run_ifft, "Its inverse, as scipy.fft.ifftn",
+     PADDING, "spectrum.npy image.npy --axes 0,1"},
+    {"rfft", "IN OUT", 2, 2, TRANSFORM | PLOTTING, run_rfft,
      "Fourier transform of real data, as scipy.fft.rfftn", PADDING PLOTTED,
      "speech.wav spectrum.png"},
-    {"irfft", "IN OUT", 2, 2, TRANSFORM, run_irfft, "Its inverse, as scipy.fft.irfftn",
+    {"irfft", "IN OUT", 2, 2, TRANSFORM | WRITING, run_irfft, "Its inverse, as scipy.fft.irfftn",
      "It works on the last axis by default. m values give 2(m-1), or as many as --n says.\n",
      "spectrum.npy speech.npy --n 68545"},
     {"dct", "IN OUT", 2, 2, TRANSFORM | TAKES(TYPE), run_dct, "Cosine transform, as scipy.fft.dctn",
@@ -43,16 +54,17 @@ static const command commands[] = {
     {"dst", "IN OUT", 2, 2, TRANSFORM | TAKES(TYPE), run_dst, "Sine transform, as scipy.fft.dstn",
      PADDING, "rows.npy out.csv --type 1"},
     {"op", "NAME IN [IN2 [IN3]] OUT", 3, MAX_OPERANDS,
-     TAKES(SCALE) | TAKES(ROUND) | TAKES(COMPLEX) | TAKES(TO) | TAKES(N), run_op,
-     "A signal operation, in the type of its input",
+     READING | TAKES(GAIN) | TAKES(SCALE) | TAKES(ROUND) | TAKES(COMPLEX) | TAKES(TO) | TAKES(N),
+     run_op, "A signal operation, in the type of its input",
      "An input is a file, a number, or a complex number as RE,IM. Arrays broadcast as in NumPy.\n"
      "Integer results are exact, then scaled, rounded and saturated. A reduction gives one value\n"
      "for each row along the last axis.\n",
      "sqr samples.npy squares.npy --scale 8 --round even"},
-    {"convolve", "A B OUT", 3, 3, TAKES(MODE), run_convolve,
+    {"convolve", "A B OUT", 3, 3, READING | WRITING | TAKES(MODE), run_convolve,
      "Convolution, as scipy.signal.fftconvolve",
-     "It works over every axis, and applies a B of one axis to each row of A. The default mode\n"
-     "is full.\n",
+     "Arrays are convolved over every axis, and a B of one axis meets each row of A. Recordings\n"
+     "are convolved along time, channel by channel. The default mode is full. The options for\n"
+     "reading apply to A.\n",
      "speech.wav taps.npy filtered.npy --mode same"},
     {"psd", "IN OUT", 2, 2, SPECTRAL, run_psd, "Power spectral density, as scipy.signal.welch",
      "There is no detrending, and complex input gives both sides. The recording is streamed, so\n"
@@ -65,7 +77,8 @@ static const command commands[] = {
      "speech.wav speech.png --segment 1024 --overlap 896"},
     {"devices", "", 0, 0, TAKES(JSON), run_devices, "List the devices of every backend",
      "A backend that cannot start is listed with the reason.\n", "--json"},
-    {"validate", "[IN]", 0, 1, TAKES(ALL), run_validate, "Check every device against the reference",
+    {"validate", "[IN]", 0, 1, READING | TAKES(ALL), run_validate,
+     "Check every device against the reference",
      "It prints the errors of transforms and operations on random data, and fails if any passes\n"
      "its bound. Given IN, it transforms that instead, and prints each device's time as well.\n",
      "speech.wav"},
@@ -92,9 +105,12 @@ static void print_overview(FILE *stream)
     for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
         fprintf(stream, "  %-28s%s\n", phrase_of("%s %s", each->name, each->operands).text,
                 each->summary);
-    fputs("\nIN is .npy; audio (WAV, FLAC, Ogg and more); raw I/Q as .cu8, .cs8, .cs16 or .cf32;\n"
-          "or SigMF, by either of its files. Channels are rows. OUT is .npy, .csv, or for a\n"
-          "spectrum .png. Double input is computed in double, and all else in single.\n\n"
+    fputs("\nIN is audio (WAV, FLAC, Ogg, MP3 and more), raw I/Q (.cu8, .cs8, .cs16, .cf32, or any "
+          "name\n"
+          "with --format), SigMF, a table (.csv, .tsv, .txt) or a .npy array, whose rows are "
+          "channels.\n"
+          "OUT is .npy or .csv; for a spectrum also .png; and for a signal also audio, raw I/Q or\n"
+          "SigMF. A dash is standard input or output.\n\n"
           "--backend chooses the device. The default is $EPICYCLE_BACKEND, else a GPU, else cpu.\n"
           "The exit status is 0, 1 for a failure, or 2 for a wrong call.\n\n"
           "Try:  epicycle spectrogram speech.wav speech.png\n"
@@ -127,8 +143,11 @@ static void dispatch(const command_line *call)
     const bool wants_help = help_is_command || call->value[OPTION_HELP];
     const char *name = help_is_command ? call->operand[0] : call->command;
     const command *chosen = NULL;
-    for (int i = 0; name && i < COUNT_OF(commands); i++)
+    suggestion nearest = {.word = name};
+    for (int i = 0; name && i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i].name, name) == 0) chosen = &commands[i];
+        suggestion_offer(&nearest, commands[i].name);
+    }
 
     if (call->value[OPTION_VERSION]) {
         printf("epicycle %s\n", epi_version());
@@ -136,7 +155,8 @@ static void dispatch(const command_line *call)
         print_overview(wants_help ? stdout : stderr);
         if (!wants_help) report(EXIT_WRONG_CALL, "name a command");
     } else if (!chosen) {
-        report(EXIT_WRONG_CALL, "there is no command \"%s\"; see epicycle --help", name);
+        report(EXIT_WRONG_CALL, "there is no command \"%s\"%s; see epicycle --help", name,
+               suggestion_phrase(&nearest, "").text);
     } else if (wants_help) {
         print_help(chosen);
     } else {
@@ -148,7 +168,7 @@ int main(int argc, char **argv)
 {
     command_line call;
     if (parse_command_line(argc, argv, &call)) dispatch(&call);
-    if (fflush(stdout) != 0 || ferror(stdout))
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_status() == 0)
         report(EXIT_FAILED, "cannot write to standard output: %s", strerror(errno));
     return exit_status();
 }

@@ -1,11 +1,8 @@
-/* The command line: its options, and reading their values. */
+/* The table of options, and splitting the command line into options and operands. */
 #include "cli/options.h"
+#include "cli/suggestion.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 const option_info options[OPTION_COUNT] = {
@@ -20,11 +17,34 @@ const option_info options[OPTION_COUNT] = {
     [OPTION_COMPLEX] = {"complex", NULL, "read a last axis of 2 as real and imaginary parts"},
     [OPTION_TO] = {"to", "TYPE", "the type that convert, fill and ramp make: i16, cf32 and so on"},
     [OPTION_SEGMENT] = {"segment", "N", "samples in a segment (default 256)"},
-    [OPTION_OVERLAP] = {"overlap", "N", "samples that neighbouring segments share (default half)"},
+    [OPTION_OVERLAP] =
+        {"overlap", "N",
+         "samples that neighbouring segments share, or a share such as 75%\n(default half)"},
     [OPTION_WINDOW] = {"window", "NAME",
                        "hann (the default), hamming, blackman, blackmanharris, flattop,\n"
                        "boxcar, kaiser:BETA or tukey:ALPHA"},
-    [OPTION_RATE] = {"rate", "HZ", "samples a second (default: the file's own, else 1)"},
+    [OPTION_BAND] = {"band", "LO:HI", "keep only these frequencies, such as 20:2k"},
+    [OPTION_MEL] = {"mel", "N", "sum the frequencies into N mel bands, as librosa's filters do"},
+    [OPTION_REDUCE] = {"reduce", "mean|max",
+                       "how segments, and bins that share a pixel, are combined (default\n"
+                       "mean); max keeps a short burst visible"},
+    [OPTION_LOG_FREQUENCY] = {"log-frequency", NULL, "plot frequency on a logarithmic axis"},
+    [OPTION_DB_RANGE] = {"db-range", "LO:HI", "the ends of the plot's dB scale, such as -120:-20"},
+    [OPTION_SIZE] = {"size", "WxH", "the plot's size in pixels (default 1280x720)"},
+    [OPTION_LOWPASS] = {"lowpass", "HZ", "keep what is below this frequency"},
+    [OPTION_HIGHPASS] = {"highpass", "HZ", "keep what is above this frequency"},
+    [OPTION_BANDPASS] = {"bandpass", "LO:HI", "keep this band"},
+    [OPTION_BANDSTOP] = {"bandstop", "LO:HI", "remove this band"},
+    [OPTION_WIDTH] = {"width", "HZ",
+                      "of the transition from pass band to stop band (default: a tenth of\n"
+                      "the edge's frequency)"},
+    [OPTION_ORDER] = {"order", "N",
+                      "use a Butterworth filter of this order, as butter and sosfilt"},
+    [OPTION_TO_RATE] = {"to-rate", "HZ", "the sample rate of OUT"},
+    [OPTION_SHIFT] = {"shift", "HZ",
+                      "first add this to every frequency: -250k brings +250 kHz to 0 Hz"},
+    [OPTION_TAPS_FILE] = {"taps", "FILE", "use these FIR taps, from a .npy file or a table"},
+    [OPTION_SOS] = {"sos", "FILE", "use these second-order sections, 6 numbers each, as sosfilt"},
     [OPTION_KIND] = {"kind", "c2c|r2c|c2r|dct1|dct2|dct3|dct4|dst1|dst2|dst3|dst4|power|convolve",
                      "a transform (default c2c), or a fused chain: power is complex i16,\n"
                      "window, FFT, power; convolve meets every row with one filter"},
@@ -51,6 +71,20 @@ const option_info options[OPTION_COUNT] = {
     [OPTION_SUBGROUP_SIZE] = {"subgroup-size", "N", "plan for a GPU with warps of this size"},
     [OPTION_ALL] = {"all", NULL, "check every operation on every type: minutes on a GPU backend"},
     [OPTION_JSON] = {"json", NULL, "print JSON"},
+    [OPTION_TO_FORMAT] =
+        {"to", "TYPE", "the samples of audio, raw or SigMF output: s16, s24, f32, cs8 and so on"},
+    [OPTION_GAIN] = {"gain", "DB", "amplify audio, raw or SigMF output; -6 halves it"},
+    [OPTION_START] = {"start", "T", "read from this time: seconds, or with ms, us or min"},
+    [OPTION_DURATION] = {"duration", "T", "read for this long"},
+    [OPTION_CHANNEL] = {"channel", "K", "read one channel, counted from 0"},
+    [OPTION_IQ] = {"iq", NULL, "read two channels as I and Q"},
+    [OPTION_RATE] = {"rate", "HZ", "samples a second, such as 2.4M (default: the file's own)"},
+    [OPTION_CENTER] = {"center", "HZ", "the tuned frequency, which is added to frequency axes"},
+    [OPTION_FORMAT] = {"format", "TYPE",
+                       "read raw samples, whatever the name: cu8, cs8, cs16, cf32, s16, f32\n"
+                       "and so on, or a SigMF datatype; csv reads a table"},
+    [OPTION_CHANNELS] = {"channels", "N", "of raw samples, interleaved (default 1)"},
+    [OPTION_SKIP_BYTES] = {"skip-bytes", "N", "the header before raw samples (default 0)"},
     [OPTION_BACKEND] = {"backend", "NAME",
                         "cuda, opencl, vulkan, cpu or reference; a device as vulkan:1;\n"
                         "a list as cuda,cpu"},
@@ -61,19 +95,25 @@ const option_info options[OPTION_COUNT] = {
 /* Takes "--name", "--name=value" or "--name value" from words[0] on, and counts the words used. */
 static bool take_option(char **words, command_line *call, int *used)
 {
-    const char *name = strcmp(words[0], "-h") == 0 ? "help" : words[0] + 2;
-    const int length = (int)strcspn(name, "=");
+    const char *word = strcmp(words[0], "-h") == 0 ? "help" : words[0] + 2;
+    const int length = (int)strcspn(word, "=");
+    const phrase name = phrase_of("%.*s", length, word);
+    suggestion nearest = {.word = name.text};
+    bool found = false;
     for (option which = 0; which < OPTION_COUNT; which++) {
         const option_info *info = &options[which];
-        if (strncmp(info->name, name, length) != 0 || info->name[length]) continue;
-        if (!info->value && name[length]) return WRONG_CALL("--%s takes no value", info->name);
-        *used = info->value && !name[length] ? 2 : 1;
-        call->value[which] = *used == 2 ? words[1] : name[length] ? name + length + 1 : "";
-        return call->value[which] ||
-               WRONG_CALL("--%s needs a value, as in --%s %s", name, name, info->value);
+        suggestion_offer(&nearest, info->name);
+        if (strcmp(info->name, name.text) != 0) continue;
+        if (!info->value && word[length]) return WRONG_CALL("--%s takes no value", info->name);
+        *used = info->value && !word[length] ? 2 : 1;
+        call->value[which] = *used == 2 ? words[1] : word[length] ? word + length + 1 : "";
+        if (!call->value[which])
+            return WRONG_CALL("--%s needs a value, as in --%s %s", word, word, info->value);
+        found = true;
     }
-    return WRONG_CALL("there is no option %s; see %s %s%s--help", words[0], program_name,
-                      call->command ? call->command : "", call->command ? " " : "");
+    return found || WRONG_CALL("there is no option %s%s; see %s %s%s--help", words[0],
+                               suggestion_phrase(&nearest, "--").text, program_name,
+                               call->command ? call->command : "", call->command ? " " : "");
 }
 
 /* Any other word that starts with one dash is an operand, such as -1 or -inf. */
@@ -109,10 +149,15 @@ bool parse_command_line(int argc, char **argv, command_line *call)
 bool takes_its_options(const command_line *call, option_set taken)
 {
     taken |= TAKES(BACKEND) | TAKES(HELP) | TAKES(VERSION);
-    for (option which = 0; which < OPTION_COUNT; which++)
-        if (call->value[which] && !(taken >> which & 1))
-            return WRONG_CALL("%s takes no --%s; see %s %s --help", call->command,
-                              options[which].name, program_name, call->command);
+    for (option given = 0; given < OPTION_COUNT; given++) {
+        if (!call->value[given]) continue;
+        suggestion nearest = {.word = options[given].name};
+        for (option which = 0; which < OPTION_COUNT; which++)
+            if (taken >> which & 1) suggestion_offer(&nearest, options[which].name);
+        if (!nearest.name || nearest.edits > 0)
+            return WRONG_CALL("%s takes no --%s%s; see %s %s --help", call->command, nearest.word,
+                              suggestion_phrase(&nearest, "--").text, program_name, call->command);
+    }
     return true;
 }
 
@@ -132,122 +177,4 @@ void print_options(option_set taken)
 {
     for (option which = 0; which < OPTION_COUNT; which++)
         if ((taken | TAKES(BACKEND)) >> which & 1) print_option(&options[which]);
-}
-
-/* At most `capacity` integers with one of `separators` between them. Returns how many, or 0. */
-static int parse_integers(const char *text, const char *separators, int64_t *values, int capacity)
-{
-    for (int count = 0; count < capacity;) {
-        char *end;
-        errno = 0;
-        values[count++] = strtoll(text, &end, 10);
-        if (errno || end == text) return 0;
-        if (!*end) return count;
-        if (!strchr(separators, *end)) return 0;
-        text = end + 1;
-    }
-    return 0;
-}
-
-static bool refuse_value(const command_line *call, option which, const char *wanted)
-{
-    return WRONG_CALL("--%s is \"%s\"; it must be %s", options[which].name, call->value[which],
-                      wanted);
-}
-
-bool option_integer(const command_line *call, option which, int64_t least, int64_t most,
-                    int64_t *value)
-{
-    const char *text = call->value[which];
-    if (!text || (parse_integers(text, "", value, 1) && *value >= least && *value <= most))
-        return true;
-    return refuse_value(call, which,
-                        phrase_of("a whole number from %" PRId64 " to %" PRId64, least, most).text);
-}
-
-bool option_positive(const command_line *call, option which, double *value)
-{
-    if (!call->value[which]) return true;
-    char *end;
-    *value = strtod(call->value[which], &end);
-    return (!*end && isnormal(*value) && *value > 0) ||
-           refuse_value(call, which, "a positive number, such as 48000 or 2.4e6");
-}
-
-bool option_choice(const command_line *call, option which, int *index)
-{
-    const char *text = call->value[which], *choice = options[which].value;
-    if (!text) return true;
-    for (int i = 0; *choice; i++) {
-        const size_t length = strcspn(choice, "|");
-        if (strncasecmp(choice, text, length) == 0 && !text[length]) {
-            *index = i;
-            return true;
-        }
-        choice += length + (choice[length] == '|');
-    }
-    return refuse_value(call, which, phrase_of("one of %s", options[which].value).text);
-}
-
-bool option_type(const command_line *call, option which, epi_type *type)
-{
-    if (!call->value[which]) return true;
-    phrase names = {"one of"};
-    for (epi_type each = EPI_U8; each <= EPI_CF64; each++) {
-        const bool npy_has_it = epi_type_scalar(each) != EPI_BF16 && each != EPI_CF16;
-        if (!epi_type_size(each) || !npy_has_it) continue;
-        if (strcasecmp(call->value[which], epi_type_name(each)) == 0) {
-            *type = each;
-            return true;
-        }
-        names = phrase_of("%s %s", names.text, epi_type_name(each));
-    }
-    return refuse_value(call, which, names.text);
-}
-
-bool option_shape(const command_line *call, option which, array_shape *shape)
-{
-    if (!call->value[which]) return true;
-    shape->rank = parse_integers(call->value[which], "x,", shape->length, EPI_MAX_RANK);
-    bool ok = shape->rank > 0;
-    int64_t count = 1;
-    for (int d = 0; ok && d < shape->rank; d++)
-        ok = shape->length[d] > 0 && !__builtin_mul_overflow(count, shape->length[d], &count);
-    return ok || refuse_value(call, which,
-                              "up to 8 positive lengths, such as 1024 or 512x512, "
-                              "whose product is under 2^63");
-}
-
-bool option_axes(const command_line *call, int rank, int32_t axes[EPI_MAX_RANK], int32_t *count)
-{
-    if (!call->value[OPTION_AXES]) return true;
-    int64_t given[EPI_MAX_RANK];
-    *count = parse_integers(call->value[OPTION_AXES], ",", given, EPI_MAX_RANK);
-    if (*count == 0) return refuse_value(call, OPTION_AXES, "up to 8 axes, such as 0 or 0,-1");
-    for (int i = 0; i < *count; i++) {
-        if (given[i] < -rank || given[i] >= rank)
-            return WRONG_CALL("--axes names axis %" PRId64 ", but the array has %d dimension%s",
-                              given[i], rank, rank == 1 ? "" : "s");
-        axes[i] = (int32_t)(given[i] < 0 ? given[i] + rank : given[i]);
-        for (int earlier = 0; earlier < i; earlier++)
-            if (axes[earlier] == axes[i]) return WRONG_CALL("--axes repeats axis %d", axes[i]);
-    }
-    return true;
-}
-
-bool open_context(const command_line *call, const char *backend, epi_context **context)
-{
-    epi_context_options settings = EPI_CONTEXT_OPTIONS(.backend = backend);
-    int64_t grid_limit = 0, subgroup_size = 0;
-    if (!option_integer(call, OPTION_SHARED_BYTES, 1, INT64_MAX, &settings.shared_bytes) ||
-        !option_integer(call, OPTION_BINDING_BYTES, 1, INT64_MAX, &settings.binding_bytes) ||
-        !option_integer(call, OPTION_GRID_LIMIT, 1, INT32_MAX, &grid_limit) ||
-        !option_integer(call, OPTION_SUBGROUP_SIZE, 1, INT32_MAX, &subgroup_size))
-        return false;
-    settings.grid_limit = (int32_t)grid_limit;
-    settings.subgroup_size = (int32_t)subgroup_size;
-
-    const epi_status status = epi_context_create(&settings, context);
-    if (status == EPI_ERROR_BACKEND && backend) return WRONG_CALL("%s", epi_last_error());
-    return succeeded(status);
 }

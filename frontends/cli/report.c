@@ -1,8 +1,11 @@
 /* What the tool says on standard error: failures, wrong calls and progress. */
 #include "cli/report.h"
 
+#include <iconv.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -62,7 +65,11 @@ void show_progress(int64_t done, int64_t total)
         erase_progress();
     } else if (now - bar_drawn_at > 0.1 && isatty(STDERR_FILENO)) {
         const double share = (double)done / (double)total;
-        fprintf(stderr, "\r[%-*.*s] %3d%%", width, (int)(share * width), full, (int)(share * 100));
+        if (total >= ENDLESS)
+            fprintf(stderr, "\r%lld samples", (long long)done);
+        else
+            fprintf(stderr, "\r[%-*.*s] %3d%%", width, (int)(share * width), full,
+                    (int)(share * 100));
         bar_drawn_at = now;
     }
 }
@@ -90,4 +97,32 @@ phrase bytes_phrase(double bytes)
     int unit = 0;
     for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++) bytes /= 1024;
     return phrase_of("%.4g %s", bytes, units[unit]);
+}
+
+phrase prefixed_phrase(double value, const char *gap)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    int prefix = 0;
+    for (; fabs(value) >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++) value /= 1000;
+    return phrase_of("%.10g%s%s", value, gap, prefixes[prefix]);
+}
+
+phrase hertz_phrase(double hertz)
+{
+    return phrase_of("%sHz", prefixed_phrase(hertz, " ").text);
+}
+
+phrase printable_phrase(const char *text)
+{
+    phrase result = phrase_of("%s", text);
+    char decoded[4 * sizeof result.text], *in = result.text, *out = decoded;
+    size_t left = strlen(result.text), room = sizeof decoded;
+    iconv_t validator = iconv_open("UTF-32", "UTF-8");
+    const bool can_validate = (intptr_t)validator != -1;
+    while (can_validate && iconv(validator, &in, &left, &out, &room) == (size_t)-1 && *in != '?')
+        *in = '?';
+    if (can_validate) iconv_close(validator);
+    for (unsigned char *byte = (unsigned char *)result.text; *byte; byte++)
+        if (*byte < ' ' || *byte == 127 || (*byte > 127 && !can_validate)) *byte = '?';
+    return result;
 }

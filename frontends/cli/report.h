@@ -31,7 +31,11 @@ static inline bool succeeded(epi_status status)
     return status == EPI_OK;
 }
 
-/* Draws a bar, if standard error is a terminal, and erases it once `done` reaches `total`. */
+/* The length of a signal from a pipe, until it ends. */
+#define ENDLESS (INT64_C(1) << 48)
+
+/* Draws a bar, if standard error is a terminal, and erases it once `done` reaches `total`. With a
+ * total that is ENDLESS it shows a count. */
 void show_progress(int64_t done, int64_t total);
 
 /* Seconds on a clock that never goes back. */
@@ -42,6 +46,11 @@ typedef struct {
     char text[320];
 } phrase;
 __attribute__((format(printf, 1, 2))) phrase phrase_of(const char *format, ...);
-phrase bytes_phrase(double bytes); /* "1.5 GiB" */
+phrase bytes_phrase(double bytes);                     /* "1.5 GiB" */
+phrase prefixed_phrase(double value, const char *gap); /* 48000 as "48 k", or "48k" with no gap */
+phrase hertz_phrase(double hertz);                     /* "48 kHz" */
+
+/* Text from a user's file or its name, with '?' for control characters and invalid UTF-8. */
+phrase printable_phrase(const char *text);
 
 #endif

@@ -1,6 +1,7 @@
 """Running the tool, comparing results, and reading audio and images without it."""
 
 import ctypes
+import json
 import os
 import resource
 import subprocess
@@ -10,6 +11,11 @@ import numpy as np
 
 TOOL = os.path.abspath(os.environ["EPICYCLE_TOOL"])
 SPEECH = Path("/usr/share/sounds/freedesktop/stereo/audio-channel-front-center.oga")
+
+WAV, AIFF, AU, FLAC, OGG = 0x10000, 0x20000, 0x30000, 0x170000, 0x200000
+W64, RF64, CAF, MP3 = 0xB0000, 0x220000, 0x180000, 0x230082
+PCM_16, PCM_24, PCM_32, PCM_U8, FLOAT, DOUBLE = 2, 3, 4, 5, 6, 7
+ULAW, IMA_ADPCM, GSM, VORBIS = 0x10, 0x12, 0x20, 0x60
 
 
 def run(*words, status=0, limits=None, **options):
@@ -30,6 +36,22 @@ def run(*words, status=0, limits=None, **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert (done.stderr == "") == (status == 0), done.stderr
     return done
+
+
+def piped(data, *words, status=0):
+    """Standard output, or after a failure the message, of a call that reads `data` from a pipe."""
+    done = subprocess.run([TOOL, *map(str, words)], input=data, capture_output=True)
+    assert done.returncode == status, done.stderr
+    return done.stderr.decode() if status else done.stdout
+
+
+def info(*words):
+    return json.loads(run("info", *words, "--json").stdout)
+
+
+def samples(path, options=""):
+    """The values that the tool reads from a file."""
+    return result("op", "copy", path, options=options)
 
 
 def save(name, values):
@@ -83,19 +105,19 @@ class SoundInfo(ctypes.Structure):
     ]
 
 
-def open_sound(path, mode, info):
+def open_sound(path, mode, header):
     library = ctypes.CDLL("libsndfile.so.1")
     library.sf_open.restype = ctypes.c_void_p
-    handle = library.sf_open(os.fsencode(path), mode, ctypes.byref(info))
+    handle = library.sf_open(os.fsencode(path), mode, ctypes.byref(header))
     assert handle
     return library, ctypes.c_void_p(handle)
 
 
 def read_audio(path):
     """Channels x frames, in double precision."""
-    info = SoundInfo()
-    library, handle = open_sound(path, 0x10, info)
-    frames = np.zeros((info.frames, info.channels))
+    header = SoundInfo()
+    library, handle = open_sound(path, 0x10, header)
+    frames = np.zeros((header.frames, header.channels))
     library.sf_readf_double(handle, frames.ctypes, ctypes.c_int64(len(frames)))
     library.sf_close(handle)
     return frames.T.squeeze()
@@ -103,11 +125,18 @@ def read_audio(path):
 
 def write_audio(path, values, sndfile_format, rate=8000):
     frames = np.ascontiguousarray(np.atleast_2d(values).T, np.float64)
-    info = SoundInfo(0, rate, frames.shape[1], sndfile_format)
-    library, handle = open_sound(path, 0x20, info)
+    header = SoundInfo(0, rate, frames.shape[1], sndfile_format)
+    library, handle = open_sound(path, 0x20, header)
     library.sf_writef_double(handle, frames.ctypes, ctypes.c_int64(len(frames)))
     library.sf_close(handle)
     return path
+
+
+def write_sigmf(stored, captures=(), **fields):
+    stored.tofile("a.sigmf-data")
+    meta = {"global": {f"core:{key}": value for key, value in fields.items()}, "captures": captures}
+    Path("a.sigmf-meta").write_text(json.dumps(meta, indent=2))
+    return "a.sigmf-meta"
 
 
 def read_png(path):

@@ -9,7 +9,7 @@ import pytest
 from support import noise, refusal, run, save
 
 COMMANDS = ["fft", "ifft", "rfft", "irfft", "dct", "dst", "op", "convolve", "psd", "spectrogram"]
-COMMANDS += ["devices", "validate", "bench", "tune", "explain"]
+COMMANDS += ["info", "devices", "validate", "bench", "tune", "explain"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -29,6 +29,20 @@ def test_version():
     [
         ("", "Usage"),
         ("fourier in.npy out.npy", '"fourier"'),
+        ("spectogram in.npy out.png", "did you mean spectrogram?"),
+        ("psd in.npy out.npy --segmnet 8", "did you mean --segment?"),
+        ("psd in.npy out.npy --centre 8", "did you mean --center?"),
+        ("op magnitde in.npy out.npy", "did you mean magnitude?"),
+        ("psd in.npy out.npy --overlap 100%", "below 100%"),
+        ("psd in.npy out.npy --band 3:2", "lower first"),
+        ("psd in.npy out.npy --size 800x600", "for a plot"),
+        ("psd in.npy out.png --size 800", "a width and a height"),
+        ("psd in.npy out.png --mel 8 --log-frequency", "give one"),
+        ("psd in.npy out.npy --start 1m", "2min"),
+        ("psd in.npy out.npy --start -1", "not negative"),
+        ("psd in.npy out.npy --format s12", "cs16"),
+        ("psd in.npy out.npy --channels 2", "give --channel"),
+        ("ifft in.npy out.npy --gain 3", "for audio"),
         ("fft in.npy", "takes IN OUT"),
         ("fft a b c d e f g h", "was given 8"),
         ("fft in.npy out.txt", ".npy, .csv or .png"),

@@ -5,28 +5,27 @@ import os
 import resource
 import shutil
 import struct
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.fft
-import scipy.io.wavfile
+import scipy.signal
 from support import (
     assert_close,
     doubled,
+    info,
     noise,
-    read_audio,
     refusal,
     result,
     run,
+    samples,
     save,
-    write_audio,
+    write_sigmf,
 )
 
 QUICKLY = {resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CPU: 1}
-WAV, AIFF, AU, FLAC, OGG = 0x10000, 0x20000, 0x30000, 0x170000, 0x200000
-W64, RF64 = 0xB0000, 0x220000
-PCM_16, PCM_24, PCM_U8, FLOAT, DOUBLE, GSM, VORBIS = 2, 3, 5, 6, 7, 0x20, 0x60
 
 
 def assert_holds(path, values, precision=np.float32):
@@ -34,8 +33,7 @@ def assert_holds(path, values, precision=np.float32):
 
 
 def rate_of(path):
-    run("fft", path, "out.csv", "--n", 4)
-    return 4 * np.loadtxt("out.csv", delimiter=",", skiprows=1)[1, 0]
+    return info(path)["rate"]
 
 
 @pytest.mark.parametrize("code", "?BHIQbhiqefdgFDG")
@@ -46,7 +44,7 @@ def test_every_npy_type(code, byte_order, order):
     if dtype.kind in "ui":
         values = (np.sin(values) if dtype.kind == "i" else np.sin(values) ** 2) * np.iinfo(code).max
     values = (values > 0 if dtype.kind == "b" else values).astype(dtype, order=order)
-    precision = np.float64 if code in "dgDG" else np.float32
+    precision = np.float64 if code in "IQiqdgDG" else np.float32
     assert_holds(save("in.npy", values), values, precision)
 
 
@@ -108,13 +106,15 @@ def test_files_that_are_not_input():
     np.savez("arrays.npz", noise(4))
     Path("text.npy").write_text("1,2,3,4,5,6,7,8")
     Path("notes.txt").write_text("neither audio nor an array")
+    Path("notes.doc").write_text("neither audio nor an array")
     Path("empty.wav").touch()
     os.mkdir("folder.npy")
     os.mkfifo("pipe.npy")
     for name, cause in [
         ("arrays.npz", "archive"),
         ("text.npy", "not a .npy"),
-        ("notes.txt", "not audio"),
+        ("notes.txt", "no row of numbers"),
+        ("notes.doc", "not audio"),
         ("empty.wav", "is empty"),
         ("folder.npy", "a folder"),
         ("pipe.npy", "not a regular file"),
@@ -132,47 +132,6 @@ def test_names(name):
     assert Path("tracé.PNG").read_bytes().startswith(b"\x89PNG")
 
 
-def test_audio_is_channels_by_frames_at_full_scale():
-    frames = (noise((3001, 3)) * 5000).astype(np.int16)
-    scipy.io.wavfile.write("in.WAV", 22050, frames)
-    assert_holds("in.WAV", frames.T / 32768)
-    assert rate_of("in.WAV") == 22050
-
-
-@pytest.mark.parametrize(
-    "encoding",
-    [WAV | PCM_U8, WAV | PCM_24, WAV | FLOAT, WAV | DOUBLE]
-    + [AIFF | PCM_16, AU | PCM_16, W64 | PCM_16, RF64 | FLOAT, FLAC | PCM_24, OGG | VORBIS],
-    ids=hex,
-)
-def test_audio_encodings_whole_and_truncated(encoding):
-    path = write_audio("sound", noise((2, 12001)) / 8, encoding)
-    assert_holds(path, read_audio(path), np.float64 if encoding == WAV | DOUBLE else np.float32)
-    os.truncate(path, os.path.getsize(path) * 3 // 4)
-    assert "truncated" in refusal("fft", path, "out.npy")
-
-
-def test_a_codec_that_cannot_seek():
-    path = write_audio("call.wav", noise(3200) / 8, WAV | GSM)
-    assert_holds(path, read_audio(path))
-
-
-def test_a_header_that_claims_more_audio_than_memory_holds():
-    data = bytearray(Path(write_audio("in.flac", noise(5000) / 8, FLAC | PCM_16)).read_bytes())
-    data[21:26] = bytes([data[21] | 15]) + b"\xff" * 4
-    Path("in.flac").write_bytes(data)
-    assert "memory" in refusal("fft", "in.flac", "out.npy", limits=QUICKLY)
-    assert "truncated" in refusal("spectrogram", "in.flac", "out.png", limits=QUICKLY)
-
-
-def test_a_wav_from_a_pipe_has_no_length():
-    scipy.io.wavfile.write("in.wav", 8000, np.arange(100, dtype=np.int16))
-    data = bytearray(Path("in.wav").read_bytes())
-    data[4:8] = data[40:44] = b"\xff" * 4
-    Path("in.wav").write_bytes(data)
-    assert_holds("in.wav", np.arange(100) / 32768)
-
-
 def stored_and_scaled(dtype, count):
     """Random scalars of a stored type, and the values that they stand for."""
     dtype = np.dtype(dtype)
@@ -185,7 +144,10 @@ def stored_and_scaled(dtype, count):
 
 
 @pytest.mark.parametrize(
-    "name, dtype", [("a.cu8", "u1"), ("a.CS8", "i1"), ("a.cs16", "<i2"), ("a.cf32", "<f4")]
+    "name, dtype",
+    [("a.cu8", "u1"), ("a.CS8", "i1"), ("a.cs16", "<i2"), ("a.cf32", "<f4")]
+    + [("a.complex16u", "u1"), ("a.complex16s", "i1"), ("a.sc16", "<i2"), ("a.complex32s", "<i2")]
+    + [("a.cfile", "<f4"), ("a.fc32", "<f4"), ("a.complex", "<f4")],
 )
 def test_raw_iq(name, dtype):
     stored, scaled = stored_and_scaled(dtype, 6000)
@@ -195,10 +157,29 @@ def test_raw_iq(name, dtype):
     assert "ends inside a sample" in refusal("psd", name, "out.npy")
 
 
-def write_sigmf(stored, captures=(), **fields):
-    stored.tofile("a.sigmf-data")
-    meta = {"global": {f"core:{key}": value for key, value in fields.items()}, "captures": captures}
-    Path("a.sigmf-meta").write_text(json.dumps(meta, indent=2))
+@pytest.mark.parametrize(
+    "name, dtype",
+    [("s16", "<i2"), ("cu8", "u1"), ("cf64", "<f8"), ("ci16_be", ">i2"), ("s32", "<i4")],
+)
+def test_raw_samples_of_any_name(name, dtype):
+    stored, scaled = stored_and_scaled(dtype, 600)
+    Path("a.wav").write_bytes(b"header!" + stored.tobytes())
+    expected = (scaled.view(complex) if name[0] == "c" else scaled).reshape(-1, 3).T
+    got = samples("a.wav", f"--format {name} --channels 3 --skip-bytes 7")
+    np.testing.assert_allclose(got, expected, atol=1e-7 if got.real.itemsize == 4 else 0)
+
+
+@pytest.mark.parametrize("name", ["a.raw", "a.bin", "capture"])
+@pytest.mark.parametrize("start", [b"\x12\x34", b"\xff\xfb\x90\x00"])
+def test_raw_samples_need_their_type_even_if_they_start_like_mp3(name, start):
+    Path(name).write_bytes(start + np.random.default_rng(1).bytes(50_000))
+    assert "give --format" in refusal("psd", name, "out.npy")
+
+
+def test_the_whole_samples_of_a_truncated_capture():
+    Path("a.cs8").write_bytes(bytes([64, 0] * 10 + [1]))
+    assert "--duration" in refusal("fft", "a.cs8", "out.npy")
+    assert samples("a.cs8", "--rate 10 --duration 1").tolist() == [0.5] * 10
 
 
 @pytest.mark.parametrize(
@@ -211,7 +192,7 @@ def test_sigmf_datatypes_by_either_file(datatype, dtype):
     write_sigmf(stored, datatype=datatype, num_channels=3)
     values = (scaled.view(complex) if datatype[0] == "c" else scaled).reshape(-1, 3).T
     for name in ("a.sigmf-meta", "a.sigmf-data"):
-        assert_holds(name, values, np.float64 if "64" in datatype else np.float32)
+        assert_holds(name, values, np.float64 if dtype[1:] in ("i4", "u4", "f8") else np.float32)
 
 
 def test_sigmf_as_people_edit_it():
@@ -263,7 +244,7 @@ def test_bad_sigmf(fields, cause):
         ({"core:header_bytes": 8}, "must be a list"),
     ],
 )
-def test_sigmf_keys_that_would_be_passed_over(captures, cause):
+def test_sigmf_keys_that_would_be_ignored(captures, cause):
     write_sigmf(noise(8), captures, datatype="rf32_le")
     assert cause in refusal("fft", "a.sigmf-meta", "out.npy")
 
@@ -278,3 +259,76 @@ def test_sigmf_keys_of_extensions_and_copies_are_left_alone():
 def test_a_slip_in_sigmf_s_json_is_placed():
     Path("a.sigmf-meta").write_text('{\n"global": {\n"core:datatype": "cu8",\n}}')
     assert "line 4" in refusal("fft", "a.sigmf-data", "out.npy")
+
+
+def test_sigmf_with_a_header_before_each_capture():
+    x = noise(700)
+    stored = np.frombuffer(b"head" + x[:500].tobytes() + b"header" + x[500:].tobytes(), np.uint8)
+    captures = [
+        {"core:sample_start": 1000, "core:header_bytes": 4},
+        {"core:sample_start": 1500, "core:header_bytes": 6},
+    ]
+    path = write_sigmf(stored, captures, datatype="rf32_le", sample_rate=100, offset=1000)
+    np.testing.assert_array_equal(samples(path), x)
+    np.testing.assert_array_equal(samples(path, "--start 4.9 --duration 1"), x[490:590])
+    np.testing.assert_array_equal(samples(path, "--start 6"), x[600:])
+
+
+@pytest.mark.parametrize(
+    "change, cause, rate, center",
+    [
+        ({"core:frequency": 2e6}, "frequency from 1 MHz to 2 MHz at 3 s", 100, 2e6),
+        ({"core:sample_rate": 50}, "sample rate from 100 Hz to 50 Hz at 3 s", 50, 1e6),
+    ],
+)
+def test_sigmf_is_read_only_within_captures_that_agree(change, cause, rate, center):
+    x = noise(700, np.complex64)
+    captures = [{"core:sample_start": start, "core:frequency": 1e6} for start in (0, 100, 300)]
+    captures[2] |= change
+    path = write_sigmf(x, captures, datatype="cf32_le", sample_rate=100)
+    for part in ([], ["--start", 2.99, "--duration", 1]):
+        message = refusal("fft", path, "out.npy", *part)
+        assert cause in message and "--start and --duration" in message
+    np.testing.assert_array_equal(samples(path, "--duration 3"), x[:300])
+    np.testing.assert_array_equal(
+        samples(path, "--start 4 --duration 2"), x[300 + rate :][: 2 * rate]
+    )
+    last = info(path, "--start", 3)
+    assert (last["rate"], last["center"], last["duration"]) == (rate, center, 400 / rate)
+    assert [each["start"] for each in info(path)["captures"]] == [0, 1, 3]
+    assert "Capture 2: from sample 300, 3 s" in run("info", path).stdout
+
+
+@pytest.mark.parametrize("tar_format", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+def test_a_sigmf_archive(tar_format):
+    write_sigmf(noise(999), datatype="rf32_le", sample_rate=100)
+
+    def pack(*folders):
+        with tarfile.open("a.sigmf", "w", format=tar_format) as archive:
+            for folder in folders:
+                for name in ("a.sigmf-data", "a.sigmf-meta"):
+                    archive.add(name, f"{folder}/{name}")
+        return "a.sigmf"
+
+    np.testing.assert_array_equal(samples(pack("long" * 40), "--start 1"), noise(999)[100:])
+    os.truncate("a.sigmf", 3000)
+    assert "truncated" in refusal("fft", "a.sigmf", "out.npy")
+    assert "several recordings" in refusal("fft", pack("one", "two"), "out.npy")
+
+
+@pytest.mark.parametrize("command", ["rfft", "psd", "convolve"])
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64])
+def test_a_small_tone_on_a_wide_integer_survives(command, dtype):
+    x = (2**30 + np.round(20 * np.sin(np.arange(1024) * np.pi / 4))).astype(dtype)
+    if command == "convolve":
+        got = result(command, x, np.array([1, -1], np.float32))[1:-1]
+        np.testing.assert_allclose(got, np.diff(doubled(x)), atol=1e-4)
+    else:
+        spectrum = abs(result(command, x))
+        expected = (
+            abs(np.fft.rfft(x))
+            if command == "rfft"
+            else scipy.signal.welch(doubled(x), detrend=False)[1]
+        )
+        tone = len(spectrum) // 4
+        assert spectrum[tone] == pytest.approx(expected[tone], rel=1e-6)

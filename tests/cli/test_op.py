@@ -41,6 +41,7 @@ def of(dtype, values):
         (["rotate", GRID, "-1"], "", np.roll(GRID, -1, -1)),
         (["upsample", of(u8, [1, 2]), "2", "1"], "", of(u8, [0, 1, 0, 2])),
         (["downsample", GRID, "2", "0"], "", GRID[:, ::2]),
+        (["fill", 2**60], "--n 1 --to i64", of(np.int64, [2**60])),
         (["ramp", "5", "-2"], "--n 4 --to i16", of(i16, [5, 3, 1, -1])),
     ],
 )
@@ -76,6 +77,8 @@ def test_integers_in_a_csv_are_exact():
         ("add ints.npy long.npy out.npy", 1, "2x3 and 4 do not broadcast"),
         ("add ints.npy 0.5 out.npy", 1, "0.5"),
         ("sqr floats.npy out.npy --scale 1", 1, "scale"),
+        ("fill 9007199254740993 out.npy --n 2 --to i64", 1, "rounded to 9007199254740992"),
+        ("ramp 1 -9.007199254740993e15 out.npy --n 2 --to i64", 1, "would be rounded"),
         ("copy wide.npy out.npy", 1, "unsigned 64-bit"),
     ],
 )

@@ -1,9 +1,11 @@
-"""Tables and plots show the result, and OUT is replaced whole or not at all."""
+"""Tables and recordings hold the result, and OUT is replaced whole or not at all."""
 
+import json
 import os
 import resource
 import signal
 import subprocess
+import tarfile
 import time
 from pathlib import Path
 
@@ -11,7 +13,23 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
-from support import TOOL, noise, read_png, refusal, result, run, save
+from support import (
+    FLOAT,
+    PCM_16,
+    PCM_24,
+    PCM_U8,
+    TOOL,
+    WAV,
+    info,
+    noise,
+    read_audio,
+    refusal,
+    result,
+    run,
+    samples,
+    save,
+    write_audio,
+)
 
 
 def table(*words):
@@ -46,52 +64,6 @@ def test_csv_of_other_results():
     np.testing.assert_allclose(columns[2:], np.hstack(density))
 
 
-def inside_frame(path):
-    """The pixels inside the first frame, whose top and left sides are long dark lines."""
-    pixels = read_png(path)
-    dark = pixels.max(-1) < 80
-    top = np.flatnonzero(dark.mean(1) > 0.7)[0]
-    left = np.flatnonzero(dark.mean(0) > 0.7)[0]
-    width, height = dark[top, left:].argmin(), dark[top:, left].argmin()
-    return pixels[top + 1 : top + height - 7, left + 1 : left + width - 1]
-
-
-@pytest.mark.parametrize(
-    "command, is_complex, place",
-    [("rfft", False, 0.25), ("fft", True, 0.375), ("psd", True, 0.375)],
-)
-def test_a_plot_peaks_at_the_tone(command, is_complex, place):
-    tone = np.exp(-2j * np.pi * np.arange(8192) / 8) + noise(8192, complex) / 100
-    run(command, save("in.npy", tone if is_complex else tone.real), "out.png")
-    pixels = inside_frame("out.png")
-    _, columns = np.nonzero(pixels[..., 0] - pixels[..., 2] > 60)
-    assert columns[0] / pixels.shape[1] == pytest.approx(place, abs=0.005)
-
-
-def test_a_spectrogram_shows_a_rising_chirp():
-    t = np.arange(200_000) / 200_000
-    chirp = np.exp(2j * np.pi * len(t) * (t * t - t) / 2) + noise(len(t), complex) / 100
-    run("spectrogram", save("in.npy", chirp), "out.png")
-    lightness = inside_frame("out.png").sum(-1)
-    height, width = lightness.shape
-    for share in (0.2, 0.5, 0.8):
-        brightest = lightness[:, int(share * width)].argmax()
-        assert 1 - brightest / height == pytest.approx(share, abs=0.02)
-
-
-def test_the_spectrum_of_an_image_is_centred():
-    run("fft", save("in.npy", 1 + noise((41, 31)) / 100), "out.png", "--axes", "0,1")
-    lightness = inside_frame("out.png").sum(-1)
-    centre = np.argwhere(lightness == lightness.max()).mean(0)
-    np.testing.assert_allclose(centre / lightness.shape, 0.5, atol=0.01)
-
-
-@pytest.mark.parametrize("values", [np.zeros(4), np.full(4, np.nan), np.ones(1), noise((20, 4))])
-def test_odd_data_still_gives_a_plot(values):
-    run("rfft", save("in.npy", values), "out.png")
-    assert inside_frame("out.png").shape[1] > 1000
-
-
 @pytest.mark.parametrize("command", ["fft", "spectrogram"])
 @pytest.mark.parametrize("out", ["out.npy", "out.csv", "out.png"])
 def test_a_failed_write_keeps_the_earlier_file(command, out):
@@ -100,12 +72,21 @@ def test_a_failed_write_keeps_the_earlier_file(command, out):
     assert message == f"epicycle: cannot write {out}: File too large\n"
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending", [signal.SIGTERM, signal.SIGQUIT, signal.SIGALRM, signal.SIGUSR1, signal.SIGKILL]
+)
 def test_a_kill_keeps_the_earlier_file(ending):
     with open("endless.cs8", "wb") as file:
         file.truncate(1 << 36)
     Path("out.npy").write_text("earlier")
-    with subprocess.Popen([TOOL, "psd", "endless.cs8", "out.npy"]) as process:
+
+    def as_in_a_terminal():
+        signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    with subprocess.Popen(
+        [TOOL, "psd", "endless.cs8", "out.npy"], preexec_fn=as_in_a_terminal
+    ) as process:
         while process.poll() is None and len(os.listdir()) == 2:
             time.sleep(0.01)
         process.send_signal(ending)
@@ -127,3 +108,108 @@ def test_places_that_cannot_be_written():
     os.mkdir("folder.npy")
     assert "a folder" in refusal("fft", save("in.npy", noise(4)), "folder.npy")
     assert "missing/out.npy: No such file" in refusal("fft", "in.npy", "missing/out.npy")
+
+
+def test_a_dangling_link_gets_its_target():
+    os.mkdir("folder")
+    os.symlink("target.npy", "folder/second.npy")
+    os.symlink("folder/second.npy", "link.npy")
+    run("fft", save("in.npy", np.ones(2)), "link.npy")
+    assert os.path.islink("link.npy") and os.path.islink("folder/second.npy")
+    assert np.load("folder/target.npy").tolist() == [2, 0]
+    os.symlink("loop.npy", "loop.npy")
+    assert "symbolic links" in refusal("fft", "in.npy", "loop.npy")
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.aiff", "a.au", "a.caf", "a.w64"])
+@pytest.mark.parametrize("encoding, sample_type", [(PCM_U8, "8"), (PCM_16, "s16"), (PCM_24, "s24")])
+def test_audio_keeps_its_samples_rate_and_encoding(name, encoding, sample_type):
+    x = np.clip(noise((3, 7001)) / 3, -1, 0.99)
+    run("op", "copy", write_audio("in.wav", x, WAV | encoding, rate=44100), name)
+    np.testing.assert_array_equal(read_audio(name), read_audio("in.wav"))
+    written = info(name)
+    assert written["rate"] == 44100 and sample_type in written["type"]
+
+
+@pytest.mark.parametrize("name", ["a.ogg", "a.mp3"])
+def test_lossy_audio(name):
+    tone = np.sin(np.arange(9600) / 4) / 2
+    run("op", "copy", save("in.npy", tone), name, "--rate", "48k")
+    assert np.linalg.norm(read_audio(name) - tone) < 0.05 * np.linalg.norm(tone)
+
+
+@pytest.mark.parametrize("name, dtype", [("a.cu8", "u1"), ("a.cs8", "i1"), ("a.cs16", "<i2")])
+def test_raw_iq_is_cut_without_change(name, dtype):
+    limits = np.iinfo(dtype)
+    stored = np.linspace(limits.min, limits.max, 1000).astype(dtype)
+    stored.tofile(name)
+    run("op", "copy", name, "part" + name, "--rate", 100, "--start", 0)
+    np.testing.assert_array_equal(np.fromfile("part" + name, dtype), stored)
+
+
+def test_iq_as_stereo_and_as_raw_samples_of_any_type():
+    x = noise(64, np.complex64) / 8
+    spectrum = save("in.npy", np.fft.fft(x).astype(np.complex64))
+    run("ifft", spectrum, "a.wav", "--rate", 8000)
+    np.testing.assert_allclose(read_audio("a.wav"), [x.real, x.imag], atol=1e-7)
+    run("ifft", spectrum, "a.raw", "--to", "cs24be", "--gain", -20)
+    np.testing.assert_allclose(samples("a.raw", "--format cs24be"), x / 10, atol=2**-23)
+    assert np.fromfile("a.raw", "i1")[0] == np.floor(x[0].real / 10 * 128)
+
+
+@pytest.mark.parametrize("name", ["a.sigmf-meta", "a.sigmf-data", "a.sigmf"])
+def test_sigmf_keeps_the_rate_and_the_frequency(name):
+    x = noise((2, 50), np.complex64)
+    run("op", "copy", save("in.npy", x), name, "--rate", "2.4M", "--center", "433.92M")
+    folder = Path("a" if name == "a.sigmf" else ".")
+    if name == "a.sigmf":
+        with tarfile.open(name) as archive:
+            archive.extractall()
+    meta = json.loads((folder / "a.sigmf-meta").read_text())
+    assert (
+        meta["global"].items()
+        >= {"core:datatype": "cf32_le", "core:sample_rate": 2.4e6, "core:num_channels": 2}.items()
+    )
+    assert meta["captures"] == [{"core:sample_start": 0, "core:frequency": 433.92e6}]
+    np.testing.assert_array_equal(np.fromfile(folder / "a.sigmf-data", "<c8"), x.T.ravel())
+    np.testing.assert_array_equal(samples(name), x)
+
+
+@pytest.mark.parametrize("name", ["out.wav", "out.flac", "out.ogg", "out.raw"])
+def test_clipping_is_refused_with_a_gain_that_avoids_it(name):
+    x = np.zeros(40_000)
+    x[36_000] = 0.75
+    write_audio("in.wav", x, WAV | PCM_16)
+    Path(name).write_text("earlier")
+    message = refusal("op", "mul", "in.wav", 2, name)
+    assert "would clip: the result reaches 1.5 times full scale at 4.5 s" in message
+    assert "--gain -4 " in message
+    run("op", "mul", "in.wav", 2, name, "--gain", -4)
+
+
+def test_floats_do_not_clip_and_integers_take_no_nan():
+    run("op", "mul", write_audio("in.wav", np.full(4, 0.75), WAV | FLOAT), 2, "a.wav")
+    assert read_audio("a.wav").tolist() == [1.5] * 4
+    assert "not finite" in refusal("op", "mul", "in.wav", "nan", "a.flac")
+
+
+@pytest.mark.parametrize(
+    "values, words, cause",
+    [
+        (noise(8), "a.wav", "give --rate"),
+        (noise(8), "a.wav --rate 0.5", "whole number"),
+        (noise((2, 8)), "a.cf32", "give --iq"),
+        (noise((2, 8), complex), "a.cf32", "give --channel"),
+        (noise((2, 2, 8)), "a.sigmf-meta", "channels x samples"),
+        (noise((9, 8)) / 9, "a.flac --rate 8000", "9 channels"),
+    ],
+)
+def test_results_that_a_format_cannot_hold(values, words, cause):
+    assert cause in refusal("op", "copy", save("in.npy", values), *words.split())
+
+
+@pytest.mark.parametrize("name", ["out.wav", "out.flac", "out.ogg", "out.sigmf-meta", "out.sigmf"])
+def test_a_failed_write_keeps_the_earlier_recording(name):
+    Path(name).write_text("earlier")
+    words = "op", "copy", save("in.npy", noise(1000) / 9), name, "--rate", 8000
+    assert "cannot write" in refusal(*words, limits={resource.RLIMIT_FSIZE: 2800})

@@ -11,13 +11,16 @@ import pytest
 import scipy.io.wavfile
 import scipy.signal
 from support import (
+    FLOAT,
     TOOL,
+    WAV,
     assert_close,
     doubled,
     noise,
     read_audio,
     refusal,
     result,
+    run,
     save,
     write_audio,
 )
@@ -170,3 +173,89 @@ def test_convolution(a, b, mode):
 def test_arrays_that_do_not_convolve(a, b, cause):
     words = "convolve", save("a.npy", a), save("b.npy", b), "out.npy", "--mode", "valid"
     assert cause in refusal(*words).lower()
+
+
+@pytest.mark.parametrize("a_channels, b_channels", [(2, 2), (1, 2), (2, 1)])
+def test_recordings_are_convolved_channel_by_channel(a_channels, b_channels):
+    a, b = noise((a_channels, 500)), noise((b_channels, 60), seed=2)
+    run(
+        "convolve",
+        write_audio("a.wav", a, WAV | FLOAT),
+        write_audio("b.wav", b, WAV | FLOAT),
+        "out.wav",
+    )
+    expected = scipy.signal.fftconvolve(doubled(a), doubled(b), axes=1)
+    assert_close(read_audio("out.wav").astype(np.float32), expected, np.float32)
+
+
+@pytest.mark.parametrize(
+    "channels, rate, cause",
+    [(2, 44100, "8 kHz, and b.wav of 44.1 kHz"), (3, 8000, "same number of channels")],
+)
+def test_recordings_that_do_not_convolve(channels, rate, cause):
+    write_audio("a.wav", noise((2, 50)), WAV | FLOAT)
+    write_audio("b.wav", noise((channels, 5)), WAV | FLOAT, rate)
+    assert cause in refusal("convolve", "a.wav", "b.wav", "out.npy")
+
+
+@pytest.mark.parametrize(
+    "dtype, options, low, high",
+    [(float, "--band 100:250", 100, 250), (complex, "--band -500:30", -500, 30)]
+    + [(complex, "--center 1M --band 999.9k:1000.5k", -100, 500)],
+)
+def test_a_band_keeps_its_bins_in_rising_order(dtype, options, low, high):
+    x = noise((2, 900), dtype)
+    frequencies = (np.fft.rfftfreq if dtype is float else np.fft.fftfreq)(100, 1 / 1000).round(6)
+    kept = [i for i in np.argsort(frequencies) if low <= frequencies[i] <= high]
+    options += " --rate 1k --segment 100 --overlap 75%"
+    assert_both_agree(x, options, spectrogram(x, 1000, segment=100, overlap=75)[:, kept], float)
+    table = np.loadtxt(
+        run("psd", "in1.npy", "-", *options.split()).stdout.splitlines()[1:], delimiter=","
+    )
+    np.testing.assert_allclose(
+        table[:, 0], frequencies[kept] + 1e6 * ("--center" in options), rtol=1e-12
+    )
+
+
+def test_mel_bands_are_slaney_s_triangles():
+    x = noise(3000, float)
+    ends = 100 * 0.015, 15 + 27 * np.log(3.5) / np.log(6.4)
+    mels = np.linspace(*ends, 22)
+    edges = np.where(mels < 15, mels / 0.015, 1000 * 6.4 ** ((mels - 15) / 27))
+    bank = [
+        np.interp(
+            np.fft.rfftfreq(256, 1 / 8000), edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]
+        )
+        for i in range(20)
+    ]
+    got = result("spectrogram", x, options="--rate 8k --mel 20 --band 100:3.5k")
+    np.testing.assert_allclose(got, bank @ spectrogram(x, 8000), rtol=1e-9)
+    table = np.loadtxt(
+        run(
+            "psd", "in1.npy", "-", "--rate", "8k", "--mel", 20, "--band", "100:3.5k"
+        ).stdout.splitlines()[1:],
+        delimiter=",",
+    )
+    np.testing.assert_allclose(table.T, [edges[1:-1], got.mean(1)])
+
+
+def test_psd_can_hold_each_bin_s_peak():
+    x = noise((2, 3000))
+    assert_close(result("psd", x, options="--reduce max"), spectrogram(x).max(-1), np.float32)
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        (
+            "--rate 1k --band 100:501",
+            "past the Nyquist limits of in.npy, which holds 0 Hz to 500 Hz",
+        ),
+        ("--rate 1k --band -1:100", "past the Nyquist"),
+        ("--rate 1k --band 1:2", "longer --segment"),
+        ("--band 100:200", "give --rate"),
+        ("--mel 10", "give --rate"),
+    ],
+)
+def test_bands_that_do_not_exist(options, cause):
+    assert cause in refusal("psd", save("in.npy", noise(900)), "out.npy", *options.split())

@@ -2,34 +2,29 @@
  * each work on a different block at once. */
 #include "cli/commands/feed.h"
 
-#include <string.h>
-
-enum { RING = 3, BLOCK_VALUES = 1 << 18 };
+/* A block from a pipe is small, because nothing is computed until it is full. */
+enum { RING = 3, BLOCK_VALUES = 1 << 18, PIPE_BLOCK_VALUES = 1 << 15, MOST_ROWS_AT_ONCE = 64 };
 
 typedef struct {
     epi_buffer *pinned, *device;
-    array host;          /* the pinned memory, and how much of it is in use */
+    sample_block host;   /* the pinned memory, and the part of the signal that it holds */
     epi_event *copied;   /* the transfer between the two */
     epi_event *computed; /* the stream's use of `device` */
-    int64_t row, first;  /* of output that is on its way to the sink */
 } block;
 
 typedef struct {
     block blocks[RING];
     int next;
-    int64_t capacity; /* values in a block */
+    int64_t capacity; /* values in each row of a block */
     epi_queue *queue;
 } ring;
 
 typedef struct {
     source *input;
-    array resident; /* the whole input, where its rows are too mixed to be read in turn */
-    epi_stream *stream;
+    feed_target target;
     epi_queue *compute;
     ring in, out;
-    int64_t row, produced; /* so far, in this row */
-    feed_sink *sink;
-    void *user;
+    int64_t row, produced; /* the first row of this pass, and its output so far */
 } feeder;
 
 sample_form feed_form(const source *input)
@@ -40,13 +35,21 @@ sample_form feed_form(const source *input)
     return (sample_form){source_float_type(input), 0, 1};
 }
 
-static bool ring_create(ring *blocks, epi_context *context, epi_type type, int64_t capacity)
+int32_t feed_channels(const source *input)
 {
-    const int64_t bytes = capacity * epi_type_size(type);
+    (void)input;
+    return 1;
+}
+
+static bool ring_create(ring *blocks, const feed_target *target, epi_type type, int64_t capacity)
+{
+    epi_context *context = target->context;
+    const int64_t bytes = target->channels * capacity * epi_type_size(type);
     blocks->capacity = capacity;
     bool ok = succeeded(epi_queue_create(context, &blocks->queue));
     for (block *each = blocks->blocks; ok && each < blocks->blocks + RING; each++) {
-        each->host = (array){.type = type, .shape = {1, {0}}};
+        each->host =
+            (sample_block){type, .rows = target->channels, .row_stride = capacity, .step = 1};
         ok = succeeded(epi_buffer_create(context, EPI_MEMORY_PINNED, bytes, &each->pinned)) &&
              succeeded(epi_buffer_host(each->pinned, &each->host.data)) &&
              succeeded(epi_buffer_create(context, EPI_MEMORY_DEVICE, bytes, &each->device)) &&
@@ -74,105 +77,118 @@ static block *oldest_block(ring *blocks)
     return oldest;
 }
 
-/* Copies `count` values on the ring's queue, once the stream is done with the block. */
-static bool transfer(ring *blocks, block *moved, epi_buffer *to, const epi_buffer *from,
-                     int64_t count)
+/* Copies the block's values on the ring's queue, once the stream is done with it. */
+static bool transfer(ring *blocks, block *moved, epi_buffer *to, const epi_buffer *from)
 {
+    const sample_block *host = &moved->host;
+    const int64_t bytes =
+        ((host->rows - 1) * host->row_stride + host->count) * epi_type_size(host->type);
     return succeeded(epi_queue_wait(blocks->queue, moved->computed)) &&
-           succeeded(
-               epi_copy(blocks->queue, to, 0, from, 0, count * epi_type_size(moved->host.type))) &&
+           succeeded(epi_copy(blocks->queue, to, 0, from, 0, bytes)) &&
            succeeded(epi_event_record(moved->copied, blocks->queue));
+}
+
+static epi_view device_view(const block *part, int64_t first, int64_t count)
+{
+    return *EPI_RANGE(part->host.type, part->device, first, count);
 }
 
 /* Hands what the block holds to the sink, which frees it for more. */
 static bool deliver(feeder *job, block *out)
 {
-    if (out->host.shape.length[0] == 0) return true;
-    const bool ok = succeeded(epi_event_wait(out->copied)) &&
-                    job->sink(job->user, out->row, out->first, &out->host);
-    out->host.shape.length[0] = 0;
+    if (out->host.count == 0) return true;
+    const bool ok =
+        succeeded(epi_event_wait(out->copied)) && job->target.sink(job->target.user, &out->host);
+    out->host.count = 0;
     return ok;
 }
 
-/* Runs the stream until it has taken `count` values of `in`, or if that is NULL, to its end. */
-static bool advance(feeder *job, const block *in, int64_t count)
+static bool deliver_all(feeder *job)
 {
-    const int64_t capacity = job->out.capacity;
+    bool ok = true;
+    for (int i = 0; ok && i < RING; i++) ok = deliver(job, oldest_block(&job->out));
+    return ok;
+}
+
+/* Runs the stream until it has taken all of `in`, or if that is NULL, to its end. */
+static bool advance(feeder *job, const block *in)
+{
+    const int64_t capacity = job->out.capacity, count = in ? in->host.count : 0;
+    epi_stream *stream = job->target.stream;
     for (int64_t taken = 0, produced = capacity; taken < count || produced == capacity;) {
         block *out = oldest_block(&job->out);
         if (!deliver(job, out)) return false;
-        const epi_view *room = EPI_RANGE(out->host.type, out->device, 0, capacity);
-        const epi_view *rest =
-            taken < count ? EPI_RANGE(in->host.type, in->device, taken, count - taken) : NULL;
+        const epi_view room = device_view(out, 0, capacity);
+        const epi_view rest = device_view(in ? in : out, taken, count - taken);
         int64_t consumed = 0;
-        if (!succeeded(
-                in ? epi_stream_process(job->stream, job->compute, rest, room, &consumed, &produced)
-                   : epi_stream_flush(job->stream, job->compute, room, &produced)))
+        if (!succeeded(in ? epi_stream_process(stream, job->compute, taken < count ? &rest : NULL,
+                                               &room, &consumed, &produced)
+                          : epi_stream_flush(stream, job->compute, &room, &produced)))
             return false;
         taken += consumed;
         if (produced == 0) continue;
 
-        out->host.shape.length[0] = produced;
-        out->row = job->row;
-        out->first = job->produced;
+        out->host.first_row = job->row;
+        out->host.first = job->produced;
+        out->host.count = produced;
         job->produced += produced;
         if (!succeeded(epi_event_record(out->computed, job->compute)) ||
-            !transfer(&job->out, out, out->pinned, out->device, produced))
+            !transfer(&job->out, out, out->pinned, out->device))
             return false;
     }
     return true;
 }
 
-static bool read_block(feeder *job, block *in, int64_t first, int64_t count)
+static bool feed_block(feeder *job, int64_t first)
 {
-    const epi_type type = in->host.type;
-    if (!job->resident.data)
-        return source_read_row(job->input, job->row, first, count, type, in->host.data);
-    first += job->row * shape_row_length(&job->input->shape);
-    memcpy(in->host.data, (char *)job->resident.data + first * epi_type_size(type),
-           count * epi_type_size(type));
-    return true;
+    block *in = oldest_block(&job->in);
+    in->host.first_row = job->row;
+    in->host.first = first;
+    in->host.count = smaller(shape_row_length(&job->input->shape) - first, job->in.capacity);
+    if (!succeeded(epi_event_wait(in->copied)) || !source_read(job->input, &in->host)) return false;
+    if (in->host.count == 0) return true;
+    /* The next read of a pipe may wait long, so its output is not left in the ring. */
+    return transfer(&job->in, in, in->device, in->pinned) &&
+           succeeded(epi_queue_wait(job->compute, in->copied)) && advance(job, in) &&
+           succeeded(epi_event_record(in->computed, job->compute)) &&
+           (!job->input->is_pipe || deliver_all(job));
 }
 
-static bool feed_row(feeder *job)
+static bool feed_rows(feeder *job)
 {
     const array_shape *shape = &job->input->shape;
-    const int64_t length = shape_row_length(shape);
+    const feed_target *target = &job->target;
     job->produced = 0;
-    for (int64_t first = 0; first < length; first += job->in.capacity) {
-        const int64_t count = smaller(length - first, job->in.capacity);
-        block *in = oldest_block(&job->in);
-        if (!succeeded(epi_event_wait(in->copied)) || !read_block(job, in, first, count) ||
-            !transfer(&job->in, in, in->device, in->pinned, count) ||
-            !succeeded(epi_queue_wait(job->compute, in->copied)) || !advance(job, in, count) ||
-            !succeeded(epi_event_record(in->computed, job->compute)))
-            return false;
-        show_progress(job->row * length + first + count, shape_count(shape));
+    for (int64_t first = 0; first < shape_row_length(shape); first += job->in.capacity) {
+        if (!feed_block(job, first)) return false;
+        const int64_t length = shape_row_length(shape),
+                      done = smaller(first + job->in.capacity, length);
+        show_progress(job->row / target->channels * length + done,
+                      shape_rows(shape) / target->channels * length);
     }
-    return advance(job, NULL, 0) && succeeded(epi_stream_reset(job->stream));
+    return (!target->check_length || target->check_length(target->user)) && advance(job, NULL) &&
+           succeeded(epi_stream_reset(target->stream));
 }
 
-bool feed(source *input, epi_context *context, epi_stream *stream, feed_sink *sink, void *user)
+bool feed(source *input, const feed_target *target)
 {
     epi_stream_info info = EPI_STREAM_INFO();
-    if (!succeeded(epi_stream_describe(stream, &info))) return false;
-    const int64_t rows = shape_rows(&input->shape), length = shape_row_length(&input->shape);
-    const int64_t steps =
-        smaller(BLOCK_VALUES / larger(info.in_step, info.out_step), length / info.in_step) + 1;
-    const bool too_mixed =
-        source_is_interleaved(input) && (input->shape.rank > 2 || rows > MAX_INTERLEAVED_ROWS);
+    if (!succeeded(epi_stream_describe(target->stream, &info))) return false;
+    const int64_t rows = shape_rows(&input->shape);
+    if (rows > target->channels && !source_make_seekable(input)) return false;
+    const int64_t values = (input->is_pipe ? PIPE_BLOCK_VALUES : BLOCK_VALUES) / target->channels;
+    const int64_t steps = 1 + smaller(values / larger(info.in_step, info.out_step),
+                                      shape_row_length(&input->shape) / info.in_step);
 
-    feeder job = {.input = input, .stream = stream, .sink = sink, .user = user};
-    bool ok = (!too_mixed || source_load(input, info.in_type, &job.resident)) &&
-              succeeded(epi_queue_create(context, &job.compute)) &&
-              ring_create(&job.in, context, info.in_type, steps * info.in_step) &&
-              ring_create(&job.out, context, info.out_type, (steps + 1) * info.out_step);
-    for (; ok && job.row < rows; job.row++) ok = feed_row(&job);
-    for (int i = 0; ok && i < RING; i++) ok = deliver(&job, oldest_block(&job.out));
+    feeder job = {.input = input, .target = *target};
+    bool ok = succeeded(epi_queue_create(target->context, &job.compute)) &&
+              ring_create(&job.in, target, info.in_type, steps * info.in_step) &&
+              ring_create(&job.out, target, info.out_type, (steps + 1) * info.out_step);
+    for (; ok && job.row < rows; job.row += target->channels) ok = feed_rows(&job);
+    ok = ok && deliver_all(&job);
 
     epi_queue_destroy(job.compute);
     ring_destroy(&job.out);
     ring_destroy(&job.in);
-    array_free(&job.resident);
     return ok;
 }

@@ -12,11 +12,22 @@ typedef struct {
 } sample_form;
 sample_form feed_form(const source *input);
 
-/* Is given the output in order: `values` is a vector that starts at element `first` of a row's
- * output, and holds whole frames where the stream makes frames. */
-typedef bool feed_sink(void *user, int64_t row, int64_t first, const array *values);
+/* The channels that a stream should have. Interleaved ones are all taken in one pass over the file.
+ * The rows of a large array are taken a few at a time. */
+int32_t feed_channels(const source *input);
+
+typedef struct {
+    epi_context *context;
+    epi_stream *stream; /* planar */
+    int32_t channels;   /* of the stream, which divide the input's rows; all of them for a pipe */
+
+    /* Is given the output in order, in whole frames where the stream makes frames. */
+    bool (*sink)(void *user, const sample_block *values);
+    bool (*check_length)(void *user); /* may be NULL; is called once the input's length is known */
+    void *user;
+} feed_target;
 
 /* Passes each row of the input through the stream, as a signal of its own. */
-bool feed(source *input, epi_context *context, epi_stream *stream, feed_sink *sink, void *user);
+bool feed(source *input, const feed_target *target);
 
 #endif

@@ -1,38 +1,13 @@
-/* The commands psd and spectrogram. */
+/* What the commands psd and spectrogram share, and the command psd. */
+#include "cli/commands/spectral.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/feed.h"
-#include "cli/plot/plot.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_SEGMENT = 256, TILE_VALUES = 1 << 22 };
-
-typedef struct {
-    const char *name, *title;
-    epi_window_kind kind;
-    bool takes_parameter;
-    double parameter; /* the default; NaN where there is none */
-} window_choice;
-
-typedef struct {
-    int64_t segment, overlap;
-    window_choice window;
-
-    source input;
-    output out;
-    epi_context *context;
-    epi_stream *stream;
-
-    int64_t bins, frames; /* of one row's spectrogram */
-    epi_type type;        /* of a density */
-    coordinate frequency;
-    array result; /* all of a psd; of a spectrogram's .npy, a tile of bins x some frames */
-    int64_t data_offset;
-    heat_map map;
-} spectral;
+enum { DEFAULT_SEGMENT = 256 };
 
 static bool choose_window(const char *text, window_choice *window)
 {
@@ -69,18 +44,34 @@ static bool choose_window(const char *text, window_choice *window)
                       text);
 }
 
+/* A share is rounded down, as half of an odd segment is. */
+static bool read_overlap(spectral *job, const command_line *call)
+{
+    const char *text = call->value[OPTION_OVERLAP];
+    job->overlap = job->segment / 2;
+    if (!text || !strchr(text, '%'))
+        return option_integer(call, OPTION_OVERLAP, 0, job->segment - 1, &job->overlap);
+    char *end;
+    const double percent = strtod(text, &end);
+    if (end == text || strcmp(end, "%") != 0 || !(percent >= 0 && percent < 100))
+        return refuse_value(call, OPTION_OVERLAP, "a share from 0% to below 100%");
+    job->overlap = smaller((int64_t)((double)job->segment * percent / 100), job->segment - 1);
+    return true;
+}
+
 static bool read_options(spectral *job, const command_line *call)
 {
     const char *window = call->value[OPTION_WINDOW];
     job->segment = DEFAULT_SEGMENT;
-    if (!option_integer(call, OPTION_SEGMENT, 1, INT64_MAX, &job->segment)) return false;
-    job->overlap = job->segment / 2;
-    return option_integer(call, OPTION_OVERLAP, 0, job->segment - 1, &job->overlap) &&
-           choose_window(window ? window : "hann", &job->window);
+    if (call->value[OPTION_MEL] && call->value[OPTION_LOG_FREQUENCY])
+        return WRONG_CALL("--mel and --log-frequency are two scales for one axis; give one");
+    return option_integer(call, OPTION_SEGMENT, 1, INT64_MAX, &job->segment) &&
+           read_overlap(job, call) && choose_window(window ? window : "hann", &job->window);
 }
 
-static bool measure(spectral *job)
+bool spectral_count_frames(void *user)
 {
+    spectral *job = user;
     const source *input = &job->input;
     const int64_t length = shape_row_length(&input->shape);
     if (input->shape.rank == 0) return FAIL("%s holds a single value, not a signal", input->path);
@@ -90,20 +81,120 @@ static bool measure(spectral *job)
         return FAIL("%s is shorter than one segment: it has %" PRId64 " samples%s, and --segment "
                     "is %" PRId64,
                     input->path, length, input->shape.rank > 1 ? where.text : "", job->segment);
-    const bool two_sided = input->number.is_complex;
-    job->bins = two_sided ? job->segment : job->segment / 2 + 1;
     job->frames = (length - job->overlap) / (job->segment - job->overlap);
-    job->type = epi_type_scalar(source_float_type(input));
-    job->frequency =
-        (coordinate){input->shape.rank - 1, AXIS_FREQUENCY, input->rate, job->segment, two_sided};
     return true;
 }
 
-static bool create_stream(spectral *job, epi_spectral_kind kind)
+/* Keeps the bins whose frequencies are in the band, ends included, in rising order. */
+static bool select_band(spectral *job)
+{
+    const double *band = job->style.look.band;
+    const double step = (job->input.rate ? job->input.rate : 1) / (double)job->segment;
+    const int64_t last = job->frequency.two_sided ? (job->segment - 1) / 2 : job->segment / 2;
+    job->frequency.two_sided = false;
+    job->frequency.first = (int64_t)ceil(band[0] / step - 1e-6);
+    job->bins = smaller((int64_t)floor(band[1] / step + 1e-6), last) - job->frequency.first + 1;
+    return job->bins > 0 ||
+           FAIL("--band holds no bin, because they are %s apart; give a longer --segment",
+                hertz_phrase(step).text);
+}
+
+/* A band that is narrower than a bin is empty, as in librosa. A plot shows the nearest bin there
+ * instead of a black stripe. */
+static void find_mel_ranges(spectral *job)
+{
+    const double step = job->input.rate / (double)job->segment;
+    for (int64_t band = 0; band < job->bins; band++) {
+        double *weights = (double *)job->mel_weights.data + band * job->stream_bins;
+        int64_t *range = (int64_t *)job->mel_ranges.data + 2 * band;
+        range[1] = job->stream_bins;
+        while (range[1] > 0 && weights[range[1] - 1] == 0) range[1]--;
+        while (range[0] < range[1] && weights[range[0]] == 0) range[0]++;
+        if (range[1] > 0 || job->out.format != FORMAT_PNG) continue;
+        range[0] =
+            smaller(llround(coordinate_at(&job->frequency, band) / step), job->stream_bins - 1);
+        range[1] = range[0] + 1;
+        weights[range[0]] = 1 / step;
+    }
+}
+
+static bool select_mel(spectral *job, const command_line *call)
+{
+    const source *input = &job->input;
+    const double *band = job->style.look.band;
+    if (!option_integer(call, OPTION_MEL, 1, 1 << 16, &job->bins) ||
+        !source_needs_rate(input, "--mel"))
+        return false;
+    if (input->number.is_complex)
+        return FAIL("--mel is for real signals, and %s is complex", input->path);
+    const double low = band[0], high = band[1] > 0 ? band[1] : input->rate / 2;
+    job->frequency.quantity = AXIS_MEL;
+    job->frequency.mel_step = (mel_of_hertz(high) - mel_of_hertz(low)) / (double)(job->bins + 1);
+    job->frequency.first_mel = mel_of_hertz(low) + job->frequency.mel_step;
+    job->mel_weights = (array){EPI_F64, {2, {job->bins, job->stream_bins}}, NULL};
+    job->mel_ranges = (array){EPI_I64, {2, {job->bins, 2}}, NULL};
+    if (!array_allocate(&job->mel_weights, "the mel filters") ||
+        !array_allocate(&job->mel_ranges, "the mel filters") ||
+        !succeeded(
+            epi_design_mel(EPI_MEL_DESIGN(.rate = input->rate, .fft_length = job->segment,
+                                          .bands = (int32_t)job->bins, .low = low, .high = high),
+                           job->mel_weights.data)))
+        return false;
+    find_mel_ranges(job);
+    return true;
+}
+
+/* A plot is given every bin, and crops its own axis. */
+static bool select_bins(spectral *job, const command_line *call)
+{
+    const source *input = &job->input;
+    const bool two_sided = input->number.is_complex, is_plot = job->out.format == FORMAT_PNG;
+    job->type = epi_type_scalar(source_float_type(input));
+    job->bins = job->stream_bins = two_sided ? job->segment : job->segment / 2 + 1;
+    job->frequency = frequency_coordinate(input, call, &job->out, input->shape.rank - 1,
+                                          job->segment, two_sided);
+    if (!plot_options_read(&job->style.look, call, &job->out, input, two_sided)) return false;
+    if (!call->value[OPTION_MEL] && (is_plot || !call->value[OPTION_BAND])) return true;
+    if (!(call->value[OPTION_MEL] ? select_mel(job, call) : select_band(job))) return false;
+    job->selected = (array){job->type, {1, {job->bins}}, NULL};
+    return array_allocate(&job->selected, "a frame");
+}
+
+static void select_from_frame(const spectral *job, const array *frame)
+{
+    const int64_t *range = job->mel_ranges.data;
+    const double *weights = job->mel_weights.data;
+    for (int64_t i = 0; i < job->bins; i++) {
+        double value = 0;
+        if (!weights)
+            value = array_scalar(frame, (job->frequency.first + i + job->segment) % job->segment);
+        for (int64_t bin = weights ? range[2 * i] : 0; weights && bin < range[2 * i + 1]; bin++)
+            value += weights[i * job->stream_bins + bin] * array_scalar(frame, bin);
+        array_set_float(&job->selected, i, value);
+    }
+}
+
+static bool take_frames(void *user, const sample_block *values)
+{
+    spectral *job = user;
+    for (int64_t row = 0; row < values->rows; row++)
+        for (int64_t at = 0; at < values->count; at += job->stream_bins) {
+            const array frame = {job->type, {1, {job->stream_bins}}, block_at(values, row, at)};
+            if (job->selected.data) select_from_frame(job, &frame);
+            if (!job->sink(job, values->first_row + row, (values->first + at) / job->stream_bins,
+                           job->selected.data ? &job->selected : &frame))
+                return false;
+        }
+    return job->out.is_standard ? output_flush(&job->out) : output_check(&job->out);
+}
+
+bool spectral_stream(spectral *job, epi_spectral_kind kind, int32_t channels, frame_sink *sink)
 {
     const sample_form form = feed_form(&job->input);
     array window = {EPI_F64, {1, {job->segment}}, NULL};
-    const bool ok =
+    feed_target target = {job->context, NULL, channels, take_frames, spectral_count_frames, job};
+    job->sink = sink;
+    bool ok =
         array_allocate(&window, "the window") &&
         succeeded(epi_window(job->window.kind, job->window.parameter, EPI_PERIODIC, EPI_F64,
                              job->segment, window.data)) &&
@@ -112,35 +203,56 @@ static bool create_stream(spectral *job, epi_spectral_kind kind)
             EPI_SPECTRAL(.kind = kind, .type = form.type, .zero = form.zero, .gain = form.gain,
                          .segment = job->segment, .hop = job->segment - job->overlap,
                          .window = window.data, .rate = job->input.rate),
-            &job->stream));
+            &target.stream));
     array_free(&window);
+    ok = ok && feed(&job->input, &target);
+    epi_stream_destroy(target.stream);
     return ok;
 }
 
-static bool stream_to(spectral *job, feed_sink *sink)
-{
-    return feed(&job->input, job->context, job->stream, sink, job);
-}
-
-static plot_text caption(const spectral *job, const char *subject)
+void spectral_caption(spectral *job, const char *subject)
 {
     const phrase parameter = phrase_of(" (%g)", job->window.parameter);
-    return (plot_text){
-        subject, &job->input,
-        phrase_of("%s%s window · %" PRId64 " segment%s of %" PRId64 ", overlap %" PRId64,
-                  job->window.title, job->window.takes_parameter ? parameter.text : "", job->frames,
-                  job->frames == 1 ? "" : "s", job->segment, job->overlap),
-        job->input.rate ? "Power density (dB/Hz)" : "Power density (dB)"};
+    const phrase mel = phrase_of(" · %" PRId64 " mel bands", job->bins);
+    job->style.subject = subject;
+    job->style.input = &job->input;
+    job->style.level = job->mel_weights.data ? "Band level (dB)"
+                       : job->input.rate     ? "Power density (dB/Hz)"
+                                             : "Power density (dB)";
+    job->style.method = phrase_of(
+        "%s%s window · %s%" PRId64 " segment%s of %" PRId64 ", overlap %" PRId64 "%s",
+        job->window.title, job->window.takes_parameter ? parameter.text : "",
+        job->style.look.takes_max ? "peaks of " : "", job->frames, job->frames == 1 ? "" : "s",
+        job->segment, job->overlap, job->mel_weights.data ? mel.text : "");
 }
 
-/* ---- psd ---- */
-
-static bool keep_density(void *user, int64_t row, int64_t first, const array *values)
+bool spectral_run(const command_line *call, bool (*write)(spectral *job))
 {
-    const spectral *job = user;
-    const int64_t size = epi_type_size(job->type);
-    memcpy((char *)job->result.data + (row * job->bins + first) * size, values->data,
-           shape_count(&values->shape) * size);
+    spectral job = {0};
+    bool ok = read_options(&job, call) && output_choose(&job.out, call->operand[1], true) &&
+              source_open(&job.input, call->operand[0], call, SOURCE_STREAMED) &&
+              spectral_count_frames(&job) && select_bins(&job, call) &&
+              open_context_for(call, job.type, &job.context) && output_open(&job.out);
+    job.input.must_be_finite = job.out.format == FORMAT_PNG;
+    ok = output_close(&job.out, ok && write(&job));
+    epi_context_destroy(job.context);
+    heat_map_free(&job.map);
+    array_free(&job.result);
+    array_free(&job.selected);
+    array_free(&job.mel_ranges);
+    array_free(&job.mel_weights);
+    source_close(&job.input);
+    return ok;
+}
+
+/* Welch's mean comes as a single frame, so this serves for it as well as for --reduce max. */
+static bool keep_greatest(spectral *job, int64_t row, int64_t frame, const array *densities)
+{
+    for (int64_t bin = 0, at = row * job->bins; bin < job->bins; bin++, at++) {
+        const double density = array_scalar(densities, bin);
+        if (frame == 0 || density > array_scalar(&job->result, at) || isnan(density))
+            array_set_float(&job->result, at, density);
+    }
     return true;
 }
 
@@ -148,153 +260,17 @@ static bool write_psd(spectral *job)
 {
     job->result = (array){job->type, job->input.shape, NULL};
     job->result.shape.length[job->frequency.axis] = job->bins;
-    if (!array_allocate(&job->result, "the result") || !stream_to(job, keep_density)) return false;
+    if (!array_allocate(&job->result, "the result") ||
+        !spectral_stream(job, job->style.look.takes_max ? EPI_SPECTROGRAM : EPI_WELCH,
+                         feed_channels(&job->input), keep_greatest))
+        return false;
     if (job->out.format != FORMAT_PNG)
-        return write_array(&job->out, &job->result, &job->frequency, "density");
-    const plot_text text = caption(job, "Power spectral density");
-    return plot_spectra(&job->out, &text, &job->result, &job->frequency, NULL);
-}
-
-/* ---- spectrogram ---- */
-
-/* Of the middle of a segment, in seconds where the rate is known. */
-static double time_of(const spectral *job, double frame)
-{
-    const double sample = (double)job->segment / 2 + frame * (double)(job->segment - job->overlap);
-    return job->input.rate ? sample / job->input.rate : sample;
-}
-
-/* Each bin's stretch of the tile goes to its own place, because time is the file's fastest axis. */
-static bool write_tile(spectral *job, int64_t row, int64_t first_frame, int64_t frames)
-{
-    const int64_t size = epi_type_size(job->type), width = job->result.shape.length[1];
-    for (int64_t bin = 0; bin < job->bins; bin++) {
-        const int64_t element = (row * job->bins + bin) * job->frames + first_frame;
-        if (!output_seek(&job->out, job->data_offset + element * size)) return false;
-        fwrite((char *)job->result.data + bin * width * size, size, frames, job->out.file);
-    }
-    return output_check(&job->out);
-}
-
-static bool frames_to_npy(void *user, int64_t row, int64_t first, const array *values)
-{
-    spectral *job = user;
-    const int64_t width = job->result.shape.length[1], bins = job->bins;
-    for (int64_t at = 0; at < shape_count(&values->shape); at += bins) {
-        const int64_t frame = (first + at) / bins, column = frame % width;
-        for (int64_t bin = 0; bin < bins; bin++)
-            if (job->type == EPI_F32)
-                ((float *)job->result.data)[bin * width + column] =
-                    ((float *)values->data)[at + bin];
-            else
-                ((double *)job->result.data)[bin * width + column] =
-                    ((double *)values->data)[at + bin];
-        const bool is_full = column + 1 == width || frame + 1 == job->frames;
-        if (is_full && !write_tile(job, row, frame - column, column + 1)) return false;
-    }
-    return true;
-}
-
-static bool write_spectrogram_npy(spectral *job)
-{
-    array_shape shape = job->input.shape;
-    if (shape.rank == EPI_MAX_RANK)
-        return FAIL("%s has 8 dimensions, and its spectrogram would pass that limit",
-                    job->input.path);
-    shape.length[shape.rank - 1] = job->bins;
-    shape.length[shape.rank++] = job->frames;
-    write_npy_header(&job->out, job->type, &shape);
-    job->data_offset = ftello(job->out.file);
-
-    /* An odd width keeps the tile's rows from sharing the same sets of the cache. */
-    const int64_t width = TILE_VALUES / job->bins | 1;
-    job->result = (array){job->type, {2, {job->bins, smaller(width, job->frames)}}, NULL};
-    return array_allocate(&job->result, "a part of the result") && stream_to(job, frames_to_npy);
-}
-
-static bool frames_to_csv(void *user, int64_t row, int64_t first, const array *values)
-{
-    spectral *job = user;
-    for (int64_t at = 0; at < shape_count(&values->shape); at += job->bins) {
-        const int64_t frame = (first + at) / job->bins;
-        if (job->input.shape.rank > 1) fprintf(job->out.file, "%" PRId64 ",", row);
-        fprintf(job->out.file, "%.15g", time_of(job, (double)frame));
-        for (int64_t bin = 0; bin < job->bins; bin++) write_csv_value(&job->out, values, at + bin);
-        fputc('\n', job->out.file);
-    }
-    return output_check(&job->out);
-}
-
-static bool write_spectrogram_csv(spectral *job)
-{
-    fprintf(job->out.file, "%s%s", job->input.shape.rank > 1 ? "channel," : "",
-            job->input.rate ? "time_s" : "time");
-    for (int64_t bin = 0; bin < job->bins; bin++)
-        fprintf(job->out.file, ",%.15g", coordinate_at(&job->frequency, bin));
-    fputc('\n', job->out.file);
-    return stream_to(job, frames_to_csv);
-}
-
-static bool frames_to_map(void *user, int64_t row, int64_t first, const array *values)
-{
-    spectral *job = user;
-    for (int64_t at = 0; at < shape_count(&values->shape); at += job->bins) {
-        const int64_t frame = (first + at) / job->bins;
-        for (int64_t bin = 0; bin < job->bins; bin++)
-            heat_map_add(&job->map, row, frame, coordinate_rank(&job->frequency, bin),
-                         array_scalar(values, at + bin));
-    }
-    return true;
-}
-
-static bool plot_spectrogram(spectral *job)
-{
-    const int64_t rows = shape_rows(&job->input.shape);
-    if (rows < 1 || rows > MAX_CHANNELS_PLOTTED)
-        return FAIL("%s has %" PRId64 " channels, and a plot takes from 1 to %d; write a .npy",
-                    job->input.path, rows, MAX_CHANNELS_PLOTTED);
-    const plot_text text = caption(job, "Spectrogram");
-    const plot_axis time = {time_of(job, -0.5), time_of(job, (double)job->frames - 0.5),
-                            job->input.rate ? "Time (s)" : "Time (samples)", false};
-    const plot_axis frequency = coordinate_axis(&job->frequency, job->bins, 0.5);
-    return heat_map_create(&job->map, rows, job->frames, job->bins) &&
-           stream_to(job, frames_to_map) &&
-           heat_map_plot(&job->map, &job->out, &text, &time, &frequency);
-}
-
-static bool write_spectrogram(spectral *job)
-{
-    switch (job->out.format) {
-    case FORMAT_NPY: return write_spectrogram_npy(job);
-    case FORMAT_CSV: return write_spectrogram_csv(job);
-    default: return plot_spectrogram(job);
-    }
-}
-
-static bool run_spectral(const command_line *call, epi_spectral_kind kind,
-                         bool (*write)(spectral *))
-{
-    spectral job = {0};
-    bool ok = read_options(&job, call) && output_choose(&job.out, call->operand[1], true) &&
-              source_open(&job.input, call->operand[0]) &&
-              option_positive(call, OPTION_RATE, &job.input.rate) && measure(&job) &&
-              open_context(call, call->value[OPTION_BACKEND], &job.context) &&
-              output_open(&job.out) && create_stream(&job, kind) && write(&job);
-    ok = output_close(&job.out, ok);
-    epi_stream_destroy(job.stream);
-    epi_context_destroy(job.context);
-    array_free(&job.map.cells);
-    array_free(&job.result);
-    source_close(&job.input);
-    return ok;
+        return write_array(&job->out, &job->result, &job->frequency, "density", &job->input);
+    spectral_caption(job, "Power spectral density");
+    return plot_spectra(&job->out, &job->style, &job->result, &job->frequency, NULL);
 }
 
 bool run_psd(const command_line *call)
 {
-    return run_spectral(call, EPI_WELCH, write_psd);
-}
-
-bool run_spectrogram(const command_line *call)
-{
-    return run_spectral(call, EPI_SPECTROGRAM, write_spectrogram);
+    return spectral_run(call, write_psd);
 }

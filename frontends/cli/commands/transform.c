@@ -1,6 +1,7 @@
 /* The commands fft, ifft, rfft, irfft, dct and dst. */
 #include "cli/commands/commands.h"
 #include "cli/commands/transform_request.h"
+#include "cli/io/writer.h"
 #include "cli/plot/plot.h"
 
 #include <inttypes.h>
@@ -13,16 +14,30 @@ typedef struct {
 
     source input;
     array in, result;
-    output out;
+    writer to;
+    plot_style style;
     epi_context *context;
     epi_plan *plan;
 } transform;
 
-static bool suits_output(const transform *job)
+/* A forward Fourier transform may be plotted, and an inverse one may be a recording. */
+static bool choose_output(transform *job, const command_line *call)
+{
+    if (job->direction == EPI_INVERSE) return writer_choose(&job->to, call->operand[1], call, true);
+    return output_choose(&job->to.out, call->operand[1], job->gives_spectrum);
+}
+
+static bool suits_output(transform *job, const command_line *call)
 {
     const epi_fft_desc *desc = &job->request.desc;
-    if (job->out.format != FORMAT_PNG || desc->axis_count == 1 || desc->rank == 2) return true;
-    return WRONG_CALL("a .png shows a transform of one axis, or of both axes of a matrix");
+    const bool is_plot = job->to.out.format == FORMAT_PNG;
+    job->input.must_be_finite = is_plot;
+    if (is_plot && desc->axis_count > 1 && desc->rank != 2)
+        return WRONG_CALL("a .png shows a transform of one axis, or of both axes of a matrix");
+    if (call->value[OPTION_BAND] && !is_plot)
+        return WRONG_CALL("for %s, --band is for a plot, and OUT is not a .png", call->command);
+    return plot_options_read(&job->style.look, call, &job->to.out, &job->input,
+                             desc->kind == EPI_C2C);
 }
 
 static bool describe_result(transform *job, const command_line *call)
@@ -75,40 +90,40 @@ static bool compute(transform *job, const command_line *call)
            succeeded(epi_exec_host(job->plan, job->direction, job->in.data, job->result.data));
 }
 
-static bool write_result(transform *job)
+static bool write_result(transform *job, const command_line *call)
 {
-    coordinate along = {.axis = request_last_axis(&job->request), .quantity = AXIS_INDEX};
-    if (job->gives_spectrum)
-        along = (coordinate){along.axis, AXIS_FREQUENCY, job->input.rate, job->request.n,
-                             job->request.desc.kind == EPI_C2C};
-    if (job->out.format != FORMAT_PNG) return write_array(&job->out, &job->result, &along, "value");
+    const source *input = &job->input;
+    const epi_fft_desc *desc = &job->request.desc;
+    const int axis = request_last_axis(&job->request);
+    output *out = &job->to.out;
+    const signal_info signal = {job->result.type, job->result.shape, input->rate,
+                                input->centre_frequency, 0};
+    if (!job->gives_spectrum)
+        return writer_write_array(&job->to, input, &signal, job->result.data, axis);
 
-    plot_text text = {.subject = "Spectrum",
-                      .input = &job->input,
-                      .method = phrase_of("%" PRId64 "-point FFT", job->request.n),
-                      .level = "Magnitude (dB)"};
-    if (job->request.desc.axis_count == 1)
-        return plot_spectra(&job->out, &text, &job->result, &along, NULL);
-    const int other = job->request.desc.axes[0];
-    const coordinate across = {other, AXIS_FREQUENCY, along.rate, job->request.desc.n[other], true};
-    text.method =
-        phrase_of("%" PRId64 " × %" PRId64 " FFT", job->request.desc.n[0], job->request.desc.n[1]);
-    return plot_spectra(&job->out, &text, &job->result, &along, &across);
+    const coordinate along =
+        frequency_coordinate(input, call, out, axis, job->request.n, desc->kind == EPI_C2C);
+    if (out->format != FORMAT_PNG) return write_array(out, &job->result, &along, "value", input);
+    job->style = (plot_style){job->style.look, "Spectrum", input,
+                              phrase_of("%" PRId64 "-point FFT", job->request.n), "Magnitude (dB)"};
+    if (desc->axis_count == 1) return plot_spectra(out, &job->style, &job->result, &along, NULL);
+    const coordinate across =
+        frequency_coordinate(input, call, out, desc->axes[0], desc->n[desc->axes[0]], true);
+    job->style.method = phrase_of("%" PRId64 " × %" PRId64 " FFT", desc->n[0], desc->n[1]);
+    return plot_spectra(out, &job->style, &job->result, &along, &across);
 }
 
 static bool run_transform(const command_line *call, epi_kind kind, epi_direction direction)
 {
     transform job = {.direction = direction,
                      .gives_spectrum = direction == EPI_FORWARD && kind < EPI_DCT1};
-    bool ok = request_start(&job.request, call, kind) &&
-              output_choose(&job.out, call->operand[1], job.gives_spectrum) &&
-              source_open(&job.input, call->operand[0]) &&
-              option_positive(call, OPTION_RATE, &job.input.rate) &&
-              request_complete(&job.request, call, &job.input) && suits_output(&job) &&
+    bool ok = request_start(&job.request, call, kind) && choose_output(&job, call) &&
+              source_open(&job.input, call->operand[0], call, SOURCE_SEEKABLE) &&
+              request_complete(&job.request, call, &job.input) && suits_output(&job, call) &&
               describe_result(&job, call) &&
-              open_context(call, call->value[OPTION_BACKEND], &job.context) &&
-              output_open(&job.out) && compute(&job, call) && write_result(&job);
-    ok = output_close(&job.out, ok);
+              open_context_for(call, job.result.type, &job.context) && output_open(&job.to.out) &&
+              compute(&job, call) && write_result(&job, call);
+    ok = writer_close(&job.to, ok);
     epi_plan_destroy(job.plan);
     epi_context_destroy(job.context);
     array_free(&job.result);

@@ -174,10 +174,11 @@ static bool check_recording(validation *run, const char *path, array *in)
     return ok;
 }
 
-static bool load_recording(const char *path, array *in)
+static bool load_recording(const command_line *call, const char *path, array *in)
 {
     source input;
-    bool ok = source_open(&input, path) && source_load(&input, source_float_type(&input), in) &&
+    bool ok = source_open(&input, path, call, SOURCE_SEEKABLE) &&
+              source_load(&input, source_float_type(&input), in) &&
               (shape_count(&in->shape) > 0 || FAIL("%s is empty", path));
     for (int64_t i = ok ? array_scalar_count(in) : 0; ok && i-- > 0;)
         if (!isfinite(array_scalar(in, i)))
@@ -300,7 +301,7 @@ bool run_validate(const command_line *call)
     if (path && call->value[OPTION_ALL]) return WRONG_CALL("validate takes IN or --all, not both");
     validation run = {0};
     array recording = {0};
-    const bool ok = (!path || load_recording(path, &recording)) &&
+    const bool ok = (!path || load_recording(call, path, &recording)) &&
                     open_devices(call, path != NULL, &run.devices) &&
                     open_context(call, "reference", &run.reference) &&
                     (path ? check_recording(&run, path, &recording)

@@ -3,13 +3,38 @@
 #include "cli/io/output.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
+
+/* The scale is linear up to 1 kHz, which is 15 mel. Above that, 27 mel is a factor of 6.4. */
+double mel_of_hertz(double hertz)
+{
+    return hertz < 1000 ? hertz * 0.015 : 15 + 27 * log(hertz / 1000) / log(6.4);
+}
+
+double hertz_of_mel(double mel)
+{
+    return mel < 15 ? mel / 0.015 : 1000 * pow(6.4, (mel - 15) / 27);
+}
+
+coordinate frequency_coordinate(const source *input, const command_line *call, const output *out,
+                                int axis, int64_t points, bool two_sided)
+{
+    const bool is_tuned =
+        call->value[OPTION_CENTER] ||
+        (out->format == FORMAT_PNG && input->number.is_complex && input->rate > 0);
+    return (coordinate){axis,   AXIS_FREQUENCY, input->rate,
+                        points, two_sided,      .centre = is_tuned ? input->centre_frequency : 0};
+}
 
 double coordinate_at(const coordinate *along, int64_t position)
 {
     if (along->quantity == AXIS_INDEX) return (double)position;
+    if (along->quantity == AXIS_MEL)
+        return hertz_of_mel(along->first_mel + (double)position * along->mel_step);
     if (along->two_sided && position >= (along->points + 1) / 2) position -= along->points;
-    return (double)position * (along->rate ? along->rate : 1) / (double)along->points;
+    return along->centre + (double)(along->first + position) * (along->rate ? along->rate : 1) /
+                               (double)along->points;
 }
 
 int64_t coordinate_rank(const coordinate *along, int64_t position)
@@ -43,9 +68,45 @@ void write_csv_value(output *out, const array *values, int64_t scalar_index)
         fprintf(out->file, ",%.*g", scalar == EPI_F32 ? 9 : 17, array_scalar(values, scalar_index));
 }
 
-static void write_csv(output *out, array values, const coordinate *along, const char *quantity)
+/* A heading from a user's file is quoted if it needs to be. If it starts as a formula does, an
+ * apostrophe keeps a spreadsheet from running it. */
+static void write_csv_text(output *out, const char *text)
+{
+    const bool is_quoted = strpbrk(text, ",;\"\t\r\n");
+    if (is_quoted) fputc('"', out->file);
+    if (strchr("=+-@\t\r", text[strspn(text, " ")])) fputc('\'', out->file);
+    for (; *text; text++) {
+        if (*text == '"') fputc('"', out->file);
+        fputc(*text, out->file);
+    }
+    if (is_quoted) fputc('"', out->file);
+}
+
+void write_csv_headings(output *out, epi_type type, int64_t lines, const char *quantity,
+                        const source *input)
 {
     static const char *const part_names[] = {"real", "imag"};
+    const int parts = epi_type_is_complex(type) ? 2 : 1;
+    for (int64_t line = 0; line < lines; line++)
+        for (int part = 0; part < parts; part++) {
+            const char *name =
+                input && lines == shape_rows(&input->shape) ? source_row_name(input, line) : NULL;
+            const char *stem = parts == 2 ? part_names[part] : quantity;
+            fputc(',', out->file);
+            if (name)
+                write_csv_text(
+                    out, strcmp(stem, "value") == 0 ? name : phrase_of("%s_%s", stem, name).text);
+            else if (lines > 1)
+                fprintf(out->file, "%s_%" PRId64, stem, line);
+            else
+                fputs(stem, out->file);
+        }
+    fputc('\n', out->file);
+}
+
+static void write_csv(output *out, array values, const coordinate *along, const char *quantity,
+                      const source *input)
+{
     if (values.shape.rank == 0) values.shape = (array_shape){1, {1}};
     const int parts = epi_type_is_complex(values.type) ? 2 : 1;
     const int64_t length = values.shape.length[along->axis];
@@ -55,13 +116,8 @@ static void write_csv(output *out, array values, const coordinate *along, const 
           : along->rate                 ? "frequency_hz"
                                         : "frequency",
           out->file);
-    for (int64_t line = 0; line < lines; line++)
-        for (int part = 0; part < parts; part++) {
-            fprintf(out->file, ",%s", parts == 2 ? part_names[part] : quantity);
-            if (lines > 1) fprintf(out->file, "_%" PRId64, line);
-        }
-    fputc('\n', out->file);
-
+    write_csv_headings(out, values.type, lines, quantity,
+                       along->axis == values.shape.rank - 1 ? input : NULL);
     for (int64_t position = 0; lines > 0 && position < length && !ferror(out->file); position++) {
         fprintf(out->file, "%.15g", coordinate_at(along, position));
         for (int64_t line = 0; line < lines; line++) {
@@ -73,10 +129,11 @@ static void write_csv(output *out, array values, const coordinate *along, const 
     }
 }
 
-bool write_array(output *out, const array *values, const coordinate *along, const char *quantity)
+bool write_array(output *out, const array *values, const coordinate *along, const char *quantity,
+                 const source *input)
 {
     if (out->format == FORMAT_CSV) {
-        write_csv(out, *values, along, quantity);
+        write_csv(out, *values, along, quantity, input);
     } else {
         write_npy_header(out, values->type, &values->shape);
         fwrite(values->data, epi_type_size(values->type), shape_count(&values->shape), out->file);

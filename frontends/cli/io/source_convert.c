@@ -1,4 +1,5 @@
 /* From values as a file stores them to floats: byte order, type and scale. */
+#include "cli/io/files.h"
 #include "cli/io/source.h"
 
 #include <string.h>
@@ -10,15 +11,16 @@ static int64_t scalar_count(const source *input, int64_t count)
 
 void source_order_bytes(const source *input, void *stored, int64_t count)
 {
-    if (input->number.big_endian == npy_number_of(EPI_F32).big_endian) return;
-    const int size = input->number.scalar_bytes;
-    unsigned char *scalar = stored;
-    for (int64_t left = scalar_count(input, count); left > 0; left--, scalar += size)
-        for (int low = 0, high = size - 1; low < high; low++, high--) {
-            const unsigned char byte = scalar[low];
-            scalar[low] = scalar[high];
-            scalar[high] = byte;
-        }
+    swap_if_foreign(input->number, stored, scalar_count(input, count));
+}
+
+typedef struct __attribute__((packed)) {
+    int32_t value : 24;
+} int24;
+
+static double int24_value(int24 sample)
+{
+    return sample.value;
 }
 
 static void widen(npy_number number, const void *from, int64_t count, double *to)
@@ -35,6 +37,7 @@ static void widen(npy_number number, const void *from, int64_t count, double *to
         WHEN('u', uint64_t, (double));
         WHEN('i', int8_t, (double));
         WHEN('i', int16_t, (double));
+        WHEN('i', int24, int24_value);
         WHEN('i', int32_t, (double));
         WHEN('i', int64_t, (double));
         WHEN('f', uint16_t, half_value);

@@ -1,6 +1,7 @@
 /* What every plot has: a page, a title, framed axes with ticks, and saving as PNG. */
 #include "cli/plot/figure.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,47 +10,45 @@ static void use_ink(cairo_t *page, double grey)
     cairo_set_source_rgb(page, grey, grey, grey);
 }
 
-static double text_width(cairo_t *page, const char *text)
+double text_width(cairo_t *page, const char *text, double points)
 {
     cairo_text_extents_t extents;
+    cairo_set_font_size(page, points);
     cairo_text_extents(page, text, &extents);
     return extents.x_advance;
 }
 
 double draw_text(cairo_t *page, const char *text, double points, double x, double y, double align)
 {
-    cairo_set_font_size(page, points);
-    const double width = text_width(page, text);
+    const double width = text_width(page, text, points);
     cairo_move_to(page, round(x - align * width), round(y + 0.36 * points));
     cairo_show_text(page, text);
     cairo_new_path(page);
     return width;
 }
 
-/* A file's name may be any bytes, and one that is not UTF-8 would spoil the whole page. */
-static phrase printable(cairo_t *page, phrase words)
+/* Shrinks the text to fit in `room`. */
+static void draw_line_of_text(cairo_t *page, const char *text, double points, double y, double room)
 {
-    cairo_t *trial = cairo_create(cairo_get_target(page));
-    text_width(trial, words.text);
-    const bool is_utf8 = cairo_status(trial) == CAIRO_STATUS_SUCCESS;
-    cairo_destroy(trial);
-    for (char *byte = words.text; *byte; byte++)
-        if ((unsigned char)*byte < ' ' || (!is_utf8 && (unsigned char)*byte > '~')) *byte = '?';
-    return words;
+    draw_text(page, text, points * fmin(1, room / text_width(page, text, points)), MARGIN_LEFT, y,
+              0);
 }
 
-/* 48000 as "48 k", or as "48k" with no gap. */
-static phrase with_prefix(double value, const char *gap)
+phrase channel_label(const source *input, int64_t channel)
 {
-    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
-    int prefix = 0;
-    for (; fabs(value) >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++) value /= 1000;
-    return phrase_of("%.9g%s%s", value, gap, prefixes[prefix]);
+    const char *name = source_row_name(input, channel);
+    return name ? printable_phrase(phrase_of("%.48s", name).text)
+                : phrase_of("Channel %" PRId64, channel);
 }
 
-cairo_t *figure_start(int height, const plot_text *text)
+double figure_zoom(int width, int height)
 {
-    cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, FIGURE_WIDTH, height);
+    return fmin(1, fmin(width / 640.0, height / 400.0));
+}
+
+cairo_t *figure_start(int width, int height, const plot_style *style)
+{
+    cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
     cairo_t *page = cairo_create(surface);
     cairo_surface_destroy(surface);
     use_ink(page, 1);
@@ -59,25 +58,24 @@ cairo_t *figure_start(int height, const plot_text *text)
     cairo_set_font_options(page, font);
     cairo_font_options_destroy(font);
 
-    const source *input = text->input;
-    const phrase title =
-        printable(page, phrase_of("%s of %s", text->subject, basename(input->path)));
-    const double points = 22, room = FIGURE_WIDTH - 2 * MARGIN_LEFT;
+    const double zoom = figure_zoom(width, height), room = width / zoom - MARGIN_LEFT - 24;
+    cairo_scale(page, zoom, zoom);
+
+    const source *input = style->input;
+    const phrase title = phrase_of("%s of %s", style->subject, basename(input->path));
     use_ink(page, 0.1);
     cairo_select_font_face(page, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_BOLD);
-    cairo_set_font_size(page, points);
-    draw_text(page, title.text, points * fmin(1, room / text_width(page, title.text)), MARGIN_LEFT,
-              32, 0);
+    draw_line_of_text(page, printable_phrase(title.text).text, 22, 32, room);
 
-    phrase notes = text->method;
+    phrase notes = style->method;
     if (input->rate > 0)
-        notes = phrase_of("%s · sampled at %sHz", notes.text, with_prefix(input->rate, " ").text);
+        notes = phrase_of("%s · sampled at %s", notes.text, hertz_phrase(input->rate).text);
     if (input->centre_frequency != 0)
-        notes = phrase_of("%s · 0 Hz is %sHz", notes.text,
-                          with_prefix(input->centre_frequency, " ").text);
+        notes =
+            phrase_of("%s · tuned to %s", notes.text, hertz_phrase(input->centre_frequency).text);
     use_ink(page, 0.38);
     cairo_select_font_face(page, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
-    draw_text(page, notes.text, TICK_POINTS, MARGIN_LEFT, 61, 0);
+    draw_line_of_text(page, notes.text, TICK_POINTS, 61, room);
     return page;
 }
 
@@ -107,11 +105,6 @@ void draw_frame(cairo_t *page, box frame)
     cairo_stroke(page);
 }
 
-double axis_share(const plot_axis *axis, double value)
-{
-    return (value - axis->low) / (axis->high - axis->low);
-}
-
 /* The least of 1, 2 or 5 times a power of ten that is at least `least`. */
 static double round_step(double least)
 {
@@ -119,10 +112,43 @@ static double round_step(double least)
     return power * (leading <= 1 ? 1 : leading <= 2 ? 2 : leading <= 5 ? 5 : 10);
 }
 
+enum { MOST_TICKS = 512 };
+
+/* Ticks that are at least the share `gap` of the axis apart. A warped axis that spans several
+ * octaves has them at 1, 2 and 5 times the powers of ten. Returns how many. */
+static int choose_ticks(const plot_axis *axis, double gap, double ticks[MOST_TICKS])
+{
+    static const double leads[] = {1, 2, 5};
+    int count = 0;
+    if (axis->scale != SCALE_LINEAR && axis->high > 8 * axis->low &&
+        (axis->scale == SCALE_LOG || axis->high > 2000)) {
+        const bool has_room = axis_share(axis, axis->high / 2) < 1 - 0.7 * gap;
+        double last = -1;
+        for (int power = (int)floor(log10(axis->scale == SCALE_LOG ? axis->low : 100));
+             pow(10, power) <= axis->high; power++)
+            for (int i = 0; i < (has_room ? COUNT_OF(leads) : 1) && count < MOST_TICKS; i++) {
+                const double value = leads[i] * pow(10, power), share = axis_share(axis, value);
+                if (share < -1e-9 || share > 1 + 1e-9 || share < last + 0.6 * gap) continue;
+                ticks[count++] = value;
+                last = share;
+            }
+        return count;
+    }
+    double step =
+        round_step((axis->high - axis->low) * gap * (axis->scale == SCALE_LINEAR ? 1 : 2));
+    if (axis->whole_numbers) step = fmax(step, 1);
+    const double first = ceil(axis->low / step - 1e-9);
+    for (; count < MOST_TICKS && (first + count - 1e-9) * step <= axis->high; count++)
+        ticks[count] = (first + count) * step;
+    return count;
+}
+
 static phrase tick_label(const plot_axis *axis, double value)
 {
-    const bool is_large = fmax(fabs(axis->low), fabs(axis->high)) >= 1e5;
-    const phrase digits = is_large ? with_prefix(fabs(value), "") : phrase_of("%g", fabs(value));
+    const double unit = axis->unit ? axis->unit : 1, magnitude = fabs(value) / unit;
+    const bool has_prefix = axis->scale != SCALE_LINEAR || axis->high / unit >= 1e5;
+    const phrase digits =
+        has_prefix ? prefixed_phrase(magnitude, "") : phrase_of("%.12g", magnitude);
     return phrase_of("%s%s", value < 0 ? "−" : "", digits.text);
 }
 
@@ -139,14 +165,15 @@ void draw_axis(cairo_t *page, box frame, box_side side, const plot_axis *axis, b
     const bool level = side == SIDE_BOTTOM;
     const double outward = side == SIDE_LEFT ? -1 : 1;
     const double edge = level ? frame.y + frame.height : frame.x + (outward > 0 ? frame.width : 0);
-    const double length = level ? frame.width : frame.height, spacing = level ? 72 : 36;
-    double step = round_step((axis->high - axis->low) * spacing / length), widest = 0;
-    if (axis->whole_numbers) step = fmax(step, 1);
+    const double length = level ? frame.width : frame.height;
+    /* A narrow range far from zero has long numbers. */
+    const bool is_long = fabs(axis->high) > 100 * (axis->high - axis->low);
+    double ticks[MOST_TICKS], widest = 0;
+    const int count = choose_ticks(axis, (!level ? 36 : is_long ? 110 : 72) / length, ticks);
 
     cairo_set_line_width(page, 1);
-    const double first = ceil(axis->low / step - 1e-9);
-    for (int i = 0; i < length && (first + i - 1e-9) * step <= axis->high; i++) {
-        const double value = (first + i) * step;
+    for (int i = 0; i < count; i++) {
+        const double value = ticks[i];
         const double along = round(axis_share(axis, value) * (length + 1)) - 0.5;
         const double x = level ? frame.x + along : edge;
         const double y = level ? edge : frame.y + frame.height - along;
@@ -166,45 +193,11 @@ void draw_axis(cairo_t *page, box frame, box_side side, const plot_axis *axis, b
     if (level) {
         cairo_translate(page, frame.x + frame.width / 2, edge + 48);
     } else {
-        cairo_translate(page, round(edge + outward * (widest + 30)), frame.y + frame.height / 2);
+        cairo_translate(page, fmax(round(edge + outward * (widest + 30)), 12),
+                        frame.y + frame.height / 2);
         cairo_rotate(page, -M_PI / 2);
     }
-    draw_text(page, axis->label, LABEL_POINTS, 0, 0, 0.5);
+    const double fit = fmin(1, length / text_width(page, axis->label, LABEL_POINTS));
+    draw_text(page, axis->label, LABEL_POINTS * fmax(fit, 0.5), 0, 0, 0.5);
     cairo_restore(page);
-}
-
-plot_axis coordinate_axis(const coordinate *along, int64_t count, double margin)
-{
-    if (count == 1) margin = 0.5;
-    if (along->quantity == AXIS_INDEX)
-        return (plot_axis){-margin, (double)count - 1 + margin, "Row", .whole_numbers = true};
-    const double step = (along->rate ? along->rate : 1) / (double)along->points;
-    const int64_t first = along->two_sided ? -(along->points / 2) : 0;
-    return (plot_axis){((double)first - margin) * step,
-                       ((double)(first + count - 1) + margin) * step,
-                       along->rate ? "Frequency (Hz)" : "Frequency (cycles per sample)", false};
-}
-
-plot_axis to_decibels(double *powers, int64_t count, double clipped, double span, const char *label)
-{
-    enum { STEP = 5, MOST_STEPS = 64 };
-    double peak = -INFINITY;
-    for (int64_t i = 0; i < count; i++) {
-        powers[i] = isfinite(powers[i]) && powers[i] > 0 ? 10 * log10(powers[i]) : -INFINITY;
-        peak = fmax(peak, powers[i]);
-    }
-    const double high = isfinite(peak) ? STEP * (floor(peak / STEP) + 1) : 0;
-
-    int64_t histogram[MOST_STEPS] = {0}, finite = 0;
-    int steps = (int)fmin(span / STEP, MOST_STEPS);
-    for (int64_t i = 0; i < count; i++) {
-        if (!isfinite(powers[i])) continue;
-        histogram[(int)fmin((high - powers[i]) / STEP, steps - 1)]++;
-        finite++;
-    }
-    for (int64_t below = 0; steps > 2; steps--) {
-        below += histogram[steps - 1];
-        if ((double)below > clipped * (double)finite) break;
-    }
-    return (plot_axis){high - STEP * steps, high, label, false};
 }
