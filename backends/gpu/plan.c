@@ -4,7 +4,7 @@
 #include "gpu/fft/plan/tables.h"
 #include "gpu/fft/plan/tuning.h"
 #include "gpu/fft/run.h"
-#include "gpu/ops/stage.h"
+#include "gpu/ops/reduction.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,49 +22,30 @@ static bool has_transform(const epi_problem *problem)
     return false;
 }
 
-static bool is_handled(const epi_problem *problem, int number)
-{
-    const epi_step *step = problem->steps[number];
-    switch (step->kind) {
-    case EPI_STEP_LOAD: return step->access->padding <= EPI_PAD_MIRROR;
-    case EPI_STEP_STORE:
-    case EPI_STEP_TRANSFORM:
-    case EPI_STEP_CONSTANT:
-    case EPI_STEP_OP: return true;
-    case EPI_STEP_REDUCE:
-        return (step->op == EPI_OP_SUM || step->op == EPI_OP_REDUCE_MIN ||
-                step->op == EPI_OP_REDUCE_MAX) &&
-               step->type == problem->steps[step->operand[0]]->type &&
-               problem->steps[number + 1]->kind == EPI_STEP_STORE;
-    default: return false;
-    }
-}
-
 static epi_status plan_parts(device_plan *plan, const epi_problem *problem)
 {
-    for (int i = 0; i < problem->step_count; i++)
-        if (!is_handled(problem, i))
-            return FAIL(EPI_ERROR_UNSUPPORTED, "step %d, of kind %d, has no GPU kernel", i,
-                        problem->steps[i]->kind);
-    if (!has_transform(problem)) return gpu_stage_plan(plan->device, problem, false, &plan->stage);
+    gpu_stage *stage = &plan->stage;
+    if (!has_transform(problem)) return gpu_stage_plan(stage, problem);
     TRY(fft_plan(&plan->device->caps, problem, &plan->schedule));
-    const fft_partials *partials = &plan->schedule.partials;
-    return partials->count ? gpu_stage_plan(plan->device, &partials->rest, false, &plan->stage)
-                           : EPI_OK;
+    stage->scratch_bytes = plan->schedule.scratch_bytes;
+    const fft_ending *ending = &plan->schedule.ending;
+    if (!ending->partials) return EPI_OK;
+    ending->partials->offset = gpu_stage_take_scratch(stage, ending->partial_bytes);
+    return gpu_plan_merging(stage, &plan->schedule.steps, ending->partials);
 }
 
 epi_status gpu_plan(void *device, const epi_problem *problem, void **plan, int64_t *scratch_bytes)
 {
     device_plan *made = calloc(1, sizeof *made);
     if (!made) return FAIL(EPI_ERROR_MEMORY, "no host memory for a plan");
-    made->device = device;
+    made->device = made->stage.device = device;
     epi_status status = plan_parts(made, problem);
     if (status != EPI_OK) {
         gpu_plan_destroy(made);
         return status;
     }
     *plan = made;
-    *scratch_bytes = made->schedule.scratch_bytes + made->stage.scratch_bytes;
+    *scratch_bytes = made->stage.scratch_bytes;
     return EPI_OK;
 }
 
@@ -118,42 +99,39 @@ epi_status gpu_prepare(void *plan)
             if (launch->tile.assumes_alignment && !launch->unaligned_kernel)
                 TRY(compile_kernel(self, pass, launch, false));
             if (!launch->table_memory) TRY(upload_tables(self, pass, launch));
+            TRY(gpu_steps_prepare(&launch->steps, self->device));
         }
     }
     return EPI_OK;
 }
 
-static epi_status finish_reductions(const device_plan *plan, void *queue, const epi_launch *launch)
-{
-    const fft_partials *partials = &plan->schedule.partials;
-    epi_ref slot[FFT_MAX_REDUCTIONS * 2];
-    for (int i = 0; i < partials->count; i++) {
-        const epi_step *store = plan->schedule.problem->steps[partials->step[i] + 1];
-        slot[2 * i] = launch->scratch;
-        slot[2 * i].offset += partials->offset + partials->start[i];
-        slot[2 * i + 1] = launch->slot[store->access->slot];
-    }
-    epi_launch rest = {min_i64(launch->rows, partials->shape[0]), slot, .scratch = launch->scratch};
-    rest.scratch.offset += plan->schedule.scratch_bytes;
-    return gpu_stage_run(&plan->stage, queue, &rest);
-}
-
 epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch)
 {
     const device_plan *self = plan;
-    if (!self->schedule.axis_pass_count) return gpu_stage_run(&self->stage, queue, launch);
+    const gpu_step *partials = self->schedule.ending.partials;
     TRY(fft_run(self->device, &self->schedule, queue, launch));
-    return self->schedule.partials.count ? finish_reductions(self, queue, launch) : EPI_OK;
+    int64_t rows = partials ? min_i64(launch->rows, partials->step.shape[0]) : launch->rows;
+    return gpu_stage_run(&self->stage, queue, launch, rows);
+}
+
+int64_t gpu_state_bytes(const void *plan)
+{
+    return ((const device_plan *)plan)->stage.state_bytes;
+}
+
+static void count_pass(void *user, const epi_launch_info *launch)
+{
+    *(int *)user += launch->is_pass;
 }
 
 epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user)
 {
     const device_plan *self = plan;
-    int launches = 0;
-    for (int i = 0; i < self->schedule.axis_pass_count; i++)
-        launches += self->schedule.pass[i].launch_count;
-    write_text(write, user, "passes over memory: %d\n", launches ? launches : 1);
-    TRY(fft_explain(self->device->target, &self->schedule, flags, write, user));
+    int passes = 0, launches = 0;
+    gpu_launches(plan, count_pass, &passes);
+    fft_list_launches(&self->schedule, count_pass, &launches);
+    write_text(write, user, "passes over memory: %d\n", passes);
+    TRY(fft_explain(self->device, &self->schedule, flags, write, user));
     return gpu_stage_explain(&self->stage, launches + 1, flags, write, user);
 }
 
@@ -161,7 +139,7 @@ void gpu_launches(const void *plan, epi_launch_lister *list, void *user)
 {
     const device_plan *self = plan;
     fft_list_launches(&self->schedule, list, user);
-    gpu_stage_list_launches(&self->stage, !self->schedule.axis_pass_count, list, user);
+    gpu_stage_list_launches(&self->stage, list, user);
 }
 
 void gpu_schedule(const void *plan, epi_schedule *chosen)
@@ -175,7 +153,8 @@ void gpu_plan_destroy(void *plan)
     for (int i = 0; i < self->schedule.axis_pass_count; i++) {
         const fft_axis_pass *pass = &self->schedule.pass[i];
         for (int j = 0; j < pass->launch_count; j++) {
-            const fft_launch *launch = &pass->launch[j];
+            fft_launch *launch = &pass->launch[j];
+            gpu_steps_release(&launch->steps, self->device);
             gpu_kernel_put(self->device, launch->kernel);
             gpu_kernel_put(self->device, launch->unaligned_kernel);
             if (launch->table_memory) gpu_table_destroy(self->device, launch->table_memory);

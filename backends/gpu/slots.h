@@ -28,7 +28,7 @@ static inline epi_status gpu_signal_and_submit(void *device, void *queue,
     .plan = gpu_plan, .prepare = gpu_prepare, .exec = gpu_exec_and_submit, .explain = gpu_explain, \
     .plan_destroy = gpu_plan_destroy, .signal_scratch = gpu_signal_scratch,                        \
     .signal = gpu_signal_and_submit, .signal_prepare = gpu_signal_prepare,                         \
-    .launches = gpu_launches, .schedule = gpu_schedule, .choices = gpu_choices,                    \
-    .planning_key = gpu_planning_key
+    .launches = gpu_launches, .state_bytes = gpu_state_bytes, .schedule = gpu_schedule,            \
+    .choices = gpu_choices, .planning_key = gpu_planning_key
 
 #endif

@@ -165,6 +165,7 @@ static const epi_driver driver = {
     .event_wait = finish,
     .event_poll = event_poll,
     .launches = gpu_launches,
+    .state_bytes = gpu_state_bytes,
 };
 
 const epi_driver *epicycle_driver(const epi_services *services)

@@ -2,14 +2,13 @@
 #include "gpu/fft/explain.h"
 
 #include "gpu/fft/emit/kernel.h"
+#include "gpu/runtime/report.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct page {
     epi_text_writer *write;
     void *user;
-    const gpu_target *target;
 } page;
 
 #define PRINT(out, ...) write_text((out).write, (out).user, __VA_ARGS__)
@@ -38,12 +37,12 @@ void fft_list_launches(const fft_schedule *schedule, epi_launch_lister *list, vo
         for (int j = 0; j < pass->launch_count; j++) {
             const fft_launch *launch = &pass->launch[j];
             const fft_tile *tile = &launch->tile;
-            int64_t shared_bytes = tile->shared_elements * 2 * epi_type_size(tile->arithmetic);
             list(user, &(epi_launch_info){sizeof(epi_launch_info), .is_pass = true,
                                           .threads = tile->group_size,
                                           .groups = group_count(pass, launch),
-                                          .shared_bytes = round_up(shared_bytes, 16),
-                                          .table_bytes = fft_table_bytes(pass, launch),
+                                          .shared_bytes = fft_shared_bytes(schedule, launch),
+                                          .table_bytes = fft_table_bytes(pass, launch) +
+                                                         gpu_steps_table_bytes(&launch->steps),
                                           .repeats = chunk_count(pass)});
         }
     }
@@ -94,38 +93,32 @@ static void explain_launch(page out, const fft_axis_pass *pass, const fft_launch
           fft_table_bytes(pass, launch));
 }
 
-static epi_status explain_kernel(page out, const fft_schedule *schedule, const fft_axis_pass *pass,
-                                 const fft_launch *launch, uint32_t flags)
+static void explain_ending(page out, const fft_ending *ending, const fft_launch *launch)
 {
-    gpu_source source;
-    ir_traffic traffic;
-    TRY(fft_generate(schedule, pass, launch, &source, &traffic));
-    if (!schedule->caps.runs_on_cpu && traffic.fetched_bytes)
-        PRINT(out, "  sectors used by the first warp: %" PRId64 "%%\n",
-              100 * traffic.used_bytes / traffic.fetched_bytes);
-    if (!schedule->caps.runs_on_cpu && traffic.bank_ways)
-        PRINT(out, "  bank conflicts: %d-way at worst\n", traffic.bank_ways);
-    epi_status status =
-        out.target->explain ? out.target->explain(&source, out.write, out.user) : EPI_OK;
-    if (flags & EPI_EXPLAIN_SOURCE) out.write(out.user, source.text);
-    free(source.text);
-    return status;
+    if (launch->accumulates)
+        PRINT(out, "  each group takes %d turns, and accumulates %d partial reductions\n",
+              launch->tile.turns, ending->reducers.count);
+    if (launch->line_lanes)
+        PRINT(out, "  %d threads make %d reductions of each line\n", fft_line_lanes(launch),
+              ending->reducers.count);
+    if (launch->keeps_lines) PRINT(out, "  a matrix multiplies the lines in shared memory\n");
 }
 
-epi_status fft_explain(const gpu_target *target, const fft_schedule *schedule, uint32_t flags,
+epi_status fft_explain(const gpu_device *device, const fft_schedule *schedule, uint32_t flags,
                        epi_text_writer *write, void *user)
 {
-    page out = {write, user, target};
+    page out = {write, user};
     int number = 0;
     for (int i = 0; i < schedule->axis_pass_count; i++) {
         const fft_axis_pass *pass = &schedule->pass[i];
         explain_axis_pass(out, pass);
         for (int j = 0; j < pass->launch_count; j++) {
             explain_launch(out, pass, &pass->launch[j], ++number);
-            if (pass->launch[j].accumulates)
-                PRINT(out, "  each group takes %d turns, and accumulates %d partial reductions\n",
-                      pass->launch[j].tile.turns, schedule->partials.count);
-            TRY(explain_kernel(out, schedule, pass, &pass->launch[j], flags));
+            explain_ending(out, &schedule->ending, &pass->launch[j]);
+            gpu_source source;
+            ir_traffic traffic;
+            TRY(fft_generate(schedule, pass, &pass->launch[j], &source, &traffic));
+            TRY(gpu_explain_kernel(device, &source, &traffic, flags, write, user));
         }
     }
     return EPI_OK;

@@ -32,11 +32,10 @@ static gpu_binding bind_array(const chunk *part, const fft_array *array, int slo
 static void bind_steps(const chunk *part, const fft_launch *launch, gpu_binding *buffers,
                        uint32_t *words)
 {
-    gpu_box box = part->schedule->box, results = {0}; /* a later launch stores reductions */
+    gpu_box box = part->schedule->box;
     box.count[0] = part->rows;
-    for (int d = 0; d < EPI_MAX_DIMS; d++) results.count[d] = 1;
     uint32_t *own = words + FFT_WORD_STEPS;
-    gpu_steps_bind(&launch->steps, part->operands, &box, &results, 1, buffers, own);
+    gpu_steps_bind(&launch->steps, part->operands, (gpu_box[]){box, box}, 1, buffers, own);
     for (int side = 0; side < FFT_SIDES; side++) {
         fft_segment segment = fft_side_steps(part->schedule, side);
         if (launch->array[side]->slot == STEPS_SLOT &&
@@ -50,7 +49,7 @@ static const gpu_kernel *kernel_for(const fft_launch *launch, const uint32_t *wo
     const gpu_steps *steps = &launch->steps;
     if (!launch->unaligned_kernel) return launch->kernel;
     bool aligned = words[FFT_WORD_ALIGNED] == (1u << FFT_SIDES) - 1 &&
-                   gpu_steps_are_aligned(steps, words + FFT_WORD_STEPS, steps->first, steps->end);
+                   gpu_steps_are_aligned(steps, words + FFT_WORD_STEPS, 0, steps->count);
     return aligned ? launch->kernel : launch->unaligned_kernel;
 }
 
@@ -75,24 +74,10 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
             (gpu_binding){{launch->table_memory, 0}, 0, fft_table_bytes(part->pass, launch)};
 
     int64_t lines = fft_launch_lines(launch, part->rows);
-    if (launch->accumulates) {
-        const fft_partials *partials = &part->schedule->partials;
-        buffers[count] = (gpu_binding){part->operands->scratch, 0, partials->bytes};
-        buffers[count++].origin.offset += partials->offset;
-    }
     if (fft_has_steps(launch)) bind_steps(part, launch, buffers + count, words);
     fft_fill_parameters(part->pass, launch, part->rows, words);
-    const int64_t *most = part->device->caps.max_groups;
-    int64_t groups = divide_up(lines, fft_numbered_lines(&launch->tile));
-    for (int64_t done = 0; done < groups;) {
-        int64_t width = min_i64(groups - done, most[0]);
-        int64_t grid[3] = {width, min_i64((groups - done) / width, most[1]), 1};
-        words[FFT_WORD_FIRST_GROUP] = (uint32_t)done;
-        words[FFT_WORD_GRID_WIDTH] = (uint32_t)width;
-        TRY(gpu_launch(part->device, part->queue, kernel_for(launch, words), grid, buffers, words));
-        done += grid[0] * grid[1];
-    }
-    return EPI_OK;
+    return gpu_launch_groups(part->device, part->queue, kernel_for(launch, words),
+                             divide_up(lines, fft_numbered_lines(&launch->tile)), buffers, words);
 }
 
 static epi_status run_chunks(chunk *part, int dimension)

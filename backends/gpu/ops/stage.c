@@ -1,195 +1,272 @@
-/* Compiles, runs and explains the levels of a problem that has no transform. */
+/* Generates, compiles, runs and explains the passes of a stage. */
 #include "gpu/ops/stage.h"
+
+#include "gpu/dialects/print.h"
+#include "gpu/ops/positions.h"
+#include "gpu/runtime/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Lists all that a level's kernel depends on, the device apart. False if it has too many steps. */
-static bool name_kernel(const stage_level *level, gpu_kernel_name *name)
+/* ---- Indices in a kernel ---- */
+
+ir_value gpu_pass_word(const gpu_pass *pass, ir_builder *builder, int word)
 {
-    const gpu_steps *steps = &level->steps;
-    *name = (gpu_kernel_name){{steps->rank, steps->wide, steps->any_scale, level->reduced,
-                               level->run, level->group_size}};
-    int length = 6;
-    for (int i = 0; i < steps->end; i++) {
-        const gpu_step *own = &steps->step[i];
-        const epi_step *step = &own->step;
-        bool is_scaled = !steps->any_scale && (step->scale || step->rounding);
-        uint16_t fields[] = {step->kind + 1,     step->type,          step->op,
-                             step->operand[0],   step->operand[1],    step->operand[2],
-                             own->access.stored, own->access.padding, own->padded};
-        if (is_scaled || own->access.hop || length + COUNT_OF(fields) > COUNT_OF(name->field))
-            return false;
-        memcpy(&name->field[length], fields, sizeof fields);
-        length += COUNT_OF(fields);
-    }
-    return true;
+    return ir_parameter(builder, IR_U32, GPU_WORD_COUNTS + pass->steps.rank + word);
 }
 
-/* A signal operation comes this way at every call, so its kernel is found without writing it. */
-static epi_status find_kernel(gpu_device *device, stage_level *level)
+ir_value gpu_pass_count(ir_builder *builder, int d)
 {
-    gpu_kernel_name name;
-    bool is_named = name_kernel(level, &name);
-    if (is_named && (level->kernel = gpu_kernel_find(device, &name))) return EPI_OK;
+    return ir_parameter(builder, IR_U32, GPU_WORD_COUNTS + d);
+}
 
-    gpu_source source;
-    TRY(stage_generate(level, &device->caps, &source));
-    epi_status status = gpu_kernel_get(device, &source, &level->kernel);
-    free(source.text);
-    if (status == EPI_OK && is_named) gpu_kernel_set_name(device, level->kernel, &name);
+ir_value gpu_pass_thread(const gpu_pass *pass, ir_builder *builder)
+{
+    return ir_add(ir_mul_k(gpu_group_number(builder), pass->group_size), ir_thread_id(builder));
+}
+
+static int run_along(const gpu_pass *pass, int d)
+{
+    return d == pass->steps.rank - 1 ? pass->run : 1;
+}
+
+int64_t gpu_count_points(const gpu_pass *pass, unsigned dimensions, const int64_t *count)
+{
+    int64_t points = 1;
+    for (int d = 0; d < pass->steps.rank; d++)
+        if (dimensions >> d & 1) points *= divide_up(count[d], run_along(pass, d));
+    return points;
+}
+
+ir_value gpu_pass_points(const gpu_pass *pass, ir_builder *builder, unsigned dimensions)
+{
+    ir_value points = ir_int(builder, IR_U32, 1);
+    for (int d = 0; d < pass->steps.rank; d++) {
+        int run = run_along(pass, d);
+        if (dimensions >> d & 1)
+            points = ir_mul(points, ir_div_k(ir_add_k(gpu_pass_count(builder, d), run - 1), run));
+    }
+    return points;
+}
+
+void gpu_pass_spread(const gpu_pass *pass, unsigned dimensions, ir_value number, ir_value *index)
+{
+    for (int d = pass->steps.rank - 1; d >= 0; d--) {
+        if (!(dimensions >> d & 1)) continue;
+        ir_value count = gpu_pass_points(pass, ir_builder_of(number), 1u << d);
+        ir_value outer =
+            d == __builtin_ctz(dimensions) ? ir_like(number, 0) : ir_div(number, count);
+        index[d] = ir_mul_k(ir_sub(number, ir_mul(outer, count)), run_along(pass, d));
+        number = outer;
+    }
+}
+
+void gpu_pass_set_run(const gpu_pass *pass, gpu_point *point)
+{
+    int last = pass->steps.rank - 1;
+    point->run = pass->run;
+    if (pass->run > 1)
+        point->live = ir_sub(gpu_pass_count(point->writer->builder, last), point->index[last]);
+}
+
+void gpu_pass_open_point(const gpu_pass *pass, gpu_point *point)
+{
+    ir_builder *builder = point->writer->builder;
+    ir_value number = gpu_pass_thread(pass, builder);
+    ir_if(ir_lt(number, gpu_pass_points(pass, builder, gpu_all_dimensions(pass))));
+    gpu_pass_spread(pass, gpu_all_dimensions(pass), number, point->index);
+    gpu_pass_set_run(pass, point);
+}
+
+/* ---- Compiling ---- */
+
+static int64_t arrange(const gpu_pass *pass, const epi_launch *launch, gpu_box *boxes,
+                       uint32_t *words)
+{
+    for (int d = 0; d < pass->steps.rank; d++)
+        words[GPU_WORD_COUNTS + d] = (uint32_t)boxes[GPU_MAIN_BOX].count[d];
+    boxes[GPU_OTHER_BOX] = boxes[GPU_MAIN_BOX];
+    return pass->kind->arrange(pass, launch, boxes, &words[GPU_WORD_COUNTS + pass->steps.rank]);
+}
+
+int64_t gpu_pass_first_boxes(const gpu_pass *pass, gpu_box *boxes, uint32_t *words)
+{
+    boxes[GPU_MAIN_BOX] = (gpu_box){0};
+    memcpy(boxes[GPU_MAIN_BOX].count, pass->box, sizeof pass->box);
+    return arrange(pass, &(epi_launch){.rows = pass->shape[0]}, boxes, words);
+}
+
+static ir_traffic measure_traffic(const gpu_pass *pass, ir_builder *builder)
+{
+    static const epi_ref slots[EPI_MAX_SLOTS];
+    static const double constants[EPI_MAX_SLOTS][2];
+    uint32_t words[GPU_MAX_PARAMETERS] = {0};
+    gpu_binding buffers[GPU_MAX_BUFFERS];
+    gpu_box boxes[GPU_BOXES];
+    gpu_pass_first_boxes(pass, boxes, words);
+    gpu_steps_bind(&pass->steps, &(epi_launch){1, slots, .constant = constants}, boxes, pass->run,
+                   buffers, &words[gpu_first_step_word(pass)]);
+    return ir_measure_traffic(builder, pass->group_size, words);
+}
+
+epi_status gpu_pass_generate(const gpu_pass *pass, const gpu_caps *caps, gpu_source *source,
+                             ir_traffic *traffic)
+{
+    ir_builder *builder = ir_create();
+    if (!builder) return EPI_ERROR_MEMORY;
+    gpu_step_writer writer = gpu_steps_open(&pass->steps, builder, gpu_first_step_word(pass));
+    /* A processor's compiler makes its own vectors, of neighbouring threads. */
+    if (caps->runs_on_cpu) writer.alignment = GPU_UNALIGNED;
+    pass->kind->emit(pass, &writer);
+    if (traffic) *traffic = measure_traffic(pass, builder);
+    epi_status status = gpu_print(builder, caps, pass->group_size, source);
+    ir_destroy(builder);
     return status;
+}
+
+/* A compiler may allow a kernel fewer threads than the device's most. */
+static epi_status compile(gpu_device *device, gpu_pass *pass)
+{
+    for (;; pass->group_size /= 2) {
+        gpu_source source;
+        TRY(gpu_pass_generate(pass, &device->caps, &source, NULL));
+        epi_status status = gpu_kernel_get(device, &source, &pass->kernel);
+        free(source.text);
+        if (status != EPI_ERROR_LIMIT || pass->group_size <= device->caps.subgroup_size)
+            return status;
+    }
 }
 
 epi_status gpu_stage_prepare(gpu_stage *stage)
 {
-    for (int i = 0; i < stage->level_count; i++)
-        if (!stage->level[i].kernel) TRY(find_kernel(stage->device, &stage->level[i]));
+    for (gpu_pass *pass = stage->first; pass; pass = pass->next) {
+        if (!pass->kernel) TRY(compile(stage->device, pass));
+        TRY(gpu_steps_prepare(&pass->steps, stage->device));
+    }
     return EPI_OK;
 }
 
 void gpu_stage_release(gpu_stage *stage)
 {
-    for (int i = 0; i < stage->level_count; i++)
-        gpu_kernel_put(stage->device, stage->level[i].kernel);
+    for (gpu_pass *pass = stage->first; pass; pass = pass->next) {
+        gpu_kernel_put(stage->device, pass->kernel);
+        gpu_steps_release(&pass->steps, stage->device);
+    }
     arena_free(&stage->memory);
 }
 
 /* ---- Running ---- */
 
-typedef struct level_run {
+typedef struct pass_run {
     const gpu_device *device;
-    const stage_level *level;
     void *queue;
     const epi_launch *launch;
-    int64_t shape[EPI_MAX_DIMS]; /* with the run's own rows */
-    gpu_box box;
-} level_run;
+    int64_t rows;
+    gpu_box boxes[GPU_BOXES];
+} pass_run;
 
-/* Every box gives each result as many partials as a whole one does, if only of no terms. */
-static gpu_box box_of_partials(const level_run *run, int64_t chunks)
+static epi_status launch_box(pass_run *run, const gpu_pass *pass)
 {
-    const stage_level *level = run->level;
-    gpu_box results = run->box;
-    int64_t number = 0;
-    for (int d = 0; d < level->steps.rank; d++) {
-        if (!is_reduced(level, d)) continue;
-        number =
-            number * divide_up(run->shape[d], level->box[d]) + run->box.first[d] / level->box[d];
-        results.first[d] = 0;
-        results.count[d] = 1;
-    }
-    if (level->reduced) {
-        results.first[last_reduced(level)] = number * chunks;
-        results.count[last_reduced(level)] = chunks;
-    }
-    return results;
-}
-
-static epi_status launch_box(const level_run *run, int64_t chunks)
-{
-    const stage_level *level = run->level;
-    int rank = level->steps.rank;
-    stage_work work = stage_work_of(level, run->box.count);
-    int output_bits = __builtin_ctz((unsigned)level->group_size) - level->lane_bits;
-    uint32_t words[GPU_MAX_PARAMETERS] = {
-        [STAGE_WORD_OUTPUTS] = (uint32_t)work.outputs,
-        [STAGE_WORD_TERMS] = (uint32_t)work.terms,
-        [STAGE_WORD_CHUNKS] = (uint32_t)chunks,
-        [STAGE_WORD_LANE_BITS] = (uint32_t)level->lane_bits,
-        [STAGE_WORD_LANE_SHIFT] = level->lanes_first ? 0 : (uint32_t)output_bits,
-        [STAGE_WORD_OUTPUT_SHIFT] = level->lanes_first ? (uint32_t)level->lane_bits : 0,
-    };
-    for (int d = 0; d < rank; d++) words[STAGE_WORD_COUNTS + d] = (uint32_t)run->box.count[d];
-
+    uint32_t words[GPU_MAX_PARAMETERS] = {0};
     gpu_binding buffers[GPU_MAX_BUFFERS];
-    gpu_box results = box_of_partials(run, chunks);
-    gpu_steps_bind(&level->steps, run->launch, &run->box, &results, level->run, buffers,
-                   &words[STAGE_WORD_COUNTS + rank]);
-    int64_t groups[3] = {work.groups / work.chunks * chunks, 1, 1};
-    return gpu_launch(run->device, run->queue, level->kernel, groups, buffers, words);
+    int64_t threads = arrange(pass, run->launch, run->boxes, words);
+    gpu_steps_bind(&pass->steps, run->launch, run->boxes, pass->run, buffers,
+                   &words[gpu_first_step_word(pass)]);
+    TRY(gpu_launch_groups(run->device, run->queue, pass->kernel,
+                          divide_up(threads, pass->group_size), buffers, words));
+    return pass->joins_next ? launch_box(run, pass->next) : EPI_OK;
 }
 
-static epi_status launch_boxes(level_run *run, int d, int64_t chunks)
+/* How many indices from `first` a box may have along dimension d. */
+static int64_t room_from(const gpu_pass *pass, int d, int64_t first)
 {
-    if (d == run->level->steps.rank) return launch_box(run, chunks);
-    for (int64_t first = 0; first < run->shape[d]; first += run->level->box[d]) {
-        run->box.first[d] = first;
-        run->box.count[d] = min_i64(run->level->box[d], run->shape[d] - first);
-        TRY(launch_boxes(run, d + 1, chunks));
+    int64_t room = pass->box[d];
+    for (int i = 0; i < pass->steps.count; i++) {
+        const gpu_step *step = &pass->steps.step[i];
+        if (!step->stops_at_seams || !(step->padded >> d & 1)) continue;
+        int64_t position = first - step->access.first[d], extent = step->access.extent[d];
+        room = min_i64(room, (floor_divide(position, extent) + 1) * extent - position);
+    }
+    return room;
+}
+
+static epi_status launch_boxes(pass_run *run, const gpu_pass *pass, int d)
+{
+    if (d == pass->steps.rank) return launch_box(run, pass);
+    gpu_box *box = &run->boxes[GPU_MAIN_BOX];
+    int64_t end = d == 0 ? run->rows : pass->shape[d];
+    for (int64_t first = 0; first < end; first += box->count[d]) {
+        box->first[d] = first;
+        box->count[d] = min_i64(room_from(pass, d, first), end - first);
+        TRY(launch_boxes(run, pass, d + 1));
     }
     return EPI_OK;
 }
 
-epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *launch)
+epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *launch,
+                         int64_t rows)
 {
-    level_run run = {.device = stage->device, .queue = queue, .launch = launch};
-    memcpy(run.shape, stage->level[0].shape, sizeof run.shape);
-    run.shape[0] = launch->rows;
-    for (int i = 0; i < stage->level_count; i++) {
-        const stage_level *level = run.level = &stage->level[i];
-        int64_t largest[EPI_MAX_DIMS] = {0}, boxes = 1;
-        for (int d = 0; d < level->steps.rank; d++)
-            largest[d] = min_i64(level->box[d], run.shape[d]);
-        int64_t chunks = stage_work_of(level, largest).chunks;
-        TRY(launch_boxes(&run, 0, chunks));
-
-        for (int d = 0; d < level->steps.rank; d++) {
-            if (!is_reduced(level, d)) continue;
-            boxes *= divide_up(run.shape[d], level->box[d]);
-            run.shape[d] = d == last_reduced(level) ? boxes * chunks : 1;
-        }
+    if (!stage->first) return EPI_OK;
+    pass_run run = {stage->device, queue, launch, .rows = rows * stage->first->steps.per_row};
+    for (const gpu_pass *pass = stage->first; pass; pass = pass->next) {
+        TRY(launch_boxes(&run, pass, 0));
+        while (pass->joins_next) pass = pass->next;
+        if (pass->kind->next_rows) run.rows = pass->kind->next_rows(pass, run.rows);
     }
     return EPI_OK;
 }
 
-/* ---- Explaining ---- */
+/* ---- Describing ---- */
 
-void gpu_stage_list_launches(const gpu_stage *stage, bool first_is_pass, epi_launch_lister *list,
-                             void *user)
+static epi_launch_info describe(const gpu_pass *pass)
 {
-    for (int i = 0; i < stage->level_count; i++) {
-        const stage_level *level = &stage->level[i];
-        epi_launch_info info = {sizeof info,
-                                .is_pass = i == 0 && first_is_pass,
-                                .threads = level->group_size,
-                                .groups = stage_work_of(level, level->box).groups,
-                                .shared_bytes = level->shared_bytes,
-                                .repeats = 1};
-        for (int d = 0; d < level->steps.rank; d++)
-            info.repeats *= divide_up(level->shape[d], level->box[d]);
+    uint32_t words[GPU_MAX_PARAMETERS];
+    gpu_box boxes[GPU_BOXES];
+    epi_launch_info info = {
+        sizeof info,
+        .is_pass = !pass->is_minor,
+        .threads = pass->group_size,
+        .groups = divide_up(gpu_pass_first_boxes(pass, boxes, words), pass->group_size),
+        .shared_bytes = pass->kind->shared_bytes ? pass->kind->shared_bytes(pass) : 0,
+        .table_bytes = gpu_steps_table_bytes(&pass->steps),
+        .repeats = 1,
+    };
+    for (int d = 0; d < pass->steps.rank; d++) {
+        int64_t boxes_along = 0;
+        for (int64_t first = 0; first < pass->shape[d]; first += room_from(pass, d, first))
+            boxes_along++;
+        info.repeats *= boxes_along;
+    }
+    return info;
+}
+
+void gpu_stage_list_launches(const gpu_stage *stage, epi_launch_lister *list, void *user)
+{
+    for (const gpu_pass *pass = stage->first; pass; pass = pass->next) {
+        epi_launch_info info = describe(pass);
         list(user, &info);
     }
-}
-
-static void explain_level(const stage_level *level, int number, epi_text_writer *write, void *user)
-{
-    int64_t boxes = 1;
-    for (int d = 0; d < level->steps.rank; d++) boxes *= divide_up(level->shape[d], level->box[d]);
-    write_text(write, user, "launch %d: %s\n  %" PRId64 " groups of %d threads", number,
-               number > 1       ? "reduction of partial results"
-               : level->reduced ? "element-wise steps and reduction"
-                                : "element-wise steps",
-               stage_work_of(level, level->box).groups, level->group_size);
-    if (level->reduced)
-        write_text(write, user, ", %d to a result", 1 << level->lane_bits);
-    else
-        write_text(write, user, "; vector width %d", level->run);
-    if (boxes > 1) write_text(write, user, "; repeated for %" PRId64 " parts of the data", boxes);
-    write(user, "\n");
 }
 
 epi_status gpu_stage_explain(const gpu_stage *stage, int first_launch, uint32_t flags,
                              epi_text_writer *write, void *user)
 {
-    for (int i = 0; i < stage->level_count; i++) {
-        explain_level(&stage->level[i], first_launch + i, write, user);
-        if (!(flags & EPI_EXPLAIN_SOURCE)) continue;
+    int number = first_launch;
+    for (const gpu_pass *pass = stage->first; pass; pass = pass->next) {
+        epi_launch_info info = describe(pass);
+        write_text(write, user,
+                   "launch %d: %s%s\n  %" PRId64 " groups of %d threads; vector width %d", number++,
+                   pass->kind->name, pass->is_minor ? " of partial results" : "", info.groups,
+                   info.threads, pass->run);
+        if (info.repeats > 1)
+            write_text(write, user, "; repeated for %" PRId64 " parts of the data", info.repeats);
+        write(user, "\n");
+
         gpu_source source;
-        TRY(stage_generate(&stage->level[i], &stage->device->caps, &source));
-        write(user, source.text);
-        free(source.text);
+        ir_traffic traffic;
+        TRY(gpu_pass_generate(pass, &stage->device->caps, &source, &traffic));
+        TRY(gpu_explain_kernel(stage->device, &source, &traffic, flags, write, user));
     }
     return EPI_OK;
 }

@@ -1,118 +1,127 @@
-/* Plans a problem that has no transform: its levels, their threads, and boxes within the limits. */
+/* Chooses the planner of a stage that has no transform, and fits each pass to the device. */
+#include "gpu/ops/positions.h"
 #include "gpu/ops/stage.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define GPU_GROUP_SIZE 256
 #define CPU_GROUP_SIZE 64
-#define RUN_BYTES 16
-#define COALESCED_THREADS 32
 #define SCRATCH_ALIGNMENT 256
 
-stage_work stage_work_of(const stage_level *level, const int64_t *count)
-{
-    stage_work work = {1, 1, 1, 1};
-    int last = level->steps.rank - 1;
-    for (int d = 0; d <= last; d++)
-        *(is_reduced(level, d) ? &work.terms : &work.outputs) *=
-            d == last ? divide_up(count[d], level->run) : count[d];
-    work.chunks = divide_up(work.terms, (int64_t)GPU_SERIAL_TERMS << level->lane_bits);
-    work.groups = divide_up(work.outputs, level->group_size >> level->lane_bits) * work.chunks;
-    return work;
-}
+/* ---- Kinds of stage ---- */
 
-/* ---- Threads ---- */
-
-static epi_status find_reduced(stage_level *level)
+/* The links that decide a stage's passes. A stage may have one, or else final reductions. */
+static gpu_stage_planner *planner_of(epi_step_kind kind)
 {
-    const gpu_steps *steps = &level->steps;
-    for (int i = 0; i < steps->end; i++) {
-        const gpu_step *step = &steps->step[i];
-        if (step->step.kind != EPI_STEP_REDUCE) continue;
-        level->is_scan = step->step.op == EPI_OP_CUMSUM;
-        unsigned reduced = 0;
-        for (int d = 0; d < steps->rank; d++) reduced |= (unsigned)(step->step.shape[d] == 1) << d;
-        if (level->is_scan) reduced = 1u << (steps->rank - 1);
-        if (level->reduced && reduced != level->reduced)
-            return FAIL(EPI_ERROR_UNSUPPORTED, "a kernel's reductions must share their dimensions");
-        level->reduced = reduced;
+    switch (kind) {
+    case EPI_STEP_SCAN:
+    case EPI_STEP_FIND: return gpu_plan_scan;
+    case EPI_STEP_TOP: return gpu_plan_top;
+    default: return NULL;
     }
-    return EPI_OK;
 }
 
-/* Whether the first load's neighbours in memory are terms of one result. */
-static bool terms_are_neighbours(const stage_level *level)
+/* A type of the same size and alignment whose loads and stores keep every bit. */
+static epi_type carrier_of(epi_type type)
 {
-    const gpu_step *step = level->steps.step;
-    while (step->step.kind != EPI_STEP_LOAD && step->step.kind != EPI_STEP_STORE) step++;
-    int nearest = level->steps.rank - 1;
-    int64_t least = INT64_MAX;
-    for (int d = 0; d < level->steps.rank; d++) {
-        int64_t stride = llabs(step->access.stride[d]);
-        if (level->shape[d] == 1 || stride == 0 || stride >= least) continue;
-        least = stride;
-        nearest = d;
+    epi_type complex_bit = type & EPI_COMPLEX_BIT;
+    switch (epi_type_size(epi_type_scalar(type))) {
+    case 1: return EPI_U8 | complex_bit;
+    case 2: return EPI_I16 | complex_bit;
+    case 4: return EPI_I32 | complex_bit;
+    default: return complex_bit ? EPI_CI64 : EPI_CI32;
     }
-    return is_reduced(level, nearest);
 }
 
-static int bits_to_count(int64_t count)
+static bool only_copies(const gpu_steps *steps)
 {
-    return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
-}
-
-static void share_threads(stage_level *level, const gpu_caps *caps)
-{
-    int widest = 1, shared_bytes = 0;
-    for (int i = 0; i < level->steps.end; i++) {
-        const gpu_step *step = &level->steps.step[i];
-        widest = (int)max_i64(widest, epi_type_size(step->access.stored));
-        if (step->is_result) shared_bytes += (int)max_i64(epi_type_size(step->step.type), 4);
+    for (const gpu_step *step = steps->step; step < steps->step + steps->count; step++) {
+        bool copies = gpu_is_access(step)
+                          ? step->access.stored == step->step.type
+                          : step->step.kind == EPI_STEP_OP && step->step.op == EPI_OP_COPY;
+        if (!copies) return false;
     }
-    level->group_size = caps->runs_on_cpu ? CPU_GROUP_SIZE : GPU_GROUP_SIZE;
-    while (level->group_size > 1 && (level->group_size > caps->max_group_size ||
-                                     level->group_size * shared_bytes > caps->shared_bytes))
-        level->group_size /= 2;
-    level->shared_bytes = level->group_size * shared_bytes;
-    /* A CPU's compiler makes its own vectors, of neighbouring threads. */
-    level->may_be_wide = !caps->runs_on_cpu;
-    level->run =
-        level->may_be_wide && !level->reduced ? (int)min_i64(RUN_BYTES / widest, GPU_MAX_RUN) : 1;
-    if (!level->reduced || level->is_scan) return;
-
-    /* As many lanes as there are serial sums, leaving enough neighbours for coalesced loads. */
-    stage_work work = stage_work_of(level, level->shape);
-    level->lanes_first = terms_are_neighbours(level);
-    int64_t lanes = work.chunks, most = level->group_size;
-    if (level->lanes_first)
-        lanes = max_i64(lanes, min_i64(work.terms, COALESCED_THREADS));
-    else
-        most = max_i64(most >> bits_to_count(min_i64(work.outputs, COALESCED_THREADS)), 1);
-    level->lane_bits = bits_to_count(min_i64(lanes, most));
+    return true;
 }
 
-/* ---- Partial results ---- */
-
-static int64_t partial_count(const stage_level *level, const int64_t *box)
+/* A lone operation has one kernel for every scale and rounding, and a copy one for each size. */
+static void generalise(gpu_steps *steps)
 {
-    int64_t count = stage_work_of(level, box).chunks;
-    for (int d = 0; d < level->steps.rank; d++)
-        if (is_reduced(level, d)) count *= divide_up(level->shape[d], box[d]);
-    return count;
-}
-
-/* Sends a store to scratch, with each result's partials side by side. Returns its bytes. */
-static int64_t store_partials(const stage_level *level, int64_t partials, gpu_step *store)
-{
-    store->access.slot = SCRATCH_SLOT;
-    int64_t elements = partials;
-    for (int d = level->steps.rank - 1; d >= 0; d--) {
-        store->access.stride[d] = is_reduced(level, d) ? 1 : elements;
-        if (!is_reduced(level, d)) elements *= level->shape[d];
+    int formulas = 0, links = 0;
+    for (const gpu_step *step = steps->step; step < steps->step + steps->count; step++) {
+        epi_step_kind kind = step->step.kind;
+        if (kind == EPI_STEP_OP || kind == EPI_STEP_RAMP)
+            formulas++;
+        else if (!gpu_is_access(step) && kind != EPI_STEP_CONSTANT)
+            links++;
     }
-    store->step.shape[last_reduced(level)] = partials;
-    return elements * epi_type_size(store->access.stored);
+    steps->any_layout = true;
+    steps->any_scale = formulas == 1 && links == 0;
+    if (!only_copies(steps)) return;
+    for (gpu_step *step = steps->step; step < steps->step + steps->count; step++)
+        step->access.stored = step->step.type = carrier_of(step->step.type);
+}
+
+epi_status gpu_stage_plan(gpu_stage *stage, const epi_problem *problem)
+{
+    gpu_steps steps;
+    TRY(gpu_steps_init(&steps, &stage->memory, problem));
+    generalise(&steps);
+    gpu_stage_planner *planner = gpu_plan_elementwise;
+    int link = -1;
+    for (int i = 0; i < steps.count; i++) {
+        epi_step_kind kind = steps.step[i].step.kind;
+        if (gpu_is_pointwise(&steps, i) || (link < 0 && gpu_is_inline_link(&steps, i))) continue;
+        gpu_stage_planner *own =
+            gpu_is_final_reduction(&steps, i) ? gpu_plan_reduction : planner_of(kind);
+        bool joins = link < 0 || (own == planner && own == gpu_plan_reduction);
+        if (!own || !joins)
+            return FAIL(EPI_ERROR_UNSUPPORTED,
+                        "no GPU kernel has step %d, of kind %d, in its place", i, kind);
+        planner = own;
+        link = i;
+    }
+    return planner(stage, &steps, link);
+}
+
+/* ---- Passes ---- */
+
+void *gpu_stage_add_pass(gpu_stage *stage, const gpu_pass_kind *kind, const gpu_steps *steps,
+                         const int64_t *shape)
+{
+    const gpu_caps *caps = &stage->device->caps;
+    gpu_pass *pass = arena_alloc(&stage->memory, kind->size);
+    if (!pass || gpu_steps_copy(&pass->steps, &stage->memory, steps) != EPI_OK) return NULL;
+    pass->kind = kind;
+    memcpy(pass->shape, shape, sizeof pass->shape);
+    pass->run = 1;
+    pass->group_size = caps->runs_on_cpu ? CPU_GROUP_SIZE : GPU_GROUP_SIZE;
+    while (pass->group_size > caps->max_group_size) pass->group_size /= 2;
+
+    gpu_pass **end = &stage->first;
+    while (*end) end = &(*end)->next;
+    return *end = pass;
+}
+
+int64_t gpu_stage_take_scratch(gpu_stage *stage, int64_t bytes)
+{
+    int64_t offset = round_up(stage->scratch_bytes, SCRATCH_ALIGNMENT);
+    stage->scratch_bytes = offset + bytes;
+    return offset;
+}
+
+int gpu_longest_run(const gpu_pass *pass, const gpu_caps *caps)
+{
+    const gpu_steps *steps = &pass->steps;
+    if (caps->runs_on_cpu || gpu_has_inline_links(steps)) return 1;
+    int run = GPU_WIDEST_ACCESS;
+    for (const gpu_step *step = steps->step; step < steps->step + steps->count; step++)
+        while (step->is_held && !step->is_result && !step->moves_singly &&
+               run * step->size > GPU_WIDEST_ACCESS)
+            run /= 2;
+    while (run * steps->count > GPU_POINT_VALUES) run /= 2;
+    return run;
 }
 
 /* ---- Boxes ---- */
@@ -122,20 +131,31 @@ static double excess(double amount, int64_t limit)
     return amount > (double)limit ? amount / (double)limit : 0;
 }
 
-/* How far a box is past the limits; 0 if it is within them all. */
-static double box_excess(const stage_level *level, const gpu_caps *caps, const int64_t *box)
+static int64_t arrange_box(gpu_pass *pass, gpu_box *boxes)
 {
-    stage_work work = stage_work_of(level, box);
-    double total = excess((double)work.outputs * (double)work.terms * level->run, GPU_MAX_BOX) +
-                   excess((double)work.groups, min_i64(caps->max_groups[0], GPU_MAX_BOX));
-    int64_t partials = partial_count(level, box), results[EPI_MAX_DIMS];
-    memcpy(results, box, sizeof results);
-    if (level->reduced) results[last_reduced(level)] = work.chunks;
-    for (int i = 0; i < level->steps.end; i++) {
-        gpu_step step = level->steps.step[i];
-        if (step.is_result && partials > 1) store_partials(level, partials, &step);
-        int64_t span = gpu_step_span(&step, step.is_result ? results : box);
-        total += excess((double)span, gpu_box_bytes(caps));
+    uint32_t words[GPU_MAX_PARAMETERS];
+    if (pass->kind->adapt) pass->kind->adapt(pass);
+    return gpu_pass_first_boxes(pass, boxes, words);
+}
+
+/* Whether smaller boxes cannot be counted on to bring the step within a binding. */
+static bool needs_address(const gpu_step *step)
+{
+    return step->whole || step->table_bytes || (may_cross_seam(step) && step->padded);
+}
+
+/* How far the pass's box is past the limits; 0 if it is within them all. */
+static double box_excess(gpu_pass *pass, const gpu_caps *caps)
+{
+    gpu_box boxes[GPU_BOXES];
+    double indices = 1;
+    for (int d = 0; d < pass->steps.rank; d++) indices *= (double)pass->box[d];
+    double total = excess((double)arrange_box(pass, boxes), 2 * GPU_MAX_BOX);
+    total += excess(indices, GPU_MAX_BOX);
+    for (int i = 0; i < pass->steps.count; i++) {
+        const gpu_step *step = &pass->steps.step[i];
+        if (step->is_held && !(caps->has_addresses && needs_address(step)))
+            total += excess((double)gpu_step_span(step, boxes), caps->binding_bytes);
     }
     return total;
 }
@@ -143,99 +163,61 @@ static double box_excess(const stage_level *level, const gpu_caps *caps, const i
 /* Boxes of a long dimension start where runs do. */
 static int64_t halved(int64_t count)
 {
-    return round_up(divide_up(count, 2), count > 2 * GPU_MAX_RUN ? GPU_MAX_RUN : 1);
+    return round_up(divide_up(count, 2), count > 2 * GPU_WIDEST_ACCESS ? GPU_WIDEST_ACCESS : 1);
 }
 
-/* Halves whichever dimension helps most, the outermost if several do, until the box fits. */
-static epi_status fit_box(stage_level *level, const gpu_caps *caps)
+/* The dimension whose halving helps most, the outermost if several do; -1 if none can be halved. */
+static int best_to_halve(gpu_pass *pass, const gpu_caps *caps)
 {
-    int64_t *box = level->box;
-    memcpy(box, level->shape, sizeof level->box);
-    while (box_excess(level, caps, box) > 0) {
-        int best = -1;
-        double least = 0;
-        for (int d = 0; d < level->steps.rank; d++) {
-            int64_t count = box[d];
-            if (count == 1 || (level->is_scan && is_reduced(level, d))) continue;
-            box[d] = halved(count);
-            double left = box_excess(level, caps, box);
-            box[d] = count;
-            if (best >= 0 && left >= least) continue;
-            best = d;
-            least = left;
-        }
-        if (best < 0)
-            return FAIL(EPI_ERROR_LIMIT,
-                        "neighbouring elements lie further apart than the device's binding limit "
-                        "of %lld bytes: use smaller strides",
-                        (long long)caps->binding_bytes);
-        box[best] = halved(box[best]);
+    int best = -1;
+    double least = 0;
+    for (int d = 0; d < pass->steps.rank; d++) {
+        int64_t count = pass->box[d];
+        if (count == 1 || pass->uncut >> d & 1) continue;
+        pass->box[d] = halved(count);
+        double left = box_excess(pass, caps);
+        pass->box[d] = count;
+        if (best >= 0 && left >= least) continue;
+        best = d;
+        least = left;
     }
-    return EPI_OK;
+    return best;
 }
 
-/* ---- Levels ---- */
-
-/* Gives the level's reductions scratch to store to, and the next level a load, a reduction and the
- * original store for each. */
-static epi_status add_level(gpu_stage *stage, stage_level *level, int64_t partials)
+/* A periodic load that exceeds a binding fits only boxes of one element, which would never end. */
+static bool can_fit(const gpu_pass *pass, const gpu_caps *caps)
 {
-    if (stage->level_count == GPU_MAX_LEVELS)
-        return FAIL(EPI_ERROR_LIMIT,
-                    "a reduction needs more than %d passes within the device's "
-                    "binding and grid limits",
-                    GPU_MAX_LEVELS);
-    gpu_step *made = arena_alloc(&stage->memory, 2 * (size_t)level->steps.end * sizeof *made);
-    if (!made) return EPI_ERROR_MEMORY;
-    stage_level *next = &stage->level[stage->level_count++];
-    next->steps = (gpu_steps){.step = made, .rank = level->steps.rank, .any_layout = true};
-    next->reduced = level->reduced;
-    for (int i = 0; i < level->steps.end; i++) {
-        gpu_step *store = &level->steps.step[i];
-        if (!store->is_result) continue;
-        gpu_step *load = &made[next->steps.end];
-        load[1] = level->steps.step[store->step.operand[0]];
-        load[1].step.operand[0] = next->steps.end;
-        load[2] = *store;
-        load[2].step.operand[0] = next->steps.end + 1;
-        next->steps.end += 3;
-
-        store->offset = stage->scratch_bytes;
-        stage->scratch_bytes += round_up(store_partials(level, partials, store), SCRATCH_ALIGNMENT);
-        *load = (gpu_step){.step = store->step, .access = store->access, .offset = store->offset};
-        load->step.kind = EPI_STEP_LOAD;
-        load->step.operand_count = load->step.operand[0] = 0;
-        memcpy(next->shape, load->step.shape, sizeof next->shape);
+    for (int i = 0; i < pass->steps.count && !caps->has_addresses; i++) {
+        const gpu_step *step = &pass->steps.step[i];
+        gpu_box boxes[GPU_BOXES] = {0};
+        for (int d = 0; d < pass->steps.rank; d++)
+            boxes[step->box].count[d] = step->padded >> d & 1 ? 2 : 1;
+        if (step->is_held && may_cross_seam(step) &&
+            gpu_step_span(step, boxes) > caps->binding_bytes)
+            return false;
     }
-    return EPI_OK;
+    return true;
 }
 
-static epi_status plan_level(gpu_stage *stage, stage_level *level)
+epi_status gpu_pass_fit(gpu_pass *pass, const gpu_caps *caps)
 {
-    const gpu_caps *caps = &stage->device->caps;
-    gpu_steps *steps = &level->steps;
-    share_threads(level, caps);
-    TRY(fit_box(level, caps));
-    int64_t partials = partial_count(level, level->box);
-    if (partials > 1) TRY(add_level(stage, level, partials));
-    gpu_steps_lay_out(steps, caps, level->box);
-    if (steps->buffer_count > caps->max_buffers ||
-        STAGE_WORD_COUNTS + steps->rank + steps->word_count > GPU_MAX_PARAMETERS)
+    if (!pass->box[0]) memcpy(pass->box, pass->shape, sizeof pass->box);
+    while (box_excess(pass, caps) > 0) {
+        int d = can_fit(pass, caps) ? best_to_halve(pass, caps) : -1;
+        if (d < 0)
+            return FAIL(EPI_ERROR_UNSUPPORTED,
+                        "a step needs a whole line or table at once, and it exceeds the device's "
+                        "binding limit of %" PRId64 " bytes (binding_bytes)",
+                        caps->binding_bytes);
+        pass->box[d] = halved(pass->box[d]);
+    }
+
+    gpu_box boxes[GPU_BOXES];
+    arrange_box(pass, boxes);
+    gpu_steps_lay_out(&pass->steps, caps, boxes);
+    if (pass->steps.buffer_count > caps->max_buffers ||
+        gpu_first_step_word(pass) + pass->steps.word_count > GPU_MAX_PARAMETERS)
         return FAIL(EPI_ERROR_UNSUPPORTED, "the steps' %d arrays are too many for one kernel",
-                    steps->buffer_count);
-    return EPI_OK;
-}
-
-epi_status gpu_stage_plan(gpu_device *device, const epi_problem *problem, bool any_scale,
-                          gpu_stage *stage)
-{
-    *stage = (gpu_stage){device, stage->memory, .level_count = 1};
-    stage_level *first = &stage->level[0];
-    TRY(gpu_steps_init(&first->steps, &stage->memory, problem, 0, problem->step_count));
-    first->steps.any_layout = true;
-    first->steps.any_scale = any_scale;
-    memcpy(first->shape, problem->steps[0]->shape, sizeof first->shape);
-    TRY(find_reduced(first));
-    for (int i = 0; i < stage->level_count; i++) TRY(plan_level(stage, &stage->level[i]));
+                    pass->steps.buffer_count);
     return EPI_OK;
 }

@@ -1,43 +1,18 @@
-/* The buffers and parameters of a kernel's steps: their order, and their values at a launch. */
+/* Sets up a kernel's steps: their padding, their spans, and the order of their buffers and words.
+ */
+#include "gpu/ops/positions.h"
 #include "gpu/ops/step_words.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define WIDEST_ACCESS 16 /* bytes */
 #define NARROW_LIMIT ((int64_t)1 << 30)
-
-typedef struct range {
-    int64_t low, high; /* both included */
-} range;
-
-/* The positions, before padding, that a box reaches along dimension d. */
-static range positions(const gpu_step *step, const gpu_box *box, int d)
-{
-    const epi_access *access = &step->access;
-    const int64_t *shape = step->step.shape;
-    range reach = {box->first[d] - access->first[d],
-                   min_i64(box->first[d] + box->count[d], shape[d]) - 1 - access->first[d]};
-    if (d == step->step.rank - 1 && access->hop) {
-        int64_t f = access->frame_dim;
-        reach.low += access->hop * box->first[f];
-        reach.high += access->hop * (min_i64(box->first[f] + box->count[f], shape[f]) - 1);
-    }
-    return reach;
-}
-
-static gpu_box box_at_origin(const int64_t *count, int rank)
-{
-    gpu_box box = {0};
-    memcpy(box.count, count, (size_t)rank * sizeof *count);
-    return box;
-}
 
 static void find_padding(gpu_step *step)
 {
     epi_access *access = &step->access;
     int last = step->step.rank - 1;
-    gpu_box whole = box_at_origin(step->step.shape, last + 1);
+    gpu_box whole = whole_box(step);
     for (int d = 0; d <= last; d++) {
         range reach = positions(step, &whole, d);
         if (reach.low < 0 || reach.high >= access->extent[d]) step->padded |= 1u << d;
@@ -51,55 +26,135 @@ static void find_padding(gpu_step *step)
     }
 }
 
-epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *problem, int first,
-                          int end)
+static unsigned dimensions_along(const epi_problem *problem, const epi_step *step)
 {
-    *steps = (gpu_steps){.first = first, .end = end, .rank = problem->steps[0]->rank};
-    steps->step = arena_alloc(owner, (size_t)problem->step_count * sizeof *steps->step);
-    if (!steps->step) return EPI_ERROR_MEMORY;
-    for (int i = 0; i < problem->step_count; i++) {
+    if (step->kind < EPI_STEP_REDUCE) return 0;
+    if (step->kind != EPI_STEP_REDUCE) return 1u << step->axis;
+    unsigned along = 0;
+    for (int d = 0; d < step->rank; d++)
+        if (step->shape[d] < problem->steps[step->operand[0]]->shape[d]) along |= 1u << d;
+    return along;
+}
+
+static epi_status allocate_steps(gpu_steps *steps, arena *owner)
+{
+    steps->step = arena_alloc(owner, (size_t)(steps->count + GPU_MAX_ARRAYS) * sizeof(gpu_step));
+    return steps->step ? EPI_OK : EPI_ERROR_MEMORY;
+}
+
+epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *problem)
+{
+    *steps = (gpu_steps){.count = problem->step_count, problem->steps[0]->rank, .per_row = 1};
+    TRY(allocate_steps(steps, owner));
+    for (int i = 0; i < steps->count; i++) {
+        const epi_step *given = problem->steps[i];
+        if (given->kind > EPI_STEP_TAKE || (given->access && given->access->padding > EPI_PAD_WRAP))
+            return FAIL(EPI_ERROR_UNSUPPORTED, "step %d is of a kind that GPUs do not know", i);
         gpu_step *step = &steps->step[i];
-        step->step = *problem->steps[i];
-        if (step->step.access) step->access = *step->step.access;
-        if (step->step.kind == EPI_STEP_STORE) {
-            const epi_step *stored = problem->steps[step->step.operand[0]];
-            step->is_result = stored->kind == EPI_STEP_REDUCE && stored->op != EPI_OP_CUMSUM;
-        }
-        if (is_access(step) && !step->is_result) find_padding(step);
+        *step = (gpu_step){*given, .is_held = true, .along = dimensions_along(problem, given)};
+        if (given->access) step->access = *given->access;
+        if (!gpu_is_access(step)) continue;
+        step->size = epi_type_size(step->access.stored);
+        step->is_result = given->kind == EPI_STEP_STORE &&
+                          problem->steps[given->operand[0]]->kind == EPI_STEP_REDUCE;
+        if (step->is_result)
+            step->box = GPU_OTHER_BOX;
+        else
+            find_padding(step);
     }
+    return gpu_plan_inline_links(steps);
+}
+
+epi_status gpu_steps_copy(gpu_steps *steps, arena *owner, const gpu_steps *model)
+{
+    *steps = *model;
+    TRY(allocate_steps(steps, owner));
+    memcpy(steps->step, model->step, (size_t)steps->count * sizeof(gpu_step));
     return EPI_OK;
 }
 
-int64_t gpu_step_span(const gpu_step *step, const int64_t *count)
+void gpu_steps_hold(gpu_steps *steps, int first, int end)
 {
-    if (!is_access(step)) return 0;
-    gpu_box box = box_at_origin(count, step->step.rank);
+    for (int i = 0; i < steps->count; i++) steps->step[i].is_held = first <= i && i < end;
+}
+
+gpu_step *gpu_steps_add_array(gpu_steps *steps, int slot, int element_bytes)
+{
+    gpu_step *array = &steps->step[steps->count++];
+    *array = (gpu_step){{EPI_STEP_LOAD, EPI_U32, .rank = steps->rank},
+                        {slot, -1, .stored = EPI_U32},
+                        .is_held = true,
+                        .box = GPU_OTHER_BOX,
+                        .moves_singly = true,
+                        .size = element_bytes,
+                        .is_array = true};
+    return array;
+}
+
+int64_t gpu_step_pack(gpu_step *array, const int64_t *shape, unsigned inner)
+{
+    int64_t elements = 1;
+    for (int is_inner = 1; is_inner >= 0; is_inner--) {
+        for (int d = array->step.rank - 1; d >= 0; d--) {
+            if ((int)(inner >> d & 1) != is_inner) continue;
+            array->step.shape[d] = array->access.extent[d] = shape[d];
+            array->access.stride[d] = elements;
+            elements *= shape[d];
+        }
+    }
+    return elements * array->size;
+}
+
+int64_t gpu_term_count(const gpu_steps *steps, const gpu_step *reduction, int64_t rows)
+{
+    int64_t count = reduction->along & 1 ? rows : 1;
+    for (int d = 1; d < steps->rank; d++)
+        if (reduction->along >> d & 1) count *= gpu_operand(steps, reduction, 0)->step.shape[d];
+    return count;
+}
+
+ir_type gpu_place_type(const gpu_steps *steps, const gpu_step *step)
+{
+    const gpu_step *operand = gpu_operand(steps, step, 0);
+    int64_t places = gpu_term_count(steps, step, operand->step.shape[0]);
+    return max_i64(places, step->step.shape[step->step.axis]) < INT32_MAX ? IR_I32 : IR_I64;
+}
+
+/* ---- Spans ---- */
+
+int64_t gpu_step_span(const gpu_step *step, const gpu_box *boxes)
+{
+    if (!gpu_is_access(step)) return step->table_bytes;
+    gpu_box box = box_of(step, boxes);
+    memset(box.first, 0, sizeof box.first);
     int64_t elements = 1;
     for (int d = 0; d < step->step.rank; d++) {
         range reach = positions(step, &box, d);
-        int64_t length = reach.high - reach.low;
-        if (step->padded >> d & 1) length = min_i64(length, max_i64(step->access.extent[d] - 1, 0));
+        int64_t length = reach.high - reach.low, last = max_i64(step->access.extent[d] - 1, 0);
+        if (step->padded >> d & 1)
+            length = may_cross_seam(step) && length > 0 ? last : min_i64(length, last);
         elements += length * llabs(step->access.stride[d]);
     }
-    return elements * epi_type_size(step->access.stored);
+    return elements * step->size;
 }
 
-int64_t gpu_steps_span(const gpu_steps *steps, const int64_t *count)
+int64_t gpu_steps_span(const gpu_steps *steps, const gpu_box *boxes)
 {
     int64_t span = 0;
-    for (int i = steps->first; i < steps->end; i++)
-        span = max_i64(span, gpu_step_span(&steps->step[i], count));
+    for (int i = 0; i < steps->count; i++)
+        if (steps->step[i].is_held) span = max_i64(span, gpu_step_span(&steps->step[i], boxes));
     return span;
 }
 
 /* Padded dimensions are indexed by their whole positions, and the others from the box's corner. */
-static bool needs_wide_offsets(const gpu_step *step, const int64_t *count)
+static bool needs_wide_offsets(const gpu_step *step, const gpu_box *boxes)
 {
     const epi_access *access = &step->access;
-    gpu_box whole = box_at_origin(step->step.shape, step->step.rank);
+    gpu_box whole = whole_box(step), box = box_of(step, boxes);
     long double furthest = 0;
     for (int d = 0; d < step->step.rank; d++) {
-        int64_t length = min_i64(count[d], whole.count[d]) - 1, stride = llabs(access->stride[d]);
+        int64_t length = min_i64(box.count[d], whole.count[d]) - 1;
+        int64_t stride = llabs(access->stride[d]);
         if (step->padded >> d & 1) {
             range reach = positions(step, &whole, d);
             length = max_i64(max_i64(-reach.low, reach.high), access->extent[d]);
@@ -107,170 +162,65 @@ static bool needs_wide_offsets(const gpu_step *step, const int64_t *count)
         }
         furthest += (long double)length * (long double)stride;
     }
-    return furthest >= NARROW_LIMIT;
+    return furthest * (step->is_array ? step->size : 1) >= NARROW_LIMIT;
 }
+
+/* ---- Buffers and words ---- */
 
 static int number_count(const gpu_steps *steps, const gpu_step *step)
 {
-    if (is_access(step)) return corner_number(steps, step, steps->rank);
-    if (step->step.kind == GPU_STEP_INDEX) return steps->rank + 1;
-    if (step->step.kind == EPI_STEP_CONSTANT) return part_count(step->step.type);
-    return step->step.kind == EPI_STEP_OP && steps->any_scale ? ROUNDING_NUMBER + 1 : 0;
+    if (gpu_is_access(step)) return corner_number(steps, step, steps->rank);
+    if (step->step.kind == EPI_STEP_CONSTANT) return gpu_part_count(step->step.type);
+    if (step->step.kind == EPI_STEP_OSCILLATOR) return OSCILLATOR_NUMBERS;
+    int places = needs_place(step) ? (int)max_i64(__builtin_popcount(step->along), 1) : 0;
+    return scale_numbers(steps, step) + places + needs_divisor(step);
 }
 
-void gpu_steps_lay_out(gpu_steps *steps, const gpu_caps *caps, const int64_t *count)
+void gpu_steps_lay_out(gpu_steps *steps, const gpu_caps *caps, const gpu_box *boxes)
 {
+    gpu_step *end = steps->step + steps->count;
     steps->wide = false;
-    for (int i = steps->first; i < steps->end; i++)
-        steps->wide |= is_access(&steps->step[i]) && needs_wide_offsets(&steps->step[i], count);
+    for (const gpu_step *step = steps->step; step < end; step++)
+        steps->wide |= step->is_held && gpu_is_access(step) && needs_wide_offsets(step, boxes);
 
     steps->buffer_count = 0;
     steps->word_count = ALIGNED_WORD + 1;
-    for (int i = steps->first; i < steps->end; i++) {
-        gpu_step *step = &steps->step[i];
+    for (gpu_step *step = steps->step; step < end; step++) {
+        if (!step->is_held) continue;
         step->word = steps->word_count;
         steps->word_count = number_word(steps, step, number_count(steps, step));
-        if (is_access(step)) step->buffer = steps->buffer_count++;
-        step->by_address = !step->is_result && gpu_step_span(step, count) > caps->binding_bytes;
+        if (gpu_is_access(step) || step->table_bytes) step->buffer = steps->buffer_count++;
+        step->by_address = gpu_step_span(step, boxes) > caps->binding_bytes;
     }
 }
 
-/* ---- A launch ---- */
+/* ---- Tables ---- */
 
-static void put_integer(const gpu_steps *steps, const gpu_step *step, int number, int64_t value,
-                        uint32_t *words)
+int64_t gpu_steps_table_bytes(const gpu_steps *steps)
 {
-    uint32_t *word = &words[number_word(steps, step, number)];
-    word[0] = (uint32_t)value;
-    if (ir_type_bytes(number_type(steps, step)) == 8) word[1] = (uint32_t)((uint64_t)value >> 32);
+    int64_t bytes = 0;
+    for (int i = 0; i < steps->count; i++)
+        if (steps->step[i].is_held) bytes += steps->step[i].table_bytes;
+    return bytes;
 }
 
-static int64_t bits_of_constant(ir_type type, double value)
+epi_status gpu_steps_prepare(gpu_steps *steps, gpu_device *device)
 {
-    union {
-        float single;
-        int32_t single_bits;
-        double whole;
-        int64_t bits;
-    } constant = {.whole = value};
-    if (type == IR_F64) return constant.bits;
-    if (!ir_is_float(type)) return (int64_t)value;
-    constant.single = (float)value;
-    return constant.single_bits;
-}
-
-static int64_t floor_divide(int64_t a, int64_t b)
-{
-    return a / b - (a % b < 0);
-}
-
-/* The stored positions that stand for a range of padded ones. */
-static range stored_range(const epi_access *access, int d, range reach)
-{
-    int64_t last = max_i64(access->extent[d] - 1, 0);
-    if (access->padding != EPI_PAD_MIRROR || last == 0)
-        return (range){min_i64(max_i64(reach.low, 0), last), min_i64(max_i64(reach.high, 0), last)};
-
-    /* Positions run forwards in even laps, and backwards in odd ones. */
-    int64_t lap = floor_divide(reach.low, last), laps = floor_divide(reach.high, last) - lap;
-    int64_t from = reach.low - lap * last, to = reach.high - lap * last;
-    range forwards = {from, to};
-    if (laps > 0) forwards = (range){laps > 1 ? 0 : min_i64(from, 2 * last - to), last};
-    return lap % 2 == 0 ? forwards : (range){last - forwards.high, last - forwards.low};
-}
-
-static gpu_binding bind_access(const gpu_steps *steps, const gpu_step *step,
-                               const epi_launch *launch, const gpu_box *box, uint32_t *words)
-{
-    const epi_access *access = &step->access;
-    int64_t size = epi_type_size(access->stored);
-    gpu_binding binding = {
-        access->slot == SCRATCH_SLOT ? launch->scratch : launch->slot[access->slot], 0, size};
-    binding.origin.offset += step->offset;
-    for (int d = 0; d < steps->rank; d++) {
-        int64_t stride = access->stride[d];
-        range reach = positions(step, box, d);
-        if (steps->any_layout) put_integer(steps, step, d, stride, words);
-        if (step->padded >> d & 1) {
-            int number = corner_number(steps, step, d);
-            put_integer(steps, step, number, reach.low, words);
-            if (steps->any_layout) put_integer(steps, step, number + 1, access->extent[d], words);
-            reach = stored_range(access, d, reach);
-        } else {
-            binding.origin.offset += reach.low * stride * size;
-            reach = (range){0, reach.high - reach.low};
-        }
-        binding.low += min_i64(reach.low * stride, reach.high * stride) * size;
-        binding.high += max_i64(reach.low * stride, reach.high * stride) * size;
+    for (int i = 0; i < steps->count; i++) {
+        gpu_step *step = &steps->step[i];
+        if (!step->is_held || !step->table_bytes || step->table) continue;
+        void *data = calloc(1, (size_t)step->table_bytes);
+        if (!data) return FAIL(EPI_ERROR_MEMORY, "out of host memory for the table of step %d", i);
+        step->fill_table(step, data);
+        epi_status status = gpu_table_create(device, data, step->table_bytes, &step->table);
+        free(data);
+        TRY(status);
     }
-    return binding;
+    return EPI_OK;
 }
 
-/* Whether each run lies wholly inside the extent, or wholly in zeros. */
-static bool padding_keeps_runs(const gpu_step *step, const gpu_box *box, int run)
+void gpu_steps_release(gpu_steps *steps, gpu_device *device)
 {
-    const epi_access *access = &step->access;
-    int last = step->step.rank - 1;
-    if (!(step->padded >> last & 1)) return true;
-    bool repeats = access->padding == EPI_PAD_MIRROR || access->padding == EPI_PAD_CLAMP;
-    return !repeats &&
-           (positions(step, box, last).low | access->extent[last] | access->hop) % run == 0;
-}
-
-static bool runs_are_aligned(const gpu_step *step, const gpu_box *box, int run, int64_t origin)
-{
-    const int64_t *stride = step->access.stride;
-    int last = step->step.rank - 1;
-    int64_t size = epi_type_size(step->access.stored), addresses = origin;
-    if (run > 1 && (stride[last] != 1 || !padding_keeps_runs(step, box, run))) return false;
-    for (int d = 0; d < last; d++)
-        if (box->count[d] > 1 || step->padded >> d & 1) addresses |= stride[d] * size;
-    return (addresses & (min_i64(run * size, WIDEST_ACCESS) - 1)) == 0;
-}
-
-static void put_numbers(const gpu_steps *steps, const gpu_step *step, const epi_launch *launch,
-                        const gpu_box *box, uint32_t *words)
-{
-    if (step->step.kind == GPU_STEP_INDEX) {
-        int64_t corner = 0;
-        for (int d = 0; d < steps->rank; d++) {
-            put_integer(steps, step, d, step->access.stride[d], words);
-            corner += box->first[d] * step->access.stride[d];
-        }
-        put_integer(steps, step, steps->rank, corner, words);
-    } else if (step->step.kind == EPI_STEP_CONSTANT) {
-        const double *value = launch->constant[step->access.slot];
-        for (int i = 0; i < part_count(step->step.type); i++)
-            put_integer(steps, step, i, bits_of_constant(number_type(steps, step), value[i]),
-                        words);
-    } else if (number_count(steps, step) > 0) {
-        put_integer(steps, step, SCALE_NUMBER, step->step.scale, words);
-        put_integer(steps, step, ROUNDING_NUMBER, step->step.rounding, words);
-    }
-}
-
-void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
-                    const gpu_box *results, int run, gpu_binding *buffers, uint32_t *words)
-{
-    words[ALIGNED_WORD] = 0;
-    for (int i = steps->first; i < steps->end; i++) {
-        const gpu_step *step = &steps->step[i];
-        if (!is_access(step)) {
-            put_numbers(steps, step, launch, box, words);
-            continue;
-        }
-        const gpu_box *covered = step->is_result ? results : box;
-        buffers[step->buffer] = bind_access(steps, step, launch, covered, words);
-        if (runs_are_aligned(step, covered, step->run ? step->run : run,
-                             buffers[step->buffer].origin.offset))
-            words[ALIGNED_WORD] |= 1u << step->buffer;
-    }
-}
-
-bool gpu_steps_are_aligned(const gpu_steps *steps, const uint32_t *words, int first, int end)
-{
-    for (int i = first; i < end; i++)
-        if (is_access(&steps->step[i]) && !(words[ALIGNED_WORD] >> steps->step[i].buffer & 1))
-            return false;
-    return true;
+    for (int i = 0; steps->step && i < steps->count; i++)
+        if (steps->step[i].table) gpu_table_destroy(device, steps->step[i].table);
 }

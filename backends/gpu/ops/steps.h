@@ -1,5 +1,4 @@
-/* The steps of a problem other than its transforms, as part of a kernel: loads, constants,
- * operations and stores, with the buffers and parameters that they need.
+/* The steps of a problem as part of a kernel, with the buffers and parameters that they need.
  *
  * A launch covers a box of indices, and a kernel counts its indices from that box's corner. */
 #ifndef EPICYCLE_GPU_OPS_STEPS_H
@@ -9,31 +8,50 @@
 #include "gpu/runtime/target.h"
 #include "ir/ir.h"
 
-#define GPU_MAX_RUN 8 /* neighbouring elements that a thread takes at once */
+#define GPU_STATE_SLOT (-3)  /* like SCRATCH_SLOT, for epi_launch.state */
+#define GPU_WIDEST_ACCESS 16 /* bytes */
+#define GPU_MAX_ARRAYS 4     /* that gpu_steps_add_array can add */
+#define GPU_POINT_VALUES 256 /* a point's run times the problem's steps is at most this */
+#define GPU_BATCH 4          /* loads that a thread starts before it uses the first */
 
-/* A kind of step for the GPU drivers' own use: sum(index[d] * access->stride[d]), as i32 or i64. */
-#define GPU_STEP_INDEX ((epi_step_kind)64)
-
-/* A count may pass a step's shape, which then limits it. */
+/* A count may exceed a step's shape, which then limits it. */
 typedef struct gpu_box {
     int64_t first[EPI_MAX_DIMS], count[EPI_MAX_DIMS];
 } gpu_box;
 
+/* A launch has two boxes, since a reduction or a filter changes the indices. */
+enum { GPU_MAIN_BOX, GPU_OTHER_BOX, GPU_BOXES };
+
 typedef struct gpu_step {
     epi_step step;
-    epi_access access; /* its slot may be SCRATCH_SLOT */
-    int64_t offset;    /* in bytes, from the slot's reference */
-    unsigned padded;   /* a bit for each dimension in which a position may leave the extent */
-    bool is_result;    /* it stores a reduction */
+    epi_access access;
+
+    /* A planner may change these before gpu_steps_lay_out. */
+    bool is_held;        /* by this kernel */
+    int box;             /* GPU_OTHER_BOX at first only for the store of a final reduction */
+    unsigned whole;      /* a bit for each dimension where it spans its shape, whatever the box */
+    bool moves_singly;   /* a run's elements, which are not expected to be aligned neighbours */
+    bool stops_at_seams; /* boxes end where this load wraps round */
+    int run;             /* of its accesses; 0 for the launch's own */
+    int64_t offset;      /* in bytes, from the slot's reference */
+    /* A step with a table has it as its buffer. `fill_table` is given zeroed memory. */
+    int64_t table_bytes;
+    void (*fill_table)(const struct gpu_step *step, void *data);
+
+    int size;        /* of an element in memory, in bytes */
+    unsigned padded; /* a bit for each dimension in which a position may leave the extent */
+    unsigned along;  /* a bit for each dimension that it works along, or reduces */
+    bool is_result;  /* it stores a final reduction */
+    bool is_array;   /* made by gpu_steps_add_array */
     bool by_address;
-    int run;          /* of its accesses; 0 for the launch's own */
     int buffer, word; /* counted from the first of the steps' own */
+    void *table;
 } gpu_step;
 
 typedef struct gpu_steps {
-    gpu_step *step; /* all of the problem's */
-    int first, end; /* those that the kernel holds */
-    int rank;
+    gpu_step *step; /* all of the problem's, and then the added arrays */
+    int count, rank;
+    int64_t per_row;      /* indices of dimension 0 for each of the problem's rows */
     bool any_layout;      /* strides and extents are parameters, not constants */
     bool any_scale;       /* and so are operations' scales and roundings */
     bool loads_are_apart; /* from all that the kernel writes */
@@ -43,29 +61,88 @@ typedef struct gpu_steps {
     int buffer_count, word_count;
 } gpu_steps;
 
-/* ---- Planning and launching ---- */
+static inline bool gpu_is_access(const gpu_step *step)
+{
+    return step->step.kind == EPI_STEP_LOAD || step->step.kind == EPI_STEP_STORE;
+}
 
-epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *problem, int first,
-                          int end);
+static inline bool gpu_is_final_reduction(const gpu_steps *steps, int number)
+{
+    return number + 1 < steps->count && steps->step[number + 1].is_result;
+}
 
-/* The most bytes that the step's binding spans in a box of these counts, wherever it lies: 0 if it
- * has none. The second is the greatest of all the steps'. */
-int64_t gpu_step_span(const gpu_step *step, const int64_t *count);
-int64_t gpu_steps_span(const gpu_steps *steps, const int64_t *count);
+static inline const gpu_step *gpu_operand(const gpu_steps *steps, const gpu_step *step, int which)
+{
+    return &steps->step[step->step.operand[which]];
+}
 
-/* Numbers buffers and words, for boxes of up to these counts. A buffer whose span passes
+static inline int gpu_part_count(epi_type type)
+{
+    return epi_type_is_complex(type) ? 2 : 1;
+}
+
+/* ---- Planning: steps.c, dimensions.c and links.c ---- */
+
+/* All the steps start as held. Both take their memory from `owner`. */
+epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *problem);
+epi_status gpu_steps_copy(gpu_steps *steps, arena *owner, const gpu_steps *model);
+
+/* Leaves just the steps from `first` up to `end` in the kernel. */
+void gpu_steps_hold(gpu_steps *steps, int first, int end);
+
+/* Merges neighbouring dimensions that every step treats as one. A run's rows must then be
+ * multiplied by steps->per_row. */
+void gpu_steps_merge_dimensions(gpu_steps *steps);
+
+/* Adds an array of the planner's own, in SCRATCH_SLOT or GPU_STATE_SLOT. It is held, and is in the
+ * other box. gpu_step_pack gives it a shape, and strides with `inner`'s dimensions innermost, and
+ * returns its bytes. */
+gpu_step *gpu_steps_add_array(gpu_steps *steps, int slot, int element_bytes);
+int64_t gpu_step_pack(gpu_step *array, const int64_t *shape, unsigned inner);
+
+/* The product of the lengths that a reduction covers, if a run has these rows. */
+int64_t gpu_term_count(const gpu_steps *steps, const gpu_step *reduction, int64_t rows);
+
+/* Inline links are those that a thread computes by itself wherever their value is needed: a take, a
+ * matrix, and a reduction that is not final. This sets them up, and declines any that would be much
+ * slower that way than as a stage of its own. gpu_steps_init calls it. */
+epi_status gpu_plan_inline_links(gpu_steps *steps);
+bool gpu_is_inline_link(const gpu_steps *steps, int number);
+bool gpu_has_inline_links(const gpu_steps *steps);
+
+/* Whether the step takes the other steps' values only at its own index. */
+bool gpu_is_pointwise(const gpu_steps *steps, int number);
+
+/* How many loop iterations the held steps from `first` to `end` take at one index: at least 1. */
+int64_t gpu_steps_iterations(const gpu_steps *steps, int first, int end);
+
+/* Declines a kernel in which one thread would take more loop iterations than the device allows. */
+epi_status gpu_check_iterations(const gpu_caps *caps, double iterations);
+
+/* The most bytes that the step's binding spans in boxes of these counts, wherever they lie: 0 if it
+ * has none. The second is the greatest of all the held steps'. */
+int64_t gpu_step_span(const gpu_step *step, const gpu_box *boxes);
+int64_t gpu_steps_span(const gpu_steps *steps, const gpu_box *boxes);
+
+/* Numbers buffers and words, for boxes of up to these counts. A buffer whose span exceeds
  * caps->binding_bytes is passed by address. */
-void gpu_steps_lay_out(gpu_steps *steps, const gpu_caps *caps, const int64_t *count);
+void gpu_steps_lay_out(gpu_steps *steps, const gpu_caps *caps, const gpu_box *boxes);
 
-/* Fills the steps' own buffers and words. Reductions are stored to the box `results`, which may be
- * NULL if there are none. */
-void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *box,
-                    const gpu_box *results, int run, gpu_binding *buffers, uint32_t *words);
+/* ---- Running ---- */
+
+/* These count, upload and free the held steps' tables. */
+int64_t gpu_steps_table_bytes(const gpu_steps *steps);
+epi_status gpu_steps_prepare(gpu_steps *steps, gpu_device *device);
+void gpu_steps_release(gpu_steps *steps, gpu_device *device);
+
+/* Fills the steps' own buffers and words. */
+void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *boxes, int run,
+                    gpu_binding *buffers, uint32_t *words);
 
 /* Whether the launch that has these words is fit for GPU_ALIGNED in steps `first` to `end`. */
 bool gpu_steps_are_aligned(const gpu_steps *steps, const uint32_t *words, int first, int end);
 
-/* ---- Writing a kernel ---- */
+/* ---- Writing a kernel: step_writer.c ---- */
 
 /* Whether a complex element, or a run of elements, is moved in one access. */
 typedef enum gpu_alignment {
@@ -83,26 +160,63 @@ typedef struct gpu_step_writer {
 
 /* Makes the steps' buffers, as the builder's next ones. */
 gpu_step_writer gpu_steps_open(const gpu_steps *steps, ir_builder *builder, int first_word);
+ir_buffer gpu_step_buffer(const gpu_step_writer *writer, const gpu_step *step);
 
-/* The steps at one index, which must lie in their shape. Zero it, fill in the first members, and
- * use it within one block of the IR. Each step is emitted once, when it is first needed. */
+/* What gpu_steps_are_aligned says of all the steps, but in the kernel. */
+ir_value gpu_all_are_aligned(const gpu_step_writer *writer);
+
+/* A line of a matrix's operand that the kernel has put in shared memory: element i is at
+ * first + i * pitch. */
+typedef struct gpu_shared_line {
+    int step;
+    ir_shared array;
+    ir_value first;
+    int pitch;
+} gpu_shared_line;
+
+/* The steps at one index. Zero it, fill in the first members, and use it within one block of the
+ * IR. Each step is emitted once, when it is first needed.
+ *
+ * So a kernel gets the segment before a link by asking a point for the link's operand. It gets the
+ * segment after it by giving a point the link's value, and calling gpu_point_store. */
 typedef struct gpu_point {
     const gpu_step_writer *writer;
     ir_value index[EPI_MAX_DIMS]; /* of any integer type; NULL is 0 */
+    /* Unless it is NULL: where this is false, loads give zero and stores write nothing. Elsewhere
+     * the index must lie in the box. */
+    ir_value exists;
     /* More than 1: a power of two of elements along the last dimension, from an index that is a
-     * multiple of it, of which the first `live` exist. */
+     * multiple of it. The first `live` exist, which is at least one; all, if it is NULL. */
     int run;
     ir_value live;
+    const gpu_shared_line *line; /* may be NULL */
 
-    ir_complex value[EPI_MAX_STAGE_STEPS][GPU_MAX_RUN];
+    ir_complex value[GPU_POINT_VALUES];
 } gpu_point;
 
-/* Real values have no `im`. Give a transform's or a reduction's value before what needs it. */
-void gpu_point_give(gpu_point *point, int step, ir_complex value);
-ir_complex gpu_point_value(gpu_point *point, int step);
+static inline ir_value gpu_point_has(const gpu_point *point, int element)
+{
+    ir_value exists = point->exists ? point->exists : ir_int(point->writer->builder, IR_BOOL, true);
+    return element > 0 && point->live ? ir_and(exists, ir_gt_k(point->live, element)) : exists;
+}
 
-/* Emits every store but those of reductions, or just those. */
+/* `element` is in the run. Real values have no `im`. */
+void gpu_point_give(gpu_point *point, int step, int element, ir_complex value);
+ir_complex gpu_point_value(gpu_point *point, int step, int element);
+
+/* Emits the loads that a step needs and no more, so that they can be started early. */
+void gpu_point_load(gpu_point *point, int step);
+
+/* Emits every held store but those of final reductions, or just those. */
 void gpu_point_store(gpu_point *point);
 void gpu_point_store_results(gpu_point *point);
+
+/* The element's index in the whole value, row-major over the dimensions that the step works along.
+ * It is an IR_I32 if that holds every index. */
+ir_value gpu_point_place(const gpu_point *point, int step, int element);
+ir_type gpu_place_type(const gpu_steps *steps, const gpu_step *step);
+
+/* Where an element of an added array is, in elements from its buffer's origin. */
+ir_value gpu_point_offset(const gpu_point *point, const gpu_step *array, int element);
 
 #endif

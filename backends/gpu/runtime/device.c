@@ -55,6 +55,7 @@ epi_status gpu_device_init(gpu_device *device, const epi_context_options *option
     gpu_caps *caps = &device->caps;
     caps->max_group_size = (int)min_i64(caps->max_group_size, GPU_MAX_GROUP_SIZE);
     caps->max_buffers = (int)min_i64(caps->max_buffers, GPU_MAX_BUFFERS);
+    caps->limits_loops = caps->runs_on_cpu && caps->dialect == GPU_GLSL;
     TRY(lower_caps(caps, options));
     if (options->shared_bytes || options->binding_bytes || options->grid_limit ||
         options->subgroup_size)

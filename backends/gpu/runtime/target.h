@@ -21,6 +21,7 @@ typedef struct gpu_caps {
     bool has_8bit_storage, has_16bit_storage;
     bool has_addresses; /* a buffer passed by address escapes binding_bytes */
     bool runs_on_cpu;   /* a group's threads take turns, or SIMD lanes, on one core */
+    bool limits_loops;  /* as lavapipe does: a thread has only 65535 iterations in all */
     int compute_units;
     int subgroup_size;
     int max_group_size;
@@ -151,6 +152,7 @@ void gpu_plan_destroy(void *plan);
 epi_status gpu_signal_scratch(void *device, const epi_signal_call *call, int64_t *bytes);
 epi_status gpu_signal_prepare(void *device, const epi_signal_call *call);
 epi_status gpu_signal(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
+int64_t gpu_state_bytes(const void *plan);
 void gpu_launches(const void *plan, epi_launch_lister *list, void *user);
 void gpu_schedule(const void *plan, epi_schedule *chosen);
 const int32_t *gpu_choices(void *device, epi_parameter parameter);

@@ -111,7 +111,7 @@ double_word double_word_constant(ir_value model, double high, double low)
 }
 
 /* Knuth's sum, which is exact whichever is larger. */
-static double_word exact_sum(ir_value a, ir_value b)
+double_word exact_sum(ir_value a, ir_value b)
 {
     ir_value sum = ir_add(a, b), from_b = ir_sub(sum, a), from_a = ir_sub(sum, from_b);
     return (double_word){sum, ir_add(ir_sub(a, from_a), ir_sub(b, from_b))};

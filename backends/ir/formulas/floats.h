@@ -64,6 +64,7 @@ typedef struct double_word {
 
 double_word double_word_of(ir_value a);
 double_word double_word_constant(ir_value model, double high, double low);
+double_word exact_sum(ir_value a, ir_value b);
 double_word double_word_add(double_word a, double_word b);
 double_word double_word_mul(double_word a, double_word b);
 double_word double_word_div(ir_value a, double_word b);

@@ -108,12 +108,12 @@ void fft_fill_parameters(const fft_axis_pass *pass, const fft_launch *launch, in
 
 static void emit_turns(fft_kernel *kernel)
 {
-    const fft_partials *partials = &kernel->schedule->partials;
-    kernel->turn_end = partials->dimension == 0
+    const fft_ending *ending = &kernel->schedule->ending;
+    kernel->turn_end = ending->dimension == 0
                            ? ir_parameter(kernel->ir, IR_U32, FFT_WORD_ROWS)
-                           : fft_unsigned(kernel, kernel->pass->spec.lines[partials->dimension]);
+                           : fft_unsigned(kernel, kernel->pass->spec.lines[ending->dimension]);
     kernel->turn = ir_loop(fft_unsigned(kernel, 0), kernel->turn_end,
-                           fft_unsigned(kernel, partials->shape[partials->dimension]));
+                           fft_unsigned(kernel, ending->turn_length));
     fft_emit_tile(kernel);
     fft_emit_barrier(kernel);
     ir_end(kernel->ir);

@@ -12,14 +12,13 @@
 #define EPICYCLE_GPU_FFT_EMIT_KERNEL_H
 
 #include "gpu/fft/plan/schedule.h"
+#include "gpu/runtime/grid.h"
 #include "ir/traffic.h"
 
 /* The words of a launch's parameters. */
 enum {
-    FFT_WORD_LINES,       /* numbered by the launch's digits */
-    FFT_WORD_ROWS,        /* of the chunk */
-    FFT_WORD_FIRST_GROUP, /* a grid that is too small is launched again for the rest */
-    FFT_WORD_GRID_WIDTH,
+    FFT_WORD_LINES = GPU_GRID_WORDS, /* numbered by the launch's digits */
+    FFT_WORD_ROWS,                   /* of the chunk */
     FFT_WORD_ALIGNED, /* bit `side`: that array's origin is a multiple of a complex element */
     FFT_WORD_SCALE,   /* two words, as is the next */
     FFT_WORD_PAIR_SCALE = FFT_WORD_SCALE + 2,
@@ -30,8 +29,8 @@ enum {
 void fft_fill_parameters(const fft_axis_pass *pass, const fft_launch *launch, int64_t rows,
                          uint32_t *words);
 
-/* The caller frees source->text. Buffers are the source's, the target's, the tables, the partial
- * results and the steps'. `traffic`, which may be NULL, is that of a whole chunk of aligned data.
+/* The caller frees source->text. Buffers are the source's, the target's, the tables and the steps'.
+ * `traffic`, which may be NULL, is that of a whole chunk of aligned data.
  */
 epi_status fft_generate(const fft_schedule *schedule, const fft_axis_pass *pass,
                         const fft_launch *launch, gpu_source *source, ir_traffic *traffic);
@@ -53,7 +52,8 @@ typedef struct fft_kernel {
     ir_buffer tables;
     ir_shared shared;
     gpu_step_writer steps;
-    ir_buffer partials;
+    ir_shared kept;             /* the lines of a matrix's operand */
+    const struct fft_lane *own; /* while threads total their own lines; else NULL */
     ir_value turn, turn_end; /* of a launch that accumulates: the turn's first index, and the end */
     bool aligned[FFT_SIDES]; /* in the branch that is being emitted */
     fft_texels *texels;      /* while a tile's bundles are written; else NULL */
@@ -64,7 +64,15 @@ typedef struct fft_line {
     ir_value in_tile;
     ir_value offset[FFT_SIDES], index[FFT_SIDES], twiddle;
     ir_value at[EPI_MAX_DIMS]; /* its index in each dimension of the batch; NULL is 0 */
+    ir_value part;             /* its number among the lines that share those indices */
 } fft_line;
+
+/* A thread as one of those that total a line. */
+typedef struct fft_lane {
+    fft_line line;
+    ir_value number;
+    gpu_running_total total;
+} fft_lane;
 
 /* An index, and bounds on it that spare guards. */
 typedef struct fft_index {
@@ -101,7 +109,8 @@ typedef struct fft_item {
 } fft_item;
 
 /* Shares `count` items of each of the tile's first `lines` lines among the threads; neighbours take
- * neighbouring lines if `across`. What is emitted until fft_end_items is done for each. */
+ * neighbouring lines if `across`. What is emitted until fft_end_items is done for each. A
+ * thread that has its own line takes only items of that. */
 fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool across);
 void fft_end_items(const fft_kernel *kernel, const fft_item *item);
 
@@ -239,6 +248,14 @@ bool fft_steps_move_pairs(const fft_kernel *kernel, fft_side side);
 ir_complex fft_load_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index);
 void fft_store_through_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,
                              ir_complex value);
+
+/* Emits `write`, which writes the tile's results, so that each line's reductions are totalled. */
+typedef void fft_writing(fft_kernel *kernel);
+void fft_emit_line_totals(fft_kernel *kernel, fft_writing *write);
+
+/* The first comes before the tile's results are written, and the second after. */
+void fft_declare_kept_lines(fft_kernel *kernel);
+void fft_emit_matrix(const fft_kernel *kernel);
 
 /* What the steps between an FFT_PAIR's transforms make of an element of the spectrum. */
 ir_complex fft_apply_steps(const fft_kernel *kernel, const fft_line *line, ir_value index,

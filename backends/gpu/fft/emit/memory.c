@@ -24,7 +24,6 @@ void fft_declare_buffers(fft_kernel *kernel)
     if (bytes)
         kernel->tables =
             ir_new_buffer(kernel->ir, IR_UNCHANGING | IR_TABLE | address_flag(kernel, bytes));
-    if (kernel->launch->accumulates) kernel->partials = ir_new_buffer(kernel->ir, 0);
     if (fft_has_steps(kernel->launch))
         kernel->steps = gpu_steps_open(&kernel->launch->steps, kernel->ir, FFT_WORD_STEPS);
 }

@@ -270,22 +270,10 @@ static void emit_stages(fft_kernel *kernel)
         emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
 }
 
-void fft_emit_tile(fft_kernel *kernel)
+static void emit_staged_writes(fft_kernel *kernel)
 {
-    const fft_tile *tile = kernel->tile;
-    int width = tile->in_lanes ? 1 : 2;
-    if (tile->shared_elements)
-        kernel->shared =
-            ir_new_shared(kernel->ir, stage_type(kernel), width, tile->shared_elements * 2 / width);
-    if (tile->staged[FFT_SOURCE]) {
-        for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
-            emit_copy(kernel, FFT_SOURCE);
-        fft_emit_barrier(kernel);
-    }
-    emit_stages(kernel);
-    if (!tile->staged[FFT_TARGET]) return;
     fft_texels texels;
-    kernel->texels = tile->bundle ? &texels : NULL;
+    kernel->texels = kernel->tile->bundle ? &texels : NULL;
     for (int turn = 0; fft_each_alignment(kernel, FFT_TARGET, turn); turn++) {
         if (kernel->launch->outer[FFT_TARGET] &&
             fft_is_packed(kernel->pass, FFT_TARGET, FFT_FROM_REAL))
@@ -294,4 +282,25 @@ void fft_emit_tile(fft_kernel *kernel)
             emit_copy(kernel, FFT_TARGET);
     }
     kernel->texels = NULL;
+}
+
+void fft_emit_tile(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    int width = tile->in_lanes ? 1 : 2;
+    if (tile->shared_elements)
+        kernel->shared =
+            ir_new_shared(kernel->ir, stage_type(kernel), width, tile->shared_elements * 2 / width);
+    if (kernel->launch->keeps_lines) fft_declare_kept_lines(kernel);
+    if (tile->staged[FFT_SOURCE]) {
+        for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++)
+            emit_copy(kernel, FFT_SOURCE);
+        fft_emit_barrier(kernel);
+    }
+    emit_stages(kernel);
+    if (kernel->launch->line_lanes)
+        fft_emit_line_totals(kernel, emit_staged_writes);
+    else if (tile->staged[FFT_TARGET])
+        emit_staged_writes(kernel);
+    if (kernel->launch->keeps_lines) fft_emit_matrix(kernel);
 }

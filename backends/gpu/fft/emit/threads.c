@@ -22,6 +22,13 @@ static ir_value count_up(fft_item *item, ir_value first, int step, int end)
 fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool across)
 {
     fft_item item = {0};
+    if (kernel->own) {
+        ir_value index =
+            count_up(&item, kernel->own->number, fft_line_lanes(kernel->launch), count);
+        item.line = kernel->own->line;
+        item.index = (fft_index){index, 0, count - 1};
+        return item;
+    }
     int threads = kernel->tile->group_size;
     across |= kernel->tile->in_lanes;
     if (kernel->texels) lines /= kernel->tile->bundle;
@@ -54,11 +61,7 @@ void fft_end_items(const fft_kernel *kernel, const fft_item *item)
 
 static ir_value first_line(const fft_kernel *kernel)
 {
-    ir_builder *ir = kernel->ir;
-    ir_value row = ir_mul(ir_group_id(ir, 1), ir_parameter(ir, IR_U32, FFT_WORD_GRID_WIDTH));
-    ir_value group =
-        ir_add(ir_add(ir_group_id(ir, 0), row), ir_parameter(ir, IR_U32, FFT_WORD_FIRST_GROUP));
-    return ir_mul_k(group, fft_numbered_lines(kernel->tile));
+    return ir_mul_k(gpu_group_number(kernel->ir), fft_numbered_lines(kernel->tile));
 }
 
 static ir_value past_first_line(const fft_kernel *kernel, ir_value in_tile)
@@ -86,7 +89,7 @@ void fft_keep_live_lines(const fft_kernel *kernel, fft_item *item)
         item->open_blocks++;
     }
     if (kernel->launch->accumulates) {
-        ir_if(ir_lt(item->line.at[kernel->schedule->partials.dimension], kernel->turn_end));
+        ir_if(ir_lt(item->line.at[kernel->schedule->ending.dimension], kernel->turn_end));
         item->open_blocks++;
     }
 }
@@ -119,7 +122,7 @@ static fft_line locate_line(const fft_kernel *kernel, ir_value in_tile, bool rep
         late = zero;
     }
     if (repeats) rest = ir_min(rest, ir_sub_k(ir_parameter(kernel->ir, IR_U32, FFT_WORD_LINES), 1));
-    fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero};
+    fft_line line = {in_tile, .index = {zero, zero}, .twiddle = zero, .part = zero};
     for (int side = 0; side < FFT_SIDES; side++)
         line.offset[side] = ir_int(kernel->ir, offset_type(kernel, side), 0);
 
@@ -134,10 +137,12 @@ static fft_line locate_line(const fft_kernel *kernel, ir_value in_tile, bool rep
             rest = ir_div(rest, count);
         }
         if (i == 0) value = ir_add(value, late);
+        if (digit->dimension == kernel->pass->spec.axis)
+            line.part = ir_add(ir_mul_k(line.part, digit->count), value);
         if (kernel->tile->paired && digit->dimension == kernel->pass->spec.axis)
             value = paired_line(kernel, value, in_tile);
 
-        if (launch->accumulates && digit->dimension == kernel->schedule->partials.dimension)
+        if (launch->accumulates && digit->dimension == kernel->schedule->ending.dimension)
             value = ir_add(value, kernel->turn);
         line.at[digit->dimension] = value;
         line.twiddle = ir_add(line.twiddle, ir_mul_k(value, digit->twiddle));

@@ -346,15 +346,34 @@ static epi_status join_inverse(fft_schedule *schedule)
     return EPI_OK;
 }
 
+/* A lone transform that may compute in f16 is planned as if it had that type. A pair stays in f32,
+ * since the steps between its transforms can give the spectrum any range. */
+static void split_transform(const fft_schedule *schedule, axis_passes *passes)
+{
+    epi_problem problem = *schedule->problem;
+    int number = schedule->transform[FFT_SOURCE];
+    epi_step result = *problem.steps[number], operand = *problem.steps[result.operand[0]];
+    const epi_step *steps[EPI_MAX_STAGE_STEPS];
+    if (result.may_use_f16 && schedule->caps.has_f16 && !problem.is_plain &&
+        epi_type_scalar(result.type) == EPI_F32 && number == schedule->transform[FFT_TARGET]) {
+        result.type = EPI_F16 | (result.type & EPI_COMPLEX_BIT);
+        operand.type = EPI_F16 | (operand.type & EPI_COMPLEX_BIT);
+        steps[number] = &result;
+        steps[result.operand[0]] = &operand;
+        problem.steps = steps;
+    }
+    split_axes(&problem, number, passes);
+}
+
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule)
 {
     static const epi_schedule no_pins;
     *schedule =
         (fft_schedule){problem, problem->schedule ? problem->schedule : &no_pins, .caps = *caps};
-    TRY(fft_find_transforms(schedule));
+    TRY(fft_read_problem(schedule));
 
     axis_passes passes;
-    split_axes(problem, schedule->transform[FFT_SOURCE], &passes);
+    split_transform(schedule, &passes);
     if (!problem->is_plain)
         passes.pass[0].source.slot = passes.pass[passes.count - 1].target.slot = STEPS_SLOT;
     schedule->axis_pass_count = passes.count;
@@ -365,12 +384,8 @@ epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedu
     }
     if (schedule->transform[FFT_SOURCE] != schedule->transform[FFT_TARGET])
         TRY(join_inverse(schedule));
-    TRY(fft_plan_partials(schedule));
+    TRY(fft_plan_ending(schedule));
     for (int i = 0; i < passes.count; i++)
         TRY(plan_axis_pass(schedule, &schedule->pass[i], passes.scratch_bytes));
-    if (schedule->partials.count) {
-        schedule->partials.offset = round_up(schedule->scratch_bytes, 256);
-        schedule->scratch_bytes = schedule->partials.offset + schedule->partials.bytes;
-    }
     return EPI_OK;
 }

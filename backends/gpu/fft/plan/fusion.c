@@ -1,4 +1,4 @@
-/* Plans how the steps of a pipeline's stage ride on its transforms' first and last launches. */
+/* Plans how a stage's other steps are fused into its transforms' first and last launches. */
 #include "gpu/fft/emit/kernel.h"
 
 #include <inttypes.h>
@@ -6,8 +6,31 @@
 
 #define MOST_TURNS 32       /* a sum's error grows with the terms that it takes in a row */
 #define POINTS_A_UNIT 16384 /* keep one compute unit busy */
+#define MOST_LANES 256      /* of a group, that merge their totals in shared memory */
+#define LEAST_LANE_TERMS 4
 
-epi_status fft_find_transforms(fft_schedule *schedule)
+/* ---- The stage's form ---- */
+
+static epi_status check_step(fft_schedule *schedule, int number)
+{
+    const gpu_steps *steps = &schedule->steps;
+    const gpu_step *step = &steps->step[number];
+    fft_ending *ending = &schedule->ending;
+    if (step->step.kind == EPI_STEP_TRANSFORM || gpu_is_pointwise(steps, number) ||
+        gpu_is_final_reduction(steps, number))
+        return EPI_OK;
+    if (number < schedule->transform[FFT_SOURCE] && gpu_is_inline_link(steps, number))
+        return EPI_OK;
+    if (number > schedule->transform[FFT_TARGET] && step->step.kind == EPI_STEP_MATRIX &&
+        !ending->matrix && !ending->reducers.count) {
+        ending->matrix = number;
+        return EPI_OK;
+    }
+    return FAIL(EPI_ERROR_UNSUPPORTED, "step %d, of kind %d, is not fused with a transform there",
+                number, step->step.kind);
+}
+
+epi_status fft_read_problem(fft_schedule *schedule)
 {
     const epi_problem *problem = schedule->problem;
     for (int i = 0; i < problem->step_count; i++) {
@@ -19,92 +42,159 @@ epi_status fft_find_transforms(fft_schedule *schedule)
         for (int d = 0; d < step->rank; d++)
             schedule->box.count[d] = max_i64(schedule->box.count[d], step->shape[d]);
     }
+    if (problem->is_plain) return EPI_OK;
+    TRY(gpu_steps_init(&schedule->steps, &schedule->memory, problem));
+    TRY(gpu_reducers_add_final(&schedule->ending.reducers, &schedule->steps,
+                               &schedule->ending.along));
+    for (int i = 0; i < problem->step_count; i++) TRY(check_step(schedule, i));
     return EPI_OK;
 }
 
-/* The longest dimension, the last launch's axis apart, that every reduction covers; else -1. */
-static int shared_dimension(const fft_schedule *schedule, const epi_step *value)
+/* ---- What follows the last transform ---- */
+
+static const epi_step *last_transform(const fft_schedule *schedule)
 {
-    const fft_partials *partials = &schedule->partials;
-    int axis = schedule->pass[schedule->axis_pass_count - 1].spec.axis, best = -1;
+    return schedule->problem->steps[schedule->transform[FFT_TARGET]];
+}
+
+/* Groups take turns along the longest dimension that is reduced, for as long as there are enough
+ * groups left to occupy the device. */
+static epi_status plan_turns(fft_schedule *schedule)
+{
+    fft_ending *ending = &schedule->ending;
+    const epi_step *value = last_transform(schedule);
+    if (!ending->along)
+        return FAIL(EPI_ERROR_UNSUPPORTED, "a reduction of one term is not fused with a transform");
+    int64_t elements = 1;
+    ending->dimension = __builtin_ctz(ending->along);
     for (int d = 0; d < value->rank; d++) {
-        bool shared = d != axis && value->shape[d] > (best < 0 ? 1 : value->shape[best]);
-        for (int i = 0; i < partials->count; i++)
-            shared &= schedule->problem->steps[partials->step[i]]->shape[d] == 1;
-        if (shared) best = d;
+        elements *= value->shape[d];
+        if (ending->along >> d & 1 && value->shape[d] > value->shape[ending->dimension])
+            ending->dimension = d;
     }
-    return best;
-}
-
-static epi_status describe_rest(fft_schedule *schedule)
-{
-    fft_partials *partials = &schedule->partials;
-    struct {
-        epi_access access[FFT_MAX_REDUCTIONS][2];
-        epi_step step[FFT_MAX_REDUCTIONS][3];
-        const epi_step *list[3 * FFT_MAX_REDUCTIONS];
-    } *rest = arena_alloc(&schedule->memory, sizeof *rest);
-    if (!rest) return EPI_ERROR_MEMORY;
-
-    for (int i = 0; i < partials->count; i++) {
-        const epi_step *const *given = schedule->problem->steps + partials->step[i];
-        epi_access *access = rest->access[i];
-        epi_step *step = rest->step[i];
-        access[0] = (epi_access){2 * i, -1, .stored = given[0]->type};
-        memcpy(access[0].stride, partials->stride, sizeof partials->stride);
-        memcpy(access[0].extent, partials->shape, sizeof partials->shape);
-        access[1] = *given[1]->access;
-        access[1].slot = 2 * i + 1;
-
-        step[0] = (epi_step){EPI_STEP_LOAD, given[0]->type, given[0]->rank, .access = &access[0]};
-        memcpy(step[0].shape, partials->shape, sizeof partials->shape);
-        for (int j = 1; j < 3; j++) {
-            step[j] = *given[j - 1];
-            step[j].operand[0] = 3 * i + j - 1;
-        }
-        step[2].access = &access[1];
-        for (int j = 0; j < 3; j++) rest->list[3 * i + j] = &step[j];
-    }
-    partials->rest = (epi_problem){sizeof(epi_problem), 3 * partials->count, .steps = rest->list};
+    int64_t length = value->shape[ending->dimension];
+    int64_t turns = elements / (POINTS_A_UNIT * (int64_t)schedule->caps.compute_units);
+    ending->turn_length =
+        divide_up(length, max_i64(min_i64(min_i64(turns, MOST_TURNS), length / 2), 1));
     return EPI_OK;
 }
 
-epi_status fft_plan_partials(fft_schedule *schedule)
+static int64_t kept_line_bytes(const fft_schedule *schedule)
 {
-    const epi_problem *problem = schedule->problem;
-    fft_partials *partials = &schedule->partials;
-    for (int i = 0; i < problem->step_count; i++) {
-        if (problem->steps[i]->kind != EPI_STEP_REDUCE) continue;
-        if (partials->count == FFT_MAX_REDUCTIONS)
-            return FAIL(EPI_ERROR_UNSUPPORTED, "too many reductions to fuse with a transform");
-        partials->step[partials->count++] = i;
-    }
-    if (partials->count == 0) return EPI_OK;
+    const gpu_step *matrix = &schedule->steps.step[schedule->ending.matrix];
+    epi_type type = gpu_operand(&schedule->steps, matrix, 0)->step.type;
+    return fft_kept_pitch(schedule) * epi_type_size(type);
+}
 
-    const epi_step *value = problem->steps[schedule->transform[FFT_TARGET]];
-    partials->dimension = shared_dimension(schedule, value);
-    if (partials->dimension < 0)
-        return FAIL(EPI_ERROR_UNSUPPORTED, "reductions are fused with a transform only where they "
-                                           "share a dimension that runs across its lines");
-    int64_t elements = 1, length = value->shape[partials->dimension];
-    for (int d = 0; d < value->rank; d++) elements *= value->shape[d];
-    int64_t turns = elements / (POINTS_A_UNIT * (int64_t)schedule->caps.compute_units);
-    turns = max_i64(min_i64(min_i64(turns, MOST_TURNS), length / 2), 1);
+/* It leaves the tiles less shared memory, by what the ending needs. */
+epi_status fft_plan_ending(fft_schedule *schedule)
+{
+    fft_ending *ending = &schedule->ending;
+    const fft_axis_pass *pass = &schedule->pass[schedule->axis_pass_count - 1];
+    int64_t room = schedule->caps.shared_bytes;
+    if (ending->matrix) {
+        if (schedule->steps.step[ending->matrix].step.axis != pass->spec.axis)
+            return FAIL(EPI_ERROR_UNSUPPORTED, "a matrix is fused only along its transform's axis");
+        double line = (double)pass->length * 2 * fft_scalar_bytes(pass->spec.precision);
+        schedule->caps.shared_bytes =
+            (int64_t)((double)(room - 32) * line / (line + (double)kept_line_bytes(schedule)));
+    } else if (ending->along >> pass->spec.axis & 1) {
+        schedule->caps.shared_bytes -=
+            min_i64(gpu_shared_totals_bytes(&ending->reducers, MOST_LANES), room / 4);
+    } else if (ending->reducers.count) {
+        TRY(plan_turns(schedule));
+    }
+    ending->shared_bytes = room;
+    return EPI_OK;
+}
 
-    elements = 1;
-    for (int d = value->rank - 1; d >= 0; d--) {
-        partials->shape[d] = d == partials->dimension ? divide_up(length, turns) : value->shape[d];
-        partials->stride[d] = elements;
-        elements *= partials->shape[d];
+/* ---- Launches ---- */
+
+/* The launch's groups take turns at the rest of the dimension. */
+static void shorten_digit(const fft_ending *ending, const fft_axis_pass *pass, fft_launch *launch)
+{
+    for (fft_digit *digit = launch->digit; digit < launch->digit + launch->digit_count; digit++) {
+        if (digit->dimension != ending->dimension) continue;
+        digit->count = ending->turn_length;
+        digit->per_row = 0;
     }
-    for (int i = 0; i < partials->count; i++) {
-        partials->start[i] = partials->bytes;
-        partials->bytes +=
-            round_up(elements * epi_type_size(problem->steps[partials->step[i]]->type), 256);
+    launch->accumulates = true;
+    launch->tile.turns = (int)divide_up(pass->spec.lines[ending->dimension], ending->turn_length);
+}
+
+/* Of the inline links in steps `first` to `end`, for each of a line's points. */
+static int64_t link_iterations(const fft_schedule *schedule, const fft_axis_pass *pass, int first,
+                               int end)
+{
+    int64_t elements = schedule->steps.step[end - 1].step.shape[pass->spec.axis];
+    int64_t iterations = gpu_steps_iterations(&schedule->steps, first, end) - 1;
+    return divide_up(2 * iterations * elements, pass->length); /* some are read twice */
+}
+
+void fft_request_fusion(const fft_schedule *schedule, const fft_axis_pass *pass, fft_launch *launch)
+{
+    const fft_ending *ending = &schedule->ending;
+    fft_tile *tile = &launch->tile;
+    if (launch->array[FFT_SOURCE]->slot == STEPS_SLOT) {
+        tile->link_iterations = link_iterations(schedule, pass, 0, schedule->transform[FFT_SOURCE]);
+        /* A butterfly would have the links' loops once for each of its points. */
+        tile->staged[FFT_SOURCE] |= tile->link_iterations > 0;
     }
-    if (partials->bytes > min_i64(schedule->caps.binding_bytes, INT32_MAX))
-        return FAIL(EPI_ERROR_UNSUPPORTED, "the partial results of reductions pass one binding");
-    return describe_rest(schedule);
+    if (launch->array[FFT_TARGET]->slot != STEPS_SLOT) return;
+    if (ending->matrix) {
+        launch->keeps_lines = true;
+        tile->link_iterations +=
+            link_iterations(schedule, pass, ending->matrix, ending->matrix + 1);
+    } else if (ending->turn_length) {
+        shorten_digit(ending, pass, launch);
+    } else if (ending->reducers.count) {
+        launch->line_lanes = 1;
+        tile->staged[FFT_TARGET] = true;
+    }
+}
+
+int64_t fft_shared_bytes(const fft_schedule *schedule, const fft_launch *launch)
+{
+    const fft_tile *tile = &launch->tile;
+    int64_t bytes = round_up(tile->shared_elements * 2 * fft_scalar_bytes(tile->arithmetic), 16);
+    if (launch->keeps_lines) bytes += round_up(tile->lines * kept_line_bytes(schedule), 16);
+    if (fft_line_lanes(launch) > 1)
+        bytes += gpu_shared_totals_bytes(&schedule->ending.reducers,
+                                         fft_line_lanes(launch) * fft_numbered_lines(tile));
+    return bytes;
+}
+
+static void choose_line_lanes(const fft_schedule *schedule, fft_launch *launch)
+{
+    const fft_tile *tile = &launch->tile;
+    int most =
+        (int)min_i64(tile->group_size / fft_numbered_lines(tile), tile->length / LEAST_LANE_TERMS);
+    while (2 * launch->line_lanes <= most) launch->line_lanes *= 2;
+    while (launch->line_lanes > 1 &&
+           fft_shared_bytes(schedule, launch) > schedule->ending.shared_bytes)
+        launch->line_lanes /= 2;
+}
+
+/* Gives the launch an array for its totals, unless they are the results already. */
+static void add_partials(fft_schedule *schedule, const fft_axis_pass *pass, fft_launch *launch)
+{
+    fft_ending *ending = &schedule->ending;
+    int64_t shape[EPI_MAX_DIMS];
+    memcpy(shape, last_transform(schedule)->shape, sizeof shape);
+    if (launch->accumulates) {
+        shape[ending->dimension] = ending->turn_length;
+    } else {
+        if (pass->factor_count == 1 && ending->along == 1u << pass->spec.axis) return;
+        shape[pass->spec.axis] = 1;
+        for (const fft_digit *digit = launch->digit; digit < launch->digit + launch->digit_count;
+             digit++)
+            if (digit->dimension == pass->spec.axis) shape[pass->spec.axis] *= digit->count;
+    }
+    gpu_steps *steps = &launch->steps;
+    for (int i = 0; i < steps->count; i++) steps->step[i].is_held &= !steps->step[i].is_result;
+    ending->partials = gpu_steps_add_array(steps, SCRATCH_SLOT, ending->reducers.record_bytes);
+    ending->partials->whole = ~1u;
+    ending->partial_bytes = gpu_step_pack(ending->partials, shape, 0);
 }
 
 /* An element of a real transform's sequence is two samples, which one access can move. */
@@ -113,35 +203,50 @@ static void pair_samples(const fft_schedule *schedule, const fft_axis_pass *pass
 {
     if (launch->array[side]->slot != STEPS_SLOT || launch->tile.vector_width == 1 ||
         pass->kind[side] != (side == FFT_SOURCE ? EPI_R2C : EPI_C2R) || pass->period % 2 ||
-        pass->spec.axis != pass->spec.rank - 1 || (side == FFT_TARGET && launch->accumulates))
+        pass->spec.axis != pass->spec.rank - 1 || (side == FFT_TARGET && launch->keeps_lines))
         return;
     launch->step_run[side] = 2;
     fft_segment segment = fft_side_steps(schedule, side);
-    for (int i = segment.first; i < segment.end; i++) launch->steps.step[i].run = 2;
+    for (int i = segment.first; i < segment.end; i++)
+        if (!launch->steps.step[i].is_result) launch->steps.step[i].run = 2;
+}
+
+static epi_status check_limits(const fft_schedule *schedule, const fft_axis_pass *pass,
+                               const fft_launch *launch)
+{
+    const gpu_caps *caps = &schedule->caps;
+    const gpu_steps *steps = &launch->steps;
+    int buffers = steps->buffer_count + (launch->tables.size > 0);
+    for (int side = 0; side < FFT_SIDES; side++) buffers += launch->array[side]->slot != STEPS_SLOT;
+    if (buffers > caps->max_buffers || FFT_WORD_STEPS + steps->word_count > GPU_MAX_PARAMETERS)
+        return FAIL(EPI_ERROR_UNSUPPORTED, "the steps have more operands than one kernel takes");
+    gpu_box boxes[GPU_BOXES] = {schedule->box, schedule->box};
+    if (!caps->has_addresses && gpu_steps_span(steps, boxes) > caps->binding_bytes)
+        return FAIL(EPI_ERROR_UNSUPPORTED,
+                    "an operand of the steps spans more than the %" PRId64 " bytes of a binding",
+                    caps->binding_bytes);
+    if (launch->keeps_lines && pass->factor_count > 1)
+        return FAIL(EPI_ERROR_UNSUPPORTED,
+                    "a matrix is fused only with a transform that fits in shared memory");
+    const fft_tile *tile = &launch->tile;
+    double iterations = (double)fft_tile_iterations(tile) / tile->group_size;
+    if (launch->line_lanes) iterations += (double)tile->length / launch->line_lanes;
+    return tile->link_iterations || launch->line_lanes ? gpu_check_iterations(caps, iterations)
+                                                       : EPI_OK;
 }
 
 epi_status fft_attach_steps(fft_schedule *schedule, const fft_axis_pass *pass, fft_launch *launch)
 {
-    const gpu_caps *caps = &schedule->caps;
-    const epi_problem *problem = schedule->problem;
     bool reads = launch->array[FFT_SOURCE]->slot == STEPS_SLOT;
     bool writes = launch->array[FFT_TARGET]->slot == STEPS_SLOT;
     gpu_steps *steps = &launch->steps;
-    TRY(gpu_steps_init(steps, &schedule->memory, problem,
-                       reads ? 0 : schedule->transform[FFT_TARGET],
-                       writes ? problem->step_count : schedule->transform[FFT_SOURCE]));
+    TRY(gpu_steps_copy(steps, &schedule->memory, &schedule->steps));
+    gpu_steps_hold(steps, reads ? 0 : schedule->transform[FFT_TARGET],
+                   writes ? steps->count : schedule->transform[FFT_SOURCE]);
     steps->loads_are_apart = true;
     for (int side = 0; side < FFT_SIDES; side++) pair_samples(schedule, pass, launch, side);
-    gpu_steps_lay_out(steps, caps, schedule->box.count);
-
-    int buffers =
-        steps->buffer_count + !reads + !writes + (launch->tables.size > 0) + launch->accumulates;
-    if (buffers > caps->max_buffers || FFT_WORD_STEPS + steps->word_count > GPU_MAX_PARAMETERS)
-        return FAIL(EPI_ERROR_UNSUPPORTED, "the steps have more operands than one kernel takes");
-    if ((steps->wide && !caps->has_i64) ||
-        (!caps->has_addresses && gpu_steps_span(steps, schedule->box.count) > caps->binding_bytes))
-        return FAIL(EPI_ERROR_UNSUPPORTED,
-                    "an operand of the steps spans more than the %" PRId64 " bytes of a binding",
-                    caps->binding_bytes);
-    return EPI_OK;
+    if (launch->line_lanes) choose_line_lanes(schedule, launch);
+    if (launch->line_lanes || launch->accumulates) add_partials(schedule, pass, launch);
+    gpu_steps_lay_out(steps, &schedule->caps, (gpu_box[]){schedule->box, schedule->box});
+    return check_limits(schedule, pass, launch);
 }

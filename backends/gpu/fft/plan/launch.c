@@ -158,20 +158,6 @@ static void share_scale(fft_axis_pass *pass)
     }
 }
 
-/* The launch's groups take turns at the rest of this dimension. */
-static void shorten_digit(const fft_partials *partials, const fft_axis_pass *pass,
-                          fft_launch *launch)
-{
-    for (fft_digit *digit = launch->digit; digit < launch->digit + launch->digit_count; digit++) {
-        if (digit->dimension != partials->dimension) continue;
-        digit->count = partials->shape[partials->dimension];
-        digit->per_row = 0;
-    }
-    launch->accumulates = true;
-    launch->tile.turns =
-        (int)divide_up(pass->spec.lines[partials->dimension], partials->shape[partials->dimension]);
-}
-
 static void plan_launch(const fft_schedule *schedule, const fft_axis_pass *pass, int number)
 {
     const gpu_caps *caps = &schedule->caps;
@@ -203,8 +189,7 @@ static void plan_launch(const fft_schedule *schedule, const fft_axis_pass *pass,
     merge_digits(pass, launch);
     int bundle = fft_bundle(launch->array[FFT_TARGET]);
     if (bundle > 1) bundle_lines(pass, launch);
-    if (schedule->partials.count && launch->array[FFT_TARGET]->slot == STEPS_SLOT)
-        shorten_digit(&schedule->partials, pass, launch);
+    fft_request_fusion(schedule, pass, launch);
     if (launch->outer[FFT_TARGET] && fft_is_packed(pass, FFT_TARGET, FFT_FROM_REAL)) {
         tile->staged[FFT_TARGET] = true;
         if (last_factor > 0) pair_lines(pass, launch);

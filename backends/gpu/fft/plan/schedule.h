@@ -7,7 +7,7 @@
 #define EPICYCLE_GPU_FFT_PLAN_SCHEDULE_H
 
 #include "common/axes.h"
-#include "gpu/ops/steps.h"
+#include "gpu/ops/totals.h"
 
 #define FFT_MAX_RADIX 32 /* each prime below it has a butterfly of its own */
 #define FFT_MAX_STAGES 18
@@ -39,6 +39,7 @@ typedef struct fft_tile {
     bool paired;            /* the second half of the lines are the mirrors of the first */
     int bundle; /* 2 or 4: so many neighbouring lines are written to one texel; else 0 */
     int turns;  /* that a group takes at its work: more than 1 where it accumulates */
+    int64_t link_iterations; /* of the steps' own loops, for each point */
 
     /* What is chosen. */
     int points; /* of the DFT that the stages compute */
@@ -63,6 +64,14 @@ typedef struct fft_tile {
 /* Sets a tile's method and points for its length. False if `lines` of them do not fit. */
 bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines);
 void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile);
+
+/* At least the loop iterations of all a group's threads. Each stage may come twice, with half as
+ * many butterflies as points, and each end is a copy. */
+static inline int64_t fft_tile_iterations(const fft_tile *tile)
+{
+    return (int64_t)tile->lines * tile->points * tile->turns *
+           (tile->stage_count + 2 + tile->link_iterations);
+}
 
 /* ---- Tables ---- */
 
@@ -129,7 +138,11 @@ typedef struct fft_launch {
     fft_tables tables;
     gpu_steps steps;         /* those that ride on it, if either array stands for steps */
     int step_run[FFT_SIDES]; /* 2 where they take a real signal's samples in pairs; else 0 */
-    bool accumulates;        /* the schedule's partial results */
+
+    /* At most one of these is set, as fft_ending describes. */
+    bool accumulates; /* reductions across lines */
+    int line_lanes;   /* reductions along lines: the threads that share each line */
+    bool keeps_lines; /* a matrix */
 
     /* Set by preparing. */
     gpu_kernel *kernel, *unaligned_kernel;
@@ -165,18 +178,24 @@ typedef struct fft_axis_pass {
     fft_launch *launch;
 } fft_axis_pass;
 
-#define FFT_MAX_REDUCTIONS (EPI_MAX_SLOTS / 2)
-
-/* The last launch starts a stage's reductions. Its lines cover only shape[dimension] indices of one
- * reduced dimension, and each group takes turns at the rest, accumulating into scratch that stays
- * in cache. The problem `rest` then reduces slot 2i, the partial results, into slot 2i + 1. */
-typedef struct fft_partials {
-    int count, step[FFT_MAX_REDUCTIONS];
-    int dimension;
-    int64_t shape[EPI_MAX_DIMS], stride[EPI_MAX_DIMS];
-    int64_t offset, start[FFT_MAX_REDUCTIONS], bytes; /* in scratch; each one's from there */
-    epi_problem rest;
-} fft_partials;
+/* What follows the last transform, besides pointwise steps. The last launch does it in one of three
+ * ways:
+ * - Reductions along its axis: a few threads total each line. Unless that is the result, the totals
+ *   are partial results in scratch.
+ * - Other reductions: its lines cover only turn_length indices of one reduced dimension, and each
+ *   group takes turns at the rest. It accumulates partial results in scratch that stays in cache.
+ * - A matrix: it keeps the operand's lines in shared memory, and multiplies them there. */
+typedef struct fft_ending {
+    gpu_reducers reducers;
+    unsigned along; /* a bit for each reduced dimension */
+    int dimension;  /* of the turns */
+    int64_t turn_length;
+    int matrix; /* its step, or 0 */
+    int64_t
+        shared_bytes;   /* the device's, of which the schedule's caps have what is left for tiles */
+    gpu_step *partials; /* an array of the last launch, whose offset the caller sets; or NULL */
+    int64_t partial_bytes;
+} fft_ending;
 
 typedef struct fft_schedule {
     const epi_problem *problem;
@@ -186,7 +205,8 @@ typedef struct fft_schedule {
     gpu_box box;              /* holds every step's shape */
     int axis_pass_count;
     fft_axis_pass pass[EPI_MAX_RANK];
-    fft_partials partials;
+    gpu_steps steps; /* none in a plain transform */
+    fft_ending ending;
     int64_t scratch_bytes;
     arena memory;
 } fft_schedule;
@@ -194,10 +214,15 @@ typedef struct fft_schedule {
 /* The problem has a transform. Free schedule->memory afterwards, even on failure. */
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule);
 
-/* Each declines a pipeline's stage that it cannot fuse. */
-epi_status fft_find_transforms(fft_schedule *schedule);
-epi_status fft_plan_partials(fft_schedule *schedule);
+/* The steps of fusion, in order, which decline a stage that cannot be fused. The third tells a
+ * launch's tile what the steps need, before that is scheduled. */
+epi_status fft_read_problem(fft_schedule *schedule);
+epi_status fft_plan_ending(fft_schedule *schedule);
+void fft_request_fusion(const fft_schedule *schedule, const fft_axis_pass *pass,
+                        fft_launch *launch);
 epi_status fft_attach_steps(fft_schedule *schedule, const fft_axis_pass *pass, fft_launch *launch);
+
+int64_t fft_shared_bytes(const fft_schedule *schedule, const fft_launch *launch);
 
 /* Fills an axis pass's launches, once its factors, arrays and chunks are settled. */
 epi_status fft_plan_launches(fft_schedule *schedule, fft_axis_pass *pass);
@@ -270,6 +295,22 @@ static inline fft_segment fft_side_steps(const fft_schedule *schedule, fft_side 
 static inline int fft_numbered_lines(const fft_tile *tile)
 {
     return tile->paired ? tile->lines / 2 : tile->lines;
+}
+
+/* Preparing may have left the group fewer threads than were planned. */
+static inline int fft_line_lanes(const fft_launch *launch)
+{
+    int lanes = launch->line_lanes;
+    while (lanes > 1 && lanes * fft_numbered_lines(&launch->tile) > launch->tile.group_size)
+        lanes /= 2;
+    return lanes;
+}
+
+/* From one line of a matrix's operand to the next, in shared memory. It is odd, for the banks. */
+static inline int64_t fft_kept_pitch(const fft_schedule *schedule)
+{
+    const gpu_step *matrix = &schedule->steps.step[schedule->ending.matrix];
+    return gpu_operand(&schedule->steps, matrix, 0)->step.shape[matrix->step.axis] | 1;
 }
 
 static inline int64_t fft_launch_lines(const fft_launch *launch, int64_t rows)

@@ -110,10 +110,7 @@ static int64_t most_threads(const gpu_caps *caps, const fft_tile *tile)
 static bool allows_group_size(const gpu_caps *caps, const fft_tile *tile, int threads)
 {
     if (threads < 1 || threads > caps->max_group_size) return false;
-    /* Each stage may come twice, with half as many butterflies as points, and each end is a copy.
-     */
-    int64_t items = (int64_t)tile->lines * tile->points * (tile->stage_count + 2) * tile->turns;
-    return caps->dialect != GPU_GLSL || items / threads <= MOST_ROUNDS;
+    return caps->dialect != GPU_GLSL || fft_tile_iterations(tile) / threads <= MOST_ROUNDS;
 }
 
 /* About a thread for each butterfly of the first stage, so that a whole tile's loads are in flight
