@@ -19,12 +19,11 @@ static bool is_number_or_timestamp(const char *cell)
     return is_number(cell) || parse_cell_timestamp(cell, &value);
 }
 
-/* Whether the cells from `first` on are numbers or empty. The first may be a timestamp. */
+/* Whether the cells from `first` on are numbers, timestamps or empty. */
 static bool is_numeric(const table_row *row, int first)
 {
     for (int i = first; i < row->count; i++)
-        if (*row->cell[i] && !(i == first ? is_number_or_timestamp : is_number)(row->cell[i]))
-            return false;
+        if (*row->cell[i] && !is_number_or_timestamp(row->cell[i])) return false;
     return row->count > first;
 }
 
@@ -51,6 +50,7 @@ static bool sample_row(void *user, const table_row *row)
     guess->rows_with_number_first += is_number_or_timestamp(row->cell[first]);
     if (is_numeric(row, first)) {
         if (guess->numeric_rows++ == 0) guess->first_numeric_line = row->line;
+        guess->first_column.has_timestamps = !is_number(row->cell[first]);
         guess->numeric_cells += row->count - first;
         time_column_add(&guess->first_column, "", strtod(row->cell[first], NULL), row->line);
         /* Boyer and Moore's majority vote. */
@@ -88,7 +88,8 @@ static bool find_layout(source *input, layout *best)
     const bool counts_up =
         column->shortest.step > 0 && column->shortest.step == column->longest.step;
     if (best->delimiter != ',' || best->numeric_rows == 0 ||
-        unsplit->numeric_rows < best->numeric_rows || best->heading_cells > 1 || counts_up)
+        unsplit->numeric_rows < best->numeric_rows || best->heading_cells > 1 || counts_up ||
+        column->has_timestamps)
         return true;
     const bool has_heading = best->heading_cells == 1;
     *best = *unsplit;
@@ -106,8 +107,9 @@ typedef struct {
     table_row heading, above; /* copies of the last two rows before the numbers */
     FILE *values;
     int64_t frames, first_line, last_line;
-    int width, *columns; /* the cells that the first row fills */
-    int axis;            /* among those, the one that may be time */
+    int width,
+        *columns; /* the cells that the first row fills, with the one that may be time first */
+    int axes;     /* how many of those are not channels, if the first is not */
     time_column time;
     int64_t point_line, comma_line; /* the first with each decimal mark */
     bool comma_is_decimal;          /* some comma cannot be a thousands separator */
@@ -171,24 +173,22 @@ static bool convert_cell(table *job, const table_row *row, int index)
     if (is_timestamp ? !parse_cell_timestamp(cell, &seconds) : !parse_cell_number(cell, &value))
         return REFUSE(job, row->line, "\"%.60s\" in column %d is not a %s",
                       printable_phrase(cell).text, column + 1, is_timestamp ? "time" : "number");
-    if (index == job->axis)
-        time_column_add(&job->time, cell, is_timestamp ? seconds : value, row->line);
+    if (index == 0) time_column_add(&job->time, cell, is_timestamp ? seconds : value, row->line);
     fwrite(&value, sizeof value, 1, job->values);
     return is_timestamp || check_decimal_mark(job, cell, row->line);
 }
 
 static bool convert_row(table *job, const table_row *row)
 {
-    for (int column = job->where.first, index = 0; index < job->width || column < row->count;
-         column++) {
-        if (index < job->width && column == job->columns[index]) {
-            if (!convert_cell(job, row, index++)) return false;
-        } else if (*cell_at(row, column)) {
-            return REFUSE(job, row->line,
-                          "column %d has a value, but on line %" PRId64 " that cell is empty",
-                          column + 1, job->first_line);
-        }
-    }
+    int filled = 0;
+    for (int column = job->where.first; column < row->count; column++)
+        filled += *row->cell[column] != 0;
+    for (int index = 0; index < job->width; index++)
+        if (!convert_cell(job, row, index)) return false;
+    if (filled > job->width)
+        return REFUSE(job, row->line,
+                      "it has %d values, and line %" PRId64 " has %d, so a cell there is empty",
+                      filled, job->first_line, job->width);
     job->frames++;
     job->last_line = row->line;
     return true;
@@ -205,29 +205,73 @@ static const table_row *row_of_names(const table *job)
     return has_units ? &job->above : &job->heading;
 }
 
+static void move_column(table *job, int from, int to)
+{
+    const int column = job->columns[from];
+    memmove(job->columns + to + 1, job->columns + to, (from - to) * sizeof column);
+    job->columns[to] = column;
+}
+
+/* A column that is headed "time" may follow an index or the channels, and may be repeated. */
+static void gather_axes(table *job, const table_row *names)
+{
+    const char *first = cell_at(names, job->columns[0]);
+    const column_role role = *first ? role_of_heading(first) : COLUMN_INDEX;
+    const char *time = role == COLUMN_TIME ? first : NULL;
+    job->axes = role != COLUMN_UNKNOWN;
+    for (int i = 1; i < job->width && job->axes + 1 < job->width; i++) {
+        const char *name = cell_at(names, job->columns[i]);
+        const bool is_time = role_of_heading(name) == COLUMN_TIME &&
+                             (role == COLUMN_INDEX ? i == 1 : strncasecmp(name, "time", 4) == 0);
+        if (time ? strcmp(name, time) != 0 : !is_time) continue;
+        move_column(job, i, time ? job->axes : 0);
+        job->axes++;
+        time = name;
+    }
+}
+
 static void find_axis(table *job, const table_row *first_row)
 {
     const table_row *names = row_of_names(job);
     const bool has_names = names->count >= job->where.end; /* otherwise it is a title */
-    column_role role =
-        has_names ? role_of_heading(cell_at(names, job->columns[0])) : COLUMN_UNKNOWN;
-    if (role == COLUMN_UNKNOWN && names != &job->heading)
-        role = role_of_heading(cell_at(&job->heading, job->columns[0]));
-    const bool counts_rows = role == COLUMN_INDEX || !*cell_at(names, job->columns[0]);
-    job->time.has_timestamps = !is_number(first_row->cell[job->columns[0]]);
-    if (counts_rows && job->width > 2 &&
-        role_of_heading(cell_at(names, job->columns[1])) == COLUMN_TIME) {
-        job->axis = 1;
-        role = COLUMN_TIME;
-    }
-    job->time.role = job->time.has_timestamps ? COLUMN_TIME : role;
-    job->time.unit = unit_of_heading(cell_at(&job->heading, job->columns[job->axis]));
-    if (job->time.unit == 0)
-        job->time.unit = unit_of_heading(cell_at(names, job->columns[job->axis]));
-    if (job->time.unit == 0 || !has_names || job->time.has_timestamps) job->time.unit = 1;
+    if (has_names) gather_axes(job, names);
+    const char *name = cell_at(names, job->columns[0]),
+               *unit = cell_at(&job->heading, job->columns[0]);
+    time_column *time = &job->time;
+    *time =
+        (time_column){.unit = 1, .has_timestamps = !is_number(first_row->cell[job->columns[0]])};
+    if (time->has_timestamps) time->role = COLUMN_TIME;
+    if (time->has_timestamps || !has_names) return;
+    time->role = role_of_heading(role_of_heading(name) == COLUMN_UNKNOWN ? unit : name);
+    time->unit = unit_of_heading(unit_of_heading(unit) > 0 ? unit : name);
+    if (time->unit == 0) time->unit = 1;
 }
 
-/* The row just before the numbers is a damaged row of them, not a heading, if it starts as one. */
+static int count_numbers(const table *job, const table_row *row)
+{
+    int count = 0;
+    for (int i = 0; i < job->width; i++)
+        count += is_number_or_timestamp(cell_at(row, job->columns[i]));
+    return count;
+}
+
+/* Whether the row before the numbers is a damaged row of them, which must not pass for a heading.
+ * Headings do hold numbers ("x-axis,1,2"), and so do notes ("Record Length,1000"). */
+static bool follows_damaged_row(const table *job)
+{
+    const table_row *row = &job->heading, *above = &job->above;
+    const int first = job->where.first;
+    const char *lead = cell_at(row, first);
+    if (row->count == first + 1 && row->line + 1 < job->first_line) return false; /* a title */
+    if (is_number_or_timestamp(lead) || is_numeric(row, first) ||
+        strcasestr(" n/a #n/a na null none - ? #ref! #value! #div/0! ",
+                   phrase_of(" %s ", lead).text))
+        return true;
+    const bool is_under_heading = above->count == job->where.end && count_numbers(job, above) == 0;
+    return count_numbers(job, row) > 0 && role_of_heading(lead) == COLUMN_UNKNOWN &&
+           strcmp(lead, "channel") != 0 && (is_under_heading || strpbrk(lead, "0123456789"));
+}
+
 static bool start_table(table *job, const table_row *row)
 {
     const int first = job->where.first;
@@ -237,11 +281,7 @@ static bool start_table(table *job, const table_row *row)
         if (*row->cell[column]) job->columns[job->width++] = column;
     job->first_line = row->line;
     find_axis(job, row);
-    const bool is_damaged =
-        is_numeric(&job->heading, first) || is_number(cell_at(&job->heading, first));
-    const bool is_adjacent = job->heading.line + 1 == row->line || job->heading.count > first + 1;
-    return (!is_damaged || !is_adjacent || convert_row(job, &job->heading)) &&
-           convert_row(job, row);
+    return (!follows_damaged_row(job) || convert_row(job, &job->heading)) && convert_row(job, row);
 }
 
 /* Text may follow the table, unless it could be a damaged row of it. */
@@ -251,9 +291,7 @@ static bool is_footer(const table *job, const table_row *row)
     if (row->count <= job->where.first) return true;
     if (!*lead || strchr("+-.0123456789", *lead) || is_number(lead)) return false;
     if (job->footer_line || row->line > job->last_line + 1) return true;
-    for (int i = 1; i < job->width; i++)
-        if (is_number(cell_at(row, job->columns[i]))) return false;
-    return job->width > 1;
+    return job->width > 1 && count_numbers(job, row) == 0;
 }
 
 static bool take_row(table *job, const table_row *row)
@@ -336,7 +374,7 @@ static bool finish_table(table *job, bool has_rate)
     if (job->width > 1 && !time_column_finish(&job->time, input, has_rate, &is_axis)) return false;
     if (job->time.role == COLUMN_INDEX) take_increment(job);
 
-    const int skipped = is_axis ? job->axis + 1 : 0;
+    const int skipped = is_axis ? (int)larger(job->axes, 1) : 0;
     input->kind = SOURCE_TABLE;
     input->format_name = "table";
     input->number = npy_number_of(EPI_F64);
