@@ -162,11 +162,19 @@ static uint64_t await_offer(thread_pool *pool, uint64_t last_offer, int worker)
     return pool->closing ? 0 : offer;
 }
 
+/* So that a worker's first job meets no page fault there. */
+__attribute__((noinline)) static void touch_stack(void)
+{
+    volatile char frame[64 << 10];
+    for (size_t at = 0; at < sizeof frame; at += 4096) frame[at] = 0;
+}
+
 static void *serve(void *argument)
 {
     const member *self = argument;
     thread_pool *pool = self->pool;
     const int worker = (int)(self - pool->members);
+    touch_stack();
     for (uint64_t offer = await_offer(pool, 0, worker); offer;
          offer = await_offer(pool, offer, worker)) {
         pool->busy++;

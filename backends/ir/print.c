@@ -291,8 +291,10 @@ void ir_print_pattern(const ir_dialect *dialect, ir_value node, const char *patt
 static void print_access(const ir_dialect *dialect, ir_value node, ir_text *text)
 {
     bool load = node->opcode == IR_LOAD, guarded = node->operand[IR_GUARD_OPERAND] != NULL;
-    if (load) ir_print_pattern(dialect, node, "$T $N=", text);
-    if (guarded) ir_print_pattern(dialect, node, load ? "!$1?$V:" : "if($1)", text);
+    /* Not with ?:, since each branch of two arms in a loop doubles SwiftShader's time to compile.
+     */
+    if (load) ir_print_pattern(dialect, node, guarded ? "$T $N=$V;if($1)$N=" : "$T $N=", text);
+    if (!load && guarded) ir_print_pattern(dialect, node, "if($1)", text);
     if (goes_by_word(dialect, node))
         ir_print_pattern(dialect, node, load ? dialect->word_load : dialect->word_store, text);
     else if (node->narrow_bytes)

@@ -166,6 +166,17 @@ epi_status lane_end_call(const epi_queue *queue, const lane *used, bool must_wai
     return status == EPI_OK ? EPI_OK : end_failed_call(context, used, status);
 }
 
+/* A prepared run should meet no page fault. Past so many bytes its faults are lost in its work, and
+ * a run of few rows may never use the pages. */
+static void touch_pages(const workspace *space)
+{
+    enum { LEAST_PAGE = 4096, MOST_BYTES = 64 << 20 };
+    volatile char *bytes = space->memory;
+    const int64_t end = space->bytes < MOST_BYTES ? space->bytes : MOST_BYTES;
+    for (int64_t at = 0; at < end; at += LEAST_PAGE) bytes[at] = 0;
+    bytes[end - 1] = 0;
+}
+
 epi_status reserve_on_device(epi_context *context, workspace *space, int64_t bytes)
 {
     if (bytes <= space->bytes) return EPI_OK;
@@ -173,6 +184,7 @@ epi_status reserve_on_device(epi_context *context, workspace *space, int64_t byt
     epi_allocation allocation = {.kind = EPI_ALLOCATE_DEVICE, .bytes = bytes};
     TRY(context_allocate(context, &allocation));
     *space = (workspace){allocation.memory, bytes};
+    if (context->in_host_memory) touch_pages(space);
     return EPI_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 /* `padded` is the longest axis's length in Bluestein's convolution, or 0 if it needs none. */
 static const struct {
@@ -42,4 +43,31 @@ TEST_EACH(at_most_the_datas_size, COUNT_OF(cases))
     }
     epi_plan_destroy(plan);
     epi_context_destroy(context);
+}
+
+static long page_faults(void)
+{
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_THREAD, &usage), 0);
+    return usage.ru_minflt;
+}
+
+/* The first run brings the code into memory. The second has a new queue, and so over 100 new pages
+ * of scratch. */
+TEST_IF(a_prepared_run_meets_no_fresh_page_of_scratch, on_backend("cpu"))
+{
+    enum { N = 30011 };
+    static float data[2 * N];
+    epi_plan *plan;
+    epi_queue *queue;
+    EXPECT_OK(epi_plan_fft(test_context(), &EPI_FFT(.rank = 1, .n = {N}, .batch = 1), &plan));
+    EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, data, data));
+    EXPECT_OK(epi_queue_create(test_context(), &queue));
+    EXPECT_OK(epi_prepare(plan, queue, EPI_FORWARD, EPI_IN_PLACE));
+    const long before = page_faults();
+    EXPECT_OK(epi_run(plan, queue, EPI_ALL_ROWS,
+                      EPI_RUN(.slot = {EPI_VIEW(.host = data), EPI_VIEW(.host = data)})));
+    ck_assert_int_lt(page_faults() - before, 10);
+    epi_queue_destroy(queue);
+    epi_plan_destroy(plan);
 }

@@ -40,11 +40,11 @@ static const ir_spelling spellings[] = {
                                 "precise " type " c=a" sign "b;return c;}"
 
 /* Devices multiply by the reciprocal, so a divisor is scaled to where that is a normal number. */
-#define DIVISION(type, suffix, huge, tiny)                                                         \
-    "div_" type, .text =                                                                           \
-                     type " div_" type "(" type " a," type " b){" type " s=abs(b)>" huge suffix    \
-                          "?0.25:abs(b)<" tiny suffix "?18014398509481984.0:1.0;"                  \
-                          "precise " type " c=(a*s)/(b*s);return c;}"
+#define DIVISION(type, huge, tiny)                                                                 \
+    "div_" type, .text = type " div_" type "(" type " a," type " b){" type " s=abs(b)>" huge       \
+                              "?0.25:1.0;"                                                         \
+                              "s=abs(b)<" tiny "?18014398509481984.0:s;"                           \
+                              "precise " type " c=(a*s)/(b*s);return c;}"
 
 static const ir_helper helpers[] = {
     {"int64_t", EXTENSION("shader_explicit_arithmetic_types_int64"),
@@ -58,8 +58,8 @@ static const ir_helper helpers[] = {
     {UNFUSED("mul", "float", "*")},
     {UNFUSED("add", "double", "+")},
     {UNFUSED("mul", "double", "*")},
-    {DIVISION("float", "", "8e37", "2e-38")},
-    {DIVISION("double", "lf", "4e307", "3e-308")},
+    {DIVISION("float", "8e37", "2e-38")},
+    {DIVISION("double", "4e307lf", "3e-308lf")},
     /* Lavapipe, on a host without AVX-512, gets trunc and roundEven of doubles wrong, but not
        floor. */
     {"with_sign", .text = "double with_sign(double size,double a){uvec2 w=unpackDouble2x32(size);"
@@ -67,8 +67,8 @@ static const ir_helper helpers[] = {
     {"trunc_double", .text = "double trunc_double(double a){return with_sign(floor(abs(a)),a);}"},
     {"rint_double", .text =
                         "double rint_double(double a){precise double f=floor(abs(a)),d=abs(a)-f;"
-                        "bool odd=f!=2.0*floor(0.5*f),up=odd?d>=0.5:d>0.5;"
-                        "return with_sign(up?f+1.0:f,a);}"},
+                        "bool odd=f!=2.0*floor(0.5*f),up=mix(d>0.5,d>=0.5,odd);"
+                        "return with_sign(mix(f,f+1.0,up),a);}"},
     /* SwiftShader rounds twice from 2^31 up. Here only the sum rounds. */
     {"uint_to_float", .text = "float uint_to_float(uint a){precise float c="
                               "fma(float(int(a>>16)),65536.0,float(int(a&0xffffu)));return c;}"},

@@ -1,5 +1,6 @@
 /* 64-bit integers in GLSL for devices without shaderInt64. Each is a uvec2, low word first, which
- * is also how it lies in memory. Equality and the bitwise operators work on that as they stand. */
+ * is also how it lies in memory. Equality and the bitwise operators work on that as they stand.
+ * Choices are made with mix(), which does not branch. */
 #include "gpu/dialects/dialects.h"
 
 #define I64 IR_MASK(IR_I64)
@@ -50,10 +51,10 @@ static const ir_spelling spellings[] = {
     "wide_of_" type, .text = "uvec2 wide_of_" type "(" type " a){" type " size=floor(abs(a)),"     \
                              "high=floor(size*(1.0/4294967296.0));"                                \
                              "uvec2 w=uvec2(uint(size-high*4294967296.0),uint(high));"             \
-                             "return a<0.0?wide_sub(uvec2(0u),w):w;}"
+                             "return mix(w,wide_sub(uvec2(0u),w),bvec2(a<0.0));}"
 
 static const ir_helper helpers[] = {
-    /* Four are only ever in shared memory. glslang mistypes a struct that comes from a buffer. */
+    /* Four at once are only ever in shared memory. */
     {"wide4", .text = "struct wide4{uvec2 x,y,z,w;};"},
     {"wide_part", .text = "uvec2 wide_part(uvec4 a,int i){return i==0?a.xy:a.zw;}"
                           "uvec2 wide_part(wide4 a,int i){return i==0?a.x:i==1?a.y:i==2?a.z:a.w;}"},
@@ -79,28 +80,31 @@ static const ir_helper helpers[] = {
                          "bvec2(n>31u));}"},
     {"wide_sar", .text = "uvec2 wide_sar(uvec2 a,uint n){uint fill=uint(int(a.y)>>31);"
                          "return wide_shr(a^fill,n)^fill;}"},
-    /* The quotient and the remainder, by long division from the highest bit of `a`. */
-    {"wide_divide", .text = "uvec4 wide_divide(uvec2 a,uvec2 b){"
-                            "if((a.y|b.y)==0u)return uvec4(a.x/b.x,0u,a.x%b.x,0u);"
-                            "uvec2 q=uvec2(0u),r=uvec2(0u);"
-                            "for(int i=32+findMSB(a.y);i>=0;i--){"
-                            "r=wide_shl(r,1u)|uvec2(wide_shr(a,uint(i)).x&1u,0u);"
-                            "bool fits=!wide_less(r,b,false);"
-                            "r=mix(r,wide_sub(r,b),bvec2(fits));"
-                            "q=wide_shl(q,1u)|uvec2(uint(fits),0u);}"
-                            "return uvec4(q,r);}"},
+    /* The quotient and the remainder. Unless both operands fit a word, they are found bit by bit.
+     */
+    {"wide_divide", .text =
+                        "uvec4 wide_divide(uvec2 a,uvec2 b){"
+                        "bool small=(a.y|b.y)==0u;uint by=mix(1u,b.x,small),low=mix(0u,a.x,small);"
+                        "uvec2 q=uvec2(low/by,0u),r=uvec2(low%by,0u);"
+                        "for(int i=mix(32+findMSB(a.y),-1,small);i>=0;i--){"
+                        "r=wide_shl(r,1u)|uvec2(wide_shr(a,uint(i)).x&1u,0u);"
+                        "bool fits=!wide_less(r,b,false);"
+                        "r=mix(r,wide_sub(r,b),bvec2(fits));"
+                        "q=wide_shl(q,1u)|uvec2(uint(fits),0u);}"
+                        "return uvec4(q,r);}"},
     {"wide_of_int", .text = "uvec2 wide_of_int(int a){return uvec2(a,a>>31);}"},
     {WIDE_OF("float")},
     {WIDE_OF("double")},
     /* The leading 31 bits, with the lowest set if any was dropped, round as the whole would. */
     {"wide_to_float", .text = "float wide_to_float(uvec2 a){"
-                              "uint n=uint(a.y!=0u?findMSB(a.y)+2:int(a.x>>31));"
+                              "uint n=uint(mix(int(a.x>>31),findMSB(a.y)+2,a.y!=0u));"
                               "uvec2 top=wide_shr(a,n);"
                               "return float(int(top.x)|int(wide_shl(top,n)!=a))*"
                               "uintBitsToFloat((127u+n)<<23);}"},
-    {"signed_to_float", .text = "float signed_to_float(uvec2 a){bool negative=int(a.y)<0;"
-                                "float size=wide_to_float(negative?wide_sub(uvec2(0u),a):a);"
-                                "return negative?-size:size;}"},
+    {"signed_to_float",
+     .text = "float signed_to_float(uvec2 a){bool negative=int(a.y)<0;"
+             "float size=wide_to_float(mix(a,wide_sub(uvec2(0u),a),bvec2(negative)));"
+             "return mix(size,-size,negative);}"},
     {"wide_to_double", .text = "double wide_to_double(uvec2 a,bool is_signed){"
                                "precise double c=(is_signed?double(int(a.y)):double(a.y))*"
                                "4294967296.0lf+double(a.x);return c;}"},
