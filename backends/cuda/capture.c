@@ -41,13 +41,13 @@ void cuda_free_deferred(cuda_device *device)
     device->deferred = (gpu_references){0};
     pthread_mutex_unlock(&device->lock);
     gpu_references_clear(&device->gpu, &waiting);
-    free(waiting.held);
+    free(waiting.counted);
 }
 
-bool cuda_wait_or_defer(cuda_device *device, gpu_held *doomed)
+bool cuda_wait_or_defer(cuda_device *device, gpu_counted *unused)
 {
     pthread_mutex_lock(&device->lock);
-    bool deferred = any_queue_captures(device) && gpu_hold(&device->deferred, doomed) == EPI_OK;
+    bool deferred = any_queue_captures(device) && gpu_retain(&device->deferred, unused) == EPI_OK;
     pthread_mutex_unlock(&device->lock);
     if (deferred) return false;
     /* CUDA says only that freeing may wait for queued work. */

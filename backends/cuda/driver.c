@@ -38,7 +38,7 @@ const gpu_target cuda_target = {
     .driver = &driver,
     .compile = cuda_compile,
     .kernel_create = cuda_kernel_create,
-    .kernel_destroy = gpu_let_go,
+    .kernel_destroy = gpu_release,
     .launch = cuda_launch,
 };
 

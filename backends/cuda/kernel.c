@@ -6,7 +6,7 @@
 #define DEFAULT_SHARED_BYTES (48 * 1024) /* a kernel must ask for more */
 
 typedef struct cuda_kernel {
-    gpu_held held;
+    gpu_counted counted;
     CUmodule module;
     CUfunction function;
     int group_size, shared_bytes, buffer_count;
@@ -42,7 +42,7 @@ static void unload(const cuda_device *device, cuda_kernel *kernel)
     free(kernel);
 }
 
-static void destroy(gpu_device *gpu, gpu_held *kernel)
+static void destroy(gpu_device *gpu, gpu_counted *kernel)
 {
     cuda_device *device = (cuda_device *)gpu;
     if (cuda_wait_or_defer(device, kernel)) unload(device, (cuda_kernel *)kernel);
@@ -53,7 +53,7 @@ epi_status cuda_kernel_create(gpu_device *gpu, const gpu_source *source, const g
 {
     cuda_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel) return FAIL(EPI_ERROR_MEMORY, "out of host memory building a kernel");
-    kernel->held = (gpu_held){1, destroy};
+    kernel->counted = (gpu_counted){1, destroy};
     kernel->group_size = source->group_size;
     kernel->shared_bytes = source->shared_bytes;
     kernel->buffer_count = source->buffer_count;
@@ -72,7 +72,7 @@ epi_status cuda_launch(void *on, void *handle, const int64_t groups[3], const gp
     cuda_queue *queue = on;
     const cuda_kernel *kernel = handle;
     if (queue->is_capturing && queue->origin != CUDA_BORROWED)
-        TRY(gpu_hold_launch(&queue->captured, handle, buffers, kernel->buffer_count));
+        TRY(gpu_retain_launch(&queue->captured, handle, buffers, kernel->buffer_count));
     CUdeviceptr addresses[GPU_MAX_BUFFERS];
     void *arguments[GPU_MAX_BUFFERS + 1];
     for (int i = 0; i < kernel->buffer_count; i++) {

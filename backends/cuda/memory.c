@@ -40,7 +40,7 @@ static void release(const cuda_device *device, cuda_memory *memory)
     free(memory);
 }
 
-static void destroy(gpu_device *gpu, gpu_held *memory)
+static void destroy(gpu_device *gpu, gpu_counted *memory)
 {
     cuda_device *device = (cuda_device *)gpu;
     if (cuda_wait_or_defer(device, memory)) release(device, (cuda_memory *)memory);
@@ -50,7 +50,7 @@ epi_status cuda_memory_create(void *opened, epi_allocation *allocation)
 {
     cuda_memory *memory = calloc(1, sizeof *memory);
     if (!memory) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a buffer");
-    memory->held = (gpu_held){1, destroy};
+    memory->counted = (gpu_counted){1, destroy};
     memory->kind = allocation->kind;
     epi_status status = allocate(opened, allocation, memory);
     if (status != EPI_OK) {
@@ -69,7 +69,7 @@ void cuda_memory_destroy(void *opened, void *handle)
     const cuda_device *device = opened;
     cuda_memory *memory = handle;
     if (memory->kind != EPI_ALLOCATE_WRAP) {
-        gpu_let_go(opened, memory);
+        gpu_release(opened, memory);
         return;
     }
     /* The caller may free its memory as soon as this returns, so nothing can be put off. */
@@ -83,7 +83,7 @@ epi_status cuda_copy(void *on, epi_ref to, epi_ref from, int64_t bytes)
     const epi_ref ends[] = {to, from};
     for (int i = 0; queue->is_capturing && i < COUNT_OF(ends); i++)
         if (((const cuda_memory *)ends[i].memory)->kind != EPI_ALLOCATE_WRAP)
-            TRY(gpu_hold(&queue->captured, ends[i].memory));
+            TRY(gpu_retain(&queue->captured, ends[i].memory));
     return CUDA_CALL_IN(cuda_device_of(queue), cuMemcpyAsync, cuda_address_of(to),
                         cuda_address_of(from), bytes, queue->stream);
 }

@@ -92,7 +92,7 @@ struct cuda_queue {
 };
 
 typedef struct cuda_memory {
-    gpu_held held;
+    gpu_counted counted;
     epi_allocation_kind kind;
     CUdeviceptr address;
     void *host;
@@ -133,9 +133,10 @@ void cuda_device_close(void *opened);
 
 /* capture.c */
 epi_status cuda_queue_is_recording(void *handle, int *recording);
-/* Waits until no work can be using an object that has lost its last holder. False if that must be
- * put off: the device then holds the object, and lets go of it later. */
-bool cuda_wait_or_defer(cuda_device *device, gpu_held *doomed);
+/* Waits until no work can be using an object that has lost its last reference. False during a
+ * stream capture, which a wait would break: the device then retains the object, and releases it
+ * later. */
+bool cuda_wait_or_defer(cuda_device *device, gpu_counted *unused);
 void cuda_free_deferred(cuda_device *device);
 
 /* native.c */

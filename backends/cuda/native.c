@@ -2,7 +2,7 @@
 #include "cuda/module.h"
 #include "gpu/runtime/staging.h"
 
-cuda_memory cuda_address_space = {.held = {.holders = 1}};
+cuda_memory cuda_address_space = {.counted = {.references = 1}};
 
 static epi_status adopt_stream(cuda_device *device, CUstream stream, epi_adopted *made)
 {
@@ -32,7 +32,7 @@ static epi_status adopt_memory(const cuda_device *device, void *const ends[2], e
                         "address; for plain host memory use epi_buffer_wrap",
                         i ? "last" : "first", ends[i]);
     }
-    cuda_address_space.held.holders++;
+    cuda_address_space.counted.references++;
     *made = (epi_adopted){&cuda_address_space, .identity = (uintptr_t)&cuda_address_space,
                           .origin = (int64_t)(uintptr_t)ends[0],
                           .bytes = (char *)ends[1] - (char *)ends[0] + 1};

@@ -44,7 +44,7 @@ void cuda_queue_destroy(void *handle)
     cuda_device *device = (cuda_device *)queue->gpu.device;
     gpu_staging_release(&queue->gpu);
     gpu_references_clear(&device->gpu, &queue->captured);
-    free(queue->captured.held);
+    free(queue->captured.counted);
     pthread_mutex_lock(&device->lock);
     cuda_queue **link = &device->queues;
     while (*link != queue) link = &(*link)->next;

@@ -10,7 +10,7 @@ static epi_status create_buffer(const opencl_device *device, cl_mem_flags flags,
 {
     if (bytes > device->gpu.caps.max_buffer_bytes)
         return FAIL(EPI_ERROR_LIMIT,
-                    "a buffer of %" PRId64 " bytes is past this OpenCL device's limit of %" PRId64,
+                    "a buffer of %" PRId64 " bytes exceeds this OpenCL device's limit of %" PRId64,
                     bytes, device->gpu.caps.max_buffer_bytes);
     cl_int code = CL_SUCCESS;
     *buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags,

@@ -40,7 +40,7 @@ static void choose_family(vulkan_adapter *adapter)
     uint32_t count = MAX_FAMILIES;
     adapter->vk.vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t queues = (uint32_t)min_i64(families[i].queueCount, VULKAN_LANES);
+        uint32_t queues = (uint32_t)min_i64(families[i].queueCount, VULKAN_TIMELINES);
         if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) && queues > adapter->family_queues) {
             adapter->family = i;
             adapter->family_queues = queues;

@@ -1,4 +1,4 @@
-/* Opens a Vulkan device, or adopts the caller's, and makes its lanes. */
+/* Opens a Vulkan device, or adopts the caller's, and makes its timelines. */
 #include "gpu/runtime/vendor.h"
 #include "vulkan/module.h"
 
@@ -8,8 +8,8 @@ static epi_status create_handle(void *argument)
 {
     vulkan_device *device = argument;
     const vulkan_adapter *adapter = device->adapter;
-    float priorities[VULKAN_LANES];
-    for (int i = 0; i < VULKAN_LANES; i++) priorities[i] = 0.5f;
+    float priorities[VULKAN_TIMELINES];
+    for (int i = 0; i < VULKAN_TIMELINES; i++) priorities[i] = 0.5f;
     VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = adapter->family,
                                       .queueCount = adapter->family_queues,
@@ -24,19 +24,19 @@ static epi_status create_handle(void *argument)
     return EPI_OK;
 }
 
-static epi_status create_lanes(vulkan_device *device)
+static epi_status create_timelines(vulkan_device *device)
 {
     VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     VkSemaphoreCreateInfo create = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
                                     .pNext = &type};
-    for (uint32_t i = 0; i < VULKAN_LANES; i++) {
-        vulkan_lane *lane = &device->lanes[i];
-        lane->queue = device->adopted.queue;
-        if (!lane->queue)
+    for (uint32_t i = 0; i < VULKAN_TIMELINES; i++) {
+        vulkan_timeline *timeline = &device->timelines[i];
+        timeline->queue = device->adopted.queue;
+        if (!timeline->queue)
             device->vk.vkGetDeviceQueue(device->handle, device->adapter->family,
-                                        i % device->adapter->family_queues, &lane->queue);
-        TRY(VULKAN_CREATE(device, lane->timeline, vkCreateSemaphore, &create));
+                                        i % device->adapter->family_queues, &timeline->queue);
+        TRY(VULKAN_CREATE(device, timeline->semaphore, vkCreateSemaphore, &create));
     }
     return EPI_OK;
 }
@@ -60,7 +60,7 @@ static epi_status start_device(vulkan_device *device, const vulkan_adapter *adap
     device->handle = device->adopted.device;
     if (!device->handle) TRY(gpu_call_vendor(create_handle, device));
     TRY(vulkan_find_device_functions(adapter->vk.vkGetDeviceProcAddr, device->handle, &device->vk));
-    return create_lanes(device);
+    return create_timelines(device);
 }
 
 static epi_status keep_if_started(epi_status status, vulkan_device *device, void **opened)
@@ -96,8 +96,8 @@ void vulkan_device_close(void *opened)
 {
     vulkan_device *device = opened;
     gpu_device_release(&device->gpu);
-    for (int i = 0; i < VULKAN_LANES && device->lanes[i].timeline; i++)
-        device->vk.vkDestroySemaphore(device->handle, device->lanes[i].timeline, NULL);
+    for (int i = 0; i < VULKAN_TIMELINES && device->timelines[i].semaphore; i++)
+        device->vk.vkDestroySemaphore(device->handle, device->timelines[i].semaphore, NULL);
     if (device->handle && !device->adopted.device)
         device->adapter->vk.vkDestroyDevice(device->handle, NULL);
     pthread_mutex_destroy(&device->lock);
@@ -119,19 +119,19 @@ void vulkan_unlock_queues(void *opened)
 }
 
 /* Other threads may go on submitting meanwhile. */
-void vulkan_finish_all_lanes(vulkan_device *device)
+void vulkan_finish_all_timelines(vulkan_device *device)
 {
-    VkSemaphore timelines[VULKAN_LANES];
-    uint64_t values[VULKAN_LANES];
+    VkSemaphore semaphores[VULKAN_TIMELINES];
+    uint64_t values[VULKAN_TIMELINES];
     pthread_mutex_lock(&device->lock);
-    for (int i = 0; i < VULKAN_LANES; i++) {
-        timelines[i] = device->lanes[i].timeline;
-        values[i] = device->lanes[i].submitted;
+    for (int i = 0; i < VULKAN_TIMELINES; i++) {
+        semaphores[i] = device->timelines[i].semaphore;
+        values[i] = device->timelines[i].submitted;
     }
     pthread_mutex_unlock(&device->lock);
     VkSemaphoreWaitInfo wait = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                .semaphoreCount = VULKAN_LANES,
-                                .pSemaphores = timelines,
+                                .semaphoreCount = VULKAN_TIMELINES,
+                                .pSemaphores = semaphores,
                                 .pValues = values};
     device->vk.vkWaitSemaphores(device->handle, &wait, UINT64_MAX);
 }

@@ -60,7 +60,7 @@ static epi_status create_pipeline(const vulkan_device *device, const gpu_binary 
     return status;
 }
 
-static void destroy(gpu_device *gpu, gpu_held *held)
+static void destroy(gpu_device *gpu, gpu_counted *held)
 {
     const vulkan_device *device = (vulkan_device *)gpu;
     vulkan_kernel *kernel = (vulkan_kernel *)held;
@@ -79,7 +79,7 @@ epi_status vulkan_kernel_create(gpu_device *gpu, const gpu_source *source, const
     int words =
         source->buffer_count + __builtin_popcount(source->by_address) + source->parameter_count;
     *kernel = (vulkan_kernel){
-        .held = {1, destroy},
+        .counted = {1, destroy},
         .buffer_count = source->buffer_count,
         .parameter_count = source->parameter_count,
         .by_address = source->by_address,
@@ -92,6 +92,6 @@ epi_status vulkan_kernel_create(gpu_device *gpu, const gpu_source *source, const
     if (status == EPI_OK)
         *created = kernel;
     else
-        destroy(gpu, &kernel->held);
+        destroy(gpu, &kernel->counted);
     return status;
 }

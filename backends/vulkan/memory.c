@@ -91,13 +91,13 @@ static epi_status allocate(const vulkan_device *device, const memory_use *use,
                        &request->host);
 }
 
-static void forget(gpu_device *gpu, gpu_held *memory)
+static void forget(gpu_device *gpu, gpu_counted *memory)
 {
     (void)gpu;
     free(memory);
 }
 
-static void release(gpu_device *gpu, gpu_held *held)
+static void release(gpu_device *gpu, gpu_counted *held)
 {
     vulkan_device *device = (vulkan_device *)gpu;
     vulkan_memory *memory = (vulkan_memory *)held;
@@ -111,7 +111,7 @@ epi_status vulkan_memory_start(vulkan_memory **memory)
 {
     *memory = malloc(sizeof **memory);
     if (!*memory) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a buffer");
-    **memory = (vulkan_memory){.held = {1, forget}};
+    **memory = (vulkan_memory){.counted = {1, forget}};
     return EPI_OK;
 }
 
@@ -123,7 +123,7 @@ static epi_status create(vulkan_device *device, const memory_use *use, epi_alloc
                     allocation->bytes, device->gpu.caps.max_buffer_bytes);
     vulkan_memory *memory;
     TRY(vulkan_memory_start(&memory));
-    memory->held.destroy = release;
+    memory->counted.destroy = release;
     memory->bytes = round_up(allocation->bytes, GPU_MEMORY_GRAIN);
 
     uint32_t most = device->adapter->properties.limits.maxMemoryAllocationCount;
@@ -134,7 +134,7 @@ static epi_status create(vulkan_device *device, const memory_use *use, epi_alloc
     if (status == EPI_OK)
         allocation->memory = memory;
     else
-        release(&device->gpu, &memory->held);
+        release(&device->gpu, &memory->counted);
     return status;
 }
 
@@ -178,6 +178,6 @@ epi_status vulkan_staging_invalidate(void *opened, epi_ref first, int64_t bytes)
 
 void vulkan_memory_destroy(void *opened, void *handle)
 {
-    if (((vulkan_memory *)handle)->was_queued) vulkan_finish_all_lanes(opened);
-    gpu_let_go(opened, handle);
+    if (((vulkan_memory *)handle)->was_queued) vulkan_finish_all_timelines(opened);
+    gpu_release(opened, handle);
 }

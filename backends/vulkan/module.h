@@ -8,7 +8,7 @@
 #include "gpu/runtime/references.h"
 #include "vulkan/functions.h"
 
-#define VULKAN_LANES 4
+#define VULKAN_TIMELINES 4
 #define VULKAN_PUSH_BYTES 128
 #define VULKAN_MAX_WORDS (2 * GPU_MAX_BUFFERS + GPU_MAX_PARAMETERS)
 #define VULKAN_BINDING_ALIGNMENT 256 /* the most that minStorageBufferOffsetAlignment may be */
@@ -38,14 +38,15 @@ typedef struct vulkan_float_modes {
     unsigned rounds_to_nearest, keeps_subnormals;
 } vulkan_float_modes;
 
-/* Our queues take lanes in turn, and lanes take the device's queues in turn. A lane's timeline
- * counts its submissions. Only submitted values are ever waited for, so no wait can hold back the
- * work that it waits for, even where all lanes have one VkQueue. */
-typedef struct vulkan_lane {
+/* A VkQueue, and a semaphore that counts the submissions made through this struct. Our queues are
+ * given timelines in turn, and timelines the device's queues. Only values that have been submitted
+ * are ever waited for, so a wait cannot block the work that it waits for, even on a single VkQueue.
+ */
+typedef struct vulkan_timeline {
     VkQueue queue;
-    VkSemaphore timeline;
+    VkSemaphore semaphore;
     uint64_t submitted;
-} vulkan_lane;
+} vulkan_timeline;
 
 typedef struct vulkan_device {
     gpu_device gpu;
@@ -53,7 +54,7 @@ typedef struct vulkan_device {
     VkDevice handle;
     vulkan_device_functions vk;
     pthread_mutex_t lock; /* of every VkQueue and every `submitted`; taken before the caller's */
-    vulkan_lane lanes[VULKAN_LANES];
+    vulkan_timeline timelines[VULKAN_TIMELINES];
     atomic_uint queues_made, allocations;
     /* Both are zero unless the device is the caller's. */
     epi_vulkan_device adopted;
@@ -62,8 +63,8 @@ typedef struct vulkan_device {
 
 /* A buffer or an image view. One of the caller's has no allocation. */
 typedef struct vulkan_memory {
-    gpu_held held;
-    atomic_bool was_queued; /* on a lane, and not just in a recording */
+    gpu_counted counted;
+    atomic_bool was_queued; /* on a timeline, and not just in a recording */
     VkBuffer buffer;
     VkBufferUsageFlags usage;
     VkDeviceMemory allocation;
@@ -74,7 +75,8 @@ typedef struct vulkan_memory {
 } vulkan_memory;
 
 typedef struct vulkan_kernel {
-    gpu_held held; /* by the cache, and by each batch and recording that launches it */
+    gpu_counted
+        counted; /* referred to by the cache, and by each batch and recording that launches it */
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline pipeline;
@@ -126,7 +128,7 @@ epi_status vulkan_device_open(int32_t index, const epi_context_options *options,
 epi_status vulkan_device_adopt(const void *native, const epi_context_options *options,
                                epi_device_info *info, void **opened);
 void vulkan_device_close(void *opened);
-void vulkan_finish_all_lanes(vulkan_device *device);
+void vulkan_finish_all_timelines(vulkan_device *device);
 /* Between these, the calling thread alone uses the device's VkQueues. */
 void vulkan_lock_queues(void *opened);
 void vulkan_unlock_queues(void *opened);
@@ -157,7 +159,7 @@ void vulkan_memory_destroy(void *opened, void *handle);
 epi_status vulkan_staging_create(void *opened, epi_allocation *allocation);
 epi_status vulkan_staging_flush(void *opened, epi_ref first, int64_t bytes);
 epi_status vulkan_staging_invalidate(void *opened, epi_ref first, int64_t bytes);
-/* Memory with one holder, and nothing in it yet. */
+/* Memory with one reference, and nothing in it yet. */
 epi_status vulkan_memory_start(vulkan_memory **memory);
 VkDeviceAddress vulkan_address_of(const vulkan_device *device, VkBuffer buffer);
 

@@ -118,7 +118,7 @@ static epi_vulkan_device describe_device(vulkan_device *device)
         .physical_device = adapter->handle,
         .device = device->handle,
         .features = &adapter->features10,
-        .queue = device->lanes[0].queue,
+        .queue = device->timelines[0].queue,
         .queue_family = adapter->family,
         .lock_queue = vulkan_lock_queues,
         .unlock_queue = vulkan_unlock_queues,

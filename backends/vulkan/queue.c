@@ -1,4 +1,5 @@
-/* Our queues, each a ring of command buffers submitted to a lane, and events as points on lanes. */
+/* Our queues, each a ring of command buffers submitted to a timeline, and events as points on
+ * timelines. */
 #include "gpu/runtime/staging.h"
 #include "vulkan/module.h"
 
@@ -14,14 +15,15 @@ typedef struct batch {
     VkDescriptorPool descriptors;
     vulkan_kernel *kernels[BATCH_LAUNCHES];
     int launches;
-    uint64_t done_at; /* on the queue's lane */
+    uint64_t done_at; /* on the queue's timeline */
 } batch;
 
 typedef struct vulkan_queue {
     vulkan_queue_base base;
-    int lane;
-    uint64_t done_at;             /* of the latest submission */
-    uint64_t waits[VULKAN_LANES]; /* what the next submission waits for on each lane, or 0 */
+    int timeline;
+    uint64_t done_at; /* of the latest submission */
+    uint64_t
+        waits[VULKAN_TIMELINES]; /* what the next submission waits for on each timeline, or 0 */
     bool has_waits, has_begun;
     VkCommandPool pool;
     vulkan_memory *words;
@@ -31,15 +33,15 @@ typedef struct vulkan_queue {
 
 typedef struct vulkan_event {
     vulkan_device *device;
-    int lane;
+    int timeline;
     uint64_t done_at;
 } vulkan_event;
 
-static epi_status wait_for_lane(const vulkan_device *device, int lane, uint64_t value)
+static epi_status wait_for_timeline(const vulkan_device *device, int timeline, uint64_t value)
 {
     VkSemaphoreWaitInfo wait = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                 .semaphoreCount = 1,
-                                .pSemaphores = &device->lanes[lane].timeline,
+                                .pSemaphores = &device->timelines[timeline].semaphore,
                                 .pValues = &value};
     return VULKAN_CALL(device, vkWaitSemaphores, device->handle, &wait, UINT64_MAX);
 }
@@ -69,7 +71,7 @@ epi_status vulkan_queue_create(void *opened, void **created)
     vulkan_queue *queue = calloc(1, sizeof *queue);
     if (!queue) return FAIL(EPI_ERROR_MEMORY, "out of host memory making a queue");
     queue->base.gpu.device = &device->gpu;
-    queue->lane = (int)(device->queues_made++ % VULKAN_LANES);
+    queue->timeline = (int)(device->queues_made++ % VULKAN_TIMELINES);
 
     epi_status status = create_batches(queue);
     if (status == EPI_OK)
@@ -81,13 +83,13 @@ epi_status vulkan_queue_create(void *opened, void **created)
 
 static void release_kernels(const vulkan_queue *queue, batch *done)
 {
-    while (done->launches > 0) gpu_let_go(queue->base.gpu.device, done->kernels[--done->launches]);
+    while (done->launches > 0) gpu_release(queue->base.gpu.device, done->kernels[--done->launches]);
 }
 
 VkQueue vulkan_queue_handle(const void *handle)
 {
     const vulkan_queue *queue = handle;
-    return vulkan_device_of(queue)->lanes[queue->lane].queue;
+    return vulkan_device_of(queue)->timelines[queue->timeline].queue;
 }
 
 void vulkan_queue_destroy(void *handle)
@@ -98,7 +100,7 @@ void vulkan_queue_destroy(void *handle)
     }
     vulkan_queue *queue = handle;
     vulkan_device *device = vulkan_device_of(queue);
-    if (queue->done_at) vulkan_finish_all_lanes(device); /* in case its own finish failed */
+    if (queue->done_at) vulkan_finish_all_timelines(device); /* in case its own finish failed */
     gpu_staging_release(&queue->base.gpu);
     if (queue->words) vulkan_memory_destroy(device, queue->words);
     device->vk.vkDestroyCommandPool(device->handle, queue->pool, NULL);
@@ -115,7 +117,7 @@ static epi_status begin_batch(vulkan_queue *queue)
     if (queue->has_begun) return EPI_OK;
     const vulkan_device *device = vulkan_device_of(queue);
     batch *next = &queue->batches[queue->current];
-    TRY(wait_for_lane(device, queue->lane, next->done_at));
+    TRY(wait_for_timeline(device, queue->timeline, next->done_at));
     TRY(VULKAN_CALL(device, vkResetCommandBuffer, next->commands, 0));
     TRY(VULKAN_CALL(device, vkResetDescriptorPool, device->handle, next->descriptors, 0));
     release_kernels(queue, next);
@@ -146,14 +148,14 @@ static epi_status end_batch(vulkan_queue *queue)
 static epi_status submit_batch(vulkan_queue *queue, batch *recorded)
 {
     vulkan_device *device = vulkan_device_of(queue);
-    vulkan_lane *lane = &device->lanes[queue->lane];
-    VkSemaphore timelines[VULKAN_LANES];
-    VkPipelineStageFlags stages[VULKAN_LANES];
-    uint64_t values[VULKAN_LANES], done_at = 0;
+    vulkan_timeline *timeline = &device->timelines[queue->timeline];
+    VkSemaphore semaphores[VULKAN_TIMELINES];
+    VkPipelineStageFlags stages[VULKAN_TIMELINES];
+    uint64_t values[VULKAN_TIMELINES], done_at = 0;
     uint32_t wait_count = 0;
-    for (int i = 0; i < VULKAN_LANES; i++) {
+    for (int i = 0; i < VULKAN_TIMELINES; i++) {
         if (!queue->waits[i]) continue;
-        timelines[wait_count] = device->lanes[i].timeline;
+        semaphores[wait_count] = device->timelines[i].semaphore;
         stages[wait_count] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
         values[wait_count++] = queue->waits[i];
     }
@@ -168,17 +170,18 @@ static epi_status submit_batch(vulkan_queue *queue, batch *recorded)
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .pNext = &points,
         .waitSemaphoreCount = wait_count,
-        .pWaitSemaphores = timelines,
+        .pWaitSemaphores = semaphores,
         .pWaitDstStageMask = stages,
         .commandBufferCount = 1,
         .pCommandBuffers = &recorded->commands,
         .signalSemaphoreCount = 1,
-        .pSignalSemaphores = &lane->timeline,
+        .pSignalSemaphores = &timeline->semaphore,
     };
     vulkan_lock_queues(device);
-    done_at = lane->submitted + 1;
-    epi_status status = VULKAN_CALL(device, vkQueueSubmit, lane->queue, 1, &submit, VK_NULL_HANDLE);
-    if (status == EPI_OK) queue->done_at = recorded->done_at = lane->submitted = done_at;
+    done_at = timeline->submitted + 1;
+    epi_status status =
+        VULKAN_CALL(device, vkQueueSubmit, timeline->queue, 1, &submit, VK_NULL_HANDLE);
+    if (status == EPI_OK) queue->done_at = recorded->done_at = timeline->submitted = done_at;
     vulkan_unlock_queues(device);
     return status;
 }
@@ -200,15 +203,15 @@ epi_status vulkan_queue_finish(void *handle)
 {
     vulkan_queue *queue = handle;
     TRY(vulkan_queue_submit(queue));
-    return wait_for_lane(vulkan_device_of(queue), queue->lane, queue->done_at);
+    return wait_for_timeline(vulkan_device_of(queue), queue->timeline, queue->done_at);
 }
 
 epi_status vulkan_queue_wait(void *handle, void *event)
 {
     vulkan_queue *queue = handle;
     const vulkan_event *point = event;
-    if (point->done_at > queue->waits[point->lane]) {
-        queue->waits[point->lane] = point->done_at;
+    if (point->done_at > queue->waits[point->timeline]) {
+        queue->waits[point->timeline] = point->done_at;
         queue->has_waits = true;
     }
     return EPI_OK;
@@ -229,7 +232,7 @@ epi_status vulkan_launch(void *handle, void *kernel, const int64_t groups[3],
     TRY(begin_batch(queue));
     batch *open = &queue->batches[queue->current];
     vulkan_kernel *launched = open->kernels[open->launches++] = kernel;
-    launched->held.holders++;
+    launched->counted.references++;
     for (int i = 0; i < launched->buffer_count; i++) note_queued(buffers[i].origin);
     vulkan_commands to = {vulkan_device_of(queue), open->commands, open->descriptors, queue->words};
     epi_status status = vulkan_add_launch(&to, launched, groups, buffers, parameters);
@@ -279,14 +282,15 @@ epi_status vulkan_event_record(void *event, void *handle)
 {
     vulkan_queue *queue = handle;
     TRY(vulkan_queue_submit(queue));
-    *(vulkan_event *)event = (vulkan_event){vulkan_device_of(queue), queue->lane, queue->done_at};
+    *(vulkan_event *)event =
+        (vulkan_event){vulkan_device_of(queue), queue->timeline, queue->done_at};
     return EPI_OK;
 }
 
 epi_status vulkan_event_wait(void *event)
 {
     const vulkan_event *point = event;
-    return wait_for_lane(point->device, point->lane, point->done_at);
+    return wait_for_timeline(point->device, point->timeline, point->done_at);
 }
 
 epi_status vulkan_event_poll(void *event, int *complete)
@@ -294,7 +298,7 @@ epi_status vulkan_event_poll(void *event, int *complete)
     const vulkan_event *point = event;
     uint64_t reached = 0;
     TRY(VULKAN_CALL(point->device, vkGetSemaphoreCounterValue, point->device->handle,
-                    point->device->lanes[point->lane].timeline, &reached));
+                    point->device->timelines[point->timeline].semaphore, &reached));
     *complete = reached >= point->done_at;
     return EPI_OK;
 }

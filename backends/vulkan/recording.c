@@ -58,7 +58,7 @@ void vulkan_recording_destroy(void *handle)
         free(pool);
     }
     gpu_references_clear(&device->gpu, &recording->used);
-    free(recording->used.held);
+    free(recording->used.counted);
     if (recording->words) vulkan_memory_destroy(device, recording->words);
     free(recording);
 }
@@ -89,7 +89,7 @@ epi_status vulkan_recording_launch(void *handle, vulkan_kernel *kernel, const in
 {
     vulkan_recording *recording = handle;
     vulkan_device *device = vulkan_device_of(recording);
-    TRY(gpu_hold_launch(&recording->used, kernel, buffers, kernel->buffer_count));
+    TRY(gpu_retain_launch(&recording->used, kernel, buffers, kernel->buffer_count));
     if (!vulkan_pushes_words(kernel) && !recording->words)
         TRY(vulkan_create_words(device, &recording->words));
     vulkan_commands to = {device, recording->commands, .words = recording->words};
@@ -100,7 +100,7 @@ epi_status vulkan_recording_launch(void *handle, vulkan_kernel *kernel, const in
 epi_status vulkan_recording_copy(void *handle, epi_ref to, epi_ref from, int64_t bytes)
 {
     vulkan_recording *recording = handle;
-    TRY(gpu_hold(&recording->used, to.memory));
-    TRY(gpu_hold(&recording->used, from.memory));
+    TRY(gpu_retain(&recording->used, to.memory));
+    TRY(gpu_retain(&recording->used, from.memory));
     return vulkan_add_copy(vulkan_device_of(recording), recording->commands, to, from, bytes);
 }

@@ -1,4 +1,4 @@
-/* Each module passes buffers, parameters and grids to a kernel as gpu/target.h says, and holds it
+/* Each module passes buffers, parameters and grids to a kernel as target.h says, and holds it
  * to the device's limits. */
 #include "fixture.h"
 

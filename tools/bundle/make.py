@@ -86,7 +86,7 @@ def main() -> int:
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     print(f"{folder} holds {size / 1e6:.1f} MB. Copy it to the GPU machine and start its ./run.")
     if size > MOST_BYTES:
-        print(f"That is past the limit of {MOST_BYTES / 1e6:.0f} MB.", file=sys.stderr)
+        print(f"That exceeds the limit of {MOST_BYTES / 1e6:.0f} MB.", file=sys.stderr)
         return 1
     return 0
 

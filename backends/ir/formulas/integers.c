@@ -79,7 +79,7 @@ static ir_value shift_down(ir_value a, ir_value count)
     return ir_and(ir_shr(a, ir_min_k(count, width - 1)), kept);
 }
 
-/* The magnitude over 2^count, rounded. It goes up where the remainder passes a threshold: half,
+/* The magnitude over 2^count, rounded. It goes up where the remainder exceeds a threshold: half,
  * less one if a tie is to go up. */
 static ir_value divide_rounding(ir_value magnitude, ir_value count, ir_value rounding)
 {
