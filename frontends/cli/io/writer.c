@@ -72,7 +72,9 @@ static npy_number default_encoding(const writer *to)
         !is_sigmf && input->kind != SOURCE_NPY && input->kind != SOURCE_TABLE &&
         (to->kind == WRITE_RAW || input->kind == SOURCE_AUDIO || input->encoding.scalar_bytes > 1);
     if (!epi_type_is_float(to->signal.type)) return npy_number_of(to->signal.type);
-    if (keeps) return input->encoding;
+    npy_number kept = input->encoding;
+    if (input->kind == SOURCE_AUDIO) kept.big_endian = false;
+    if (keeps) return kept;
     return npy_number_of(is_sigmf && epi_type_scalar(to->signal.type) == EPI_F64 ? EPI_F64
                                                                                  : EPI_F32);
 }

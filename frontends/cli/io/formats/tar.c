@@ -36,7 +36,7 @@ static bool is_wanted(struct archive_entry *entry, const char *ending)
 {
     const char *name = call.entry_pathname(entry);
     const size_t length = name ? strlen(name) : 0;
-    return call.entry_filetype(entry) == AE_IFREG && length >= strlen(ending) &&
+    return name && call.entry_filetype(entry) == AE_IFREG && length >= strlen(ending) &&
            strcasecmp(name + length - strlen(ending), ending) == 0 &&
            strncmp(basename(name), "._", 2) != 0; /* where macOS keeps a file's attributes */
 }
