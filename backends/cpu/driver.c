@@ -12,7 +12,6 @@ typedef struct cpu_plan {
     arena memory;
     cpu_stage *stage; /* NULL for a plain transform */
     cpu_transform transform;
-    int64_t table_bytes; /* of that transform */
 } cpu_plan;
 
 static void plan_destroy(void *handle)
@@ -45,10 +44,7 @@ static epi_status prepare(void *handle)
 {
     cpu_plan *self = handle;
     if (self->stage) return stage_prepare(self->stage, &self->memory);
-    const int64_t before = self->memory.taken_bytes;
-    TRY(transform_prepare(&self->transform, &self->memory));
-    self->table_bytes = self->memory.taken_bytes - before;
-    return EPI_OK;
+    return transform_prepare(&self->transform, &self->memory);
 }
 
 static epi_status exec(const void *handle, void *queue, const epi_launch *launch)
@@ -77,25 +73,27 @@ static void schedule(const void *handle, epi_schedule *chosen)
 {
     const cpu_plan *self = handle;
     if (self->stage) stage_schedule(self->stage, chosen);
-    for (int i = 0; i < self->transform.axes.count; i++)
+    for (int i = 0; i < self->transform.count; i++)
         line_pass_report(&self->transform.pass[i], chosen);
 }
 
-/* A plain transform has a launch for each axis, and the first stands for all their tables. */
 static void launches(const void *handle, epi_launch_lister *list, void *user)
 {
     const cpu_plan *self = handle;
     if (self->stage) stage_launches(self->stage, list, user);
-    for (int i = 0; i < self->transform.axes.count; i++)
-        list(user, &(epi_launch_info){sizeof(epi_launch_info), .is_pass = 1,
-                                      .threads = self->transform.pass[i].workers, .groups = 1,
-                                      .table_bytes = i ? 0 : self->table_bytes, .repeats = 1});
+    transform_launches(&self->transform, list, user);
 }
 
 static int64_t state_bytes(const void *handle)
 {
     const cpu_plan *self = handle;
     return self->stage ? stage_state_bytes(self->stage) : 0;
+}
+
+static epi_direct_run *direct(const void *handle, const void **argument)
+{
+    const cpu_plan *self = handle;
+    return self->stage ? NULL : transform_direct(&self->transform, argument);
 }
 
 const epi_driver *epi_cpu_driver(const epi_services *services)
@@ -116,6 +114,7 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .schedule = schedule,
         .choices = cpu_choices,
         .planning_key = cpu_planning_key,
+        .direct = direct,
         .launches = launches,
         .state_bytes = state_bytes,
     };

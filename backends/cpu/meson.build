@@ -2,6 +2,7 @@ cpu_sources = files(
   'device.c',
   'driver.c',
   'fft/columns.c',
+  'fft/direct.c',
   'fft/kernels/kernels.c',
   'fft/line_pass.c',
   'fft/line_plan.c',
@@ -14,7 +15,8 @@ cpu_sources = files(
   'fft/row_filter.c',
   'fft/row_passes.c',
   'fft/rows.c',
-  'fft/short_rows.c',
+  'fft/short/matrices.c',
+  'fft/short/short_lines.c',
   'fft/tables.c',
   'fft/transform.c',
   'fft/tuning.c',
@@ -46,6 +48,7 @@ cpu_isa_sources = files(
 # Compiled once for each instruction set and precision.
 cpu_precision_sources = files(
   'fft/kernels/filter_kernels.c',
+  'fft/kernels/matrix_kernels.c',
   'fft/kernels/open_kernels.c',
   'fft/kernels/pass_kernels.c',
   'fft/kernels/row_kernels.c',
@@ -53,6 +56,7 @@ cpu_precision_sources = files(
   'fft/kernels/stage_kernels.c',
   'fft/kernels/tile_kernels.c',
   'ops/kernels/complex_products.c',
+  'fft/kernels/unrolled_kernels.c',
   'ops/kernels/fold.c',
   'ops/kernels/linear.c',
   'ops/kernels/reduce.c',

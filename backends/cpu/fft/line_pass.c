@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define THREAD_BYTES (1 << 20) /* of scratch that each thread may always take */
 #define FIRST_CACHE_BYTES (32 << 10)
@@ -28,7 +29,9 @@ static double width_cost(cpu_isa isa)
 static double row_move_cost(const line_side *side)
 {
     if (is_plain_row(side)) return 0;
-    double each = side->is_packed ? 0.3 : llabs(side->stride) < 64 ? 1.5 : 8;
+    double each = side->is_packed || has_packed_parts(side) ? 0.5
+                  : llabs(side->stride) < 64                ? 1.5
+                                                            : 8;
     return 20 + each * (double)side->length;
 }
 
@@ -36,8 +39,8 @@ static double tile_move_cost(const line_pass *self, const line_side *side, int l
 {
     double vectors = (double)side->length * side->parts;
     if (self->keeps_neighbours && side->has_neighbours && !side->convert) return 1.5 * vectors;
-    if (needs_spare_tile(side)) return lanes * row_move_cost(side) + 2 * vectors;
-    return vectors * (side->is_packed ? 2 : lanes);
+    if (side->convert) return lanes * row_move_cost(side) + 2 * vectors;
+    return vectors * (side->is_packed || has_packed_parts(side) ? 2 : lanes);
 }
 
 static void plan_rows(line_pass *self, const axis_spec *pass, int64_t lines)
@@ -55,23 +58,54 @@ static void plan_rows(line_pass *self, const axis_spec *pass, int64_t lines)
                                   row_move_cost(&side[SOURCE]) + row_move_cost(&side[TARGET]));
 }
 
-static void plan_short_rows(line_pass *self, const axis_spec *pass, int64_t lines)
+static bool is_whole(const line_side *side)
+{
+    return !side->convert && side->imag_slot < 0 && side->extent == side->length;
+}
+
+/* With lanes `across` them, the lines of the last dimension become one item of the space. */
+static void plan_short_lines(line_pass *self, const axis_spec *pass, int64_t lines, bool across,
+                             const epi_schedule *pinned)
 {
     const line_side *side = self->side;
-    if (pass->kind != EPI_C2C || self->space.rank > 1 || !is_plain_row(&side[SOURCE]) ||
-        !is_plain_row(&side[TARGET]))
-        return;
-    short_split *split = &self->short_rows.split;
-    *split = choose_short_split(self->line_plan.kernels, pass->n, lines, self->line_plan.pinned);
-    self->method = BY_SHORT_ROWS;
-    self->is_one_fft = true;
+    line_space *space = &self->space;
+    if (!is_whole(&side[SOURCE]) || !is_whole(&side[TARGET])) return;
+    int64_t neighbours = 0;
+    if (across) {
+        /* Not along the batch, whose length is not known until the run. */
+        if (!side[SOURCE].has_neighbours || !side[TARGET].has_neighbours ||
+            space->batch_dim == space->rank - 1)
+            return;
+        neighbours = space->count[space->rank - 1];
+        space->count[space->rank - 1] = 1;
+        if (space->rank > 1) space->rank--;
+    }
+    const int64_t *pitch = space->stride[space->rank - 1];
+    const int64_t rows = dimension_count(space, space->rank - 1, pass->lines[0]);
+    self->short_shape = (short_shape){pass->kind,
+                                      pass->n,
+                                      rows,
+                                      neighbours,
+                                      pass->direction == EPI_INVERSE,
+                                      pass->orthogonal,
+                                      pass->in_place,
+                                      pass->scale,
+                                      side[SOURCE].stride,
+                                      side[TARGET].stride,
+                                      pitch[SOURCE],
+                                      pitch[TARGET]};
+    short_split *split = &self->short_lines.split;
+    *split = choose_short_split(self->line_plan.kernels, &self->short_shape, pinned);
+    self->method = BY_SHORT_LINES;
+    self->is_one_fft = space->rank == 1;
     self->work_bytes = split->work_bytes;
-    self->cost = split->cost;
+    const int64_t calls = lines / rows / max_i64(1, neighbours);
+    self->cost = (double)calls * split->cost;
 }
 
 static bool is_plain_columns(const line_side *side)
 {
-    return side->has_neighbours && !needs_spare_tile(side) && side->extent == side->length;
+    return side->has_neighbours && is_whole(side);
 }
 
 static void plan_tiles(line_pass *self, const axis_spec *pass, int64_t lines, int64_t spare_bytes)
@@ -91,12 +125,13 @@ static void plan_tiles(line_pass *self, const axis_spec *pass, int64_t lines, in
         is_plain_columns(&side[TARGET])) {
         self->method = BY_COLUMNS;
         self->work_bytes = cut_columns(line->kernels, pass->n, self->space.count[last]).work_bytes;
-        self->cost = line->radices.cost + 2 * (double)pass->n;
+        self->cost = line->radices.cost + 2 * (double)pass->n +
+                     TILE_CALL_COST / (double)divide_up(run, lanes);
         bytes = self->work_bytes;
     } else {
         self->method = BY_TILES;
         line_plan_place(line, (line_ends){0});
-        if (needs_spare_tile(&side[SOURCE]) || needs_spare_tile(&side[TARGET]))
+        if (side[SOURCE].convert || side[TARGET].convert)
             self->work_bytes = round_up(
                 max_i64(line->in_values, last_step(line)->out_values) * value_bytes(line), 64);
         self->cost = TILE_CALL_COST + line->cost + tile_move_cost(self, &side[SOURCE], lanes) +
@@ -131,59 +166,71 @@ static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
         self->shares_lines ? buffers + together * self->work_bytes : self->workers * each;
 }
 
-void line_pass_init(line_pass *self, const cpu_device *device, const axis_spec *pass,
-                    const epi_schedule *pinned, int64_t spare_bytes)
+typedef enum approach { ROWS, TILES, SHORT_ALONG, SHORT_ACROSS, APPROACHES } approach;
+
+/* Plans `self` in one way, with one instruction set. Its cost is infinite if that does not suit. */
+static void plan_candidate(line_pass *self, const cpu_device *device, const axis_spec *pass,
+                           cpu_isa isa, approach way, const epi_schedule *pinned,
+                           int64_t spare_bytes)
+{
+    const cpu_kernels *kernels = cpu_kernels_for(isa, pass->precision);
+    memset(self, 0, sizeof *self);
+    self->device = device;
+    self->isa = isa;
+    self->cost = INFINITY;
+    self->line_plan.kernels = kernels;
+    self->line_plan.pinned = pinned;
+    describe_lines(pass, device->isa, &self->space, self->side);
+    const int64_t lines = line_count(&self->space, pass->lines[0]);
+    const int64_t target_bytes = pass->in_place ? 0 : stored_bytes(&self->side[TARGET]);
+    self->is_far = is_beyond_cache(lines * (stored_bytes(&self->side[SOURCE]) + target_bytes));
+    if (way >= SHORT_ALONG) {
+        plan_short_lines(self, pass, lines, way == SHORT_ACROSS, pinned);
+    } else if (way == ROWS || pass->n * kernels->lanes * kernels->scalar_bytes <=
+                                  (lines > 1 ? THREAD_BYTES + spare_bytes : FIRST_CACHE_BYTES)) {
+        line_plan_init(&self->line_plan, kernels, way == TILES,
+                       &(line_transform){pass->kind, pass->direction == EPI_INVERSE,
+                                         pass->orthogonal, pass->n, pass->scale, pinned});
+        if (way == TILES)
+            plan_tiles(self, pass, lines, spare_bytes);
+        else
+            plan_rows(self, pass, lines);
+    }
+    self->cost *= width_cost(isa);
+}
+
+epi_status line_pass_init(line_pass *self, const cpu_device *device, const axis_spec *pass,
+                          const epi_schedule *pinned, int64_t spare_bytes)
 {
     static const epi_schedule no_pins;
-    line_pass blank = {device, .cost = INFINITY};
-    describe_lines(pass, device->isa, &blank.space, blank.side);
-    int64_t lines = line_count(&blank.space, pass->lines[0]);
-    blank.is_far =
-        is_beyond_cache(lines * (stored_bytes(&blank.side[SOURCE]) +
-                                 (pass->in_place ? 0 : stored_bytes(&blank.side[TARGET]))));
-    line_transform transform = {pass->kind,       pass->direction == EPI_INVERSE,
-                                pass->orthogonal, pass->n,
-                                pass->scale,      pinned ? pinned : &no_pins};
-    *self = blank;
+    if (!pinned) pinned = &no_pins;
+    /* It is too large for a small thread's stack. */
+    line_pass *candidate = malloc(sizeof *candidate);
+    if (!candidate) return FAIL(EPI_ERROR_MEMORY, "out of host memory for a plan");
+    self->cost = INFINITY;
     for (int isa = device->isa; isa >= CPU_BASELINE; isa--) {
-        const cpu_kernels *kernels = cpu_kernels_for(isa, pass->precision);
-        for (int in_tiles = 0; in_tiles < 2; in_tiles++) {
-            if (in_tiles && pass->n * kernels->lanes * kernels->scalar_bytes >
-                                (lines > 1 ? THREAD_BYTES + spare_bytes : FIRST_CACHE_BYTES))
-                continue;
-            line_pass candidate = blank;
-            candidate.isa = isa;
-            line_plan_init(&candidate.line_plan, kernels, in_tiles, &transform);
-            line_pass short_rows = candidate;
-            if (in_tiles) {
-                plan_tiles(&candidate, pass, lines, spare_bytes);
-            } else {
-                plan_rows(&candidate, pass, lines);
-                plan_short_rows(&short_rows, pass, lines);
-            }
-            candidate.cost *= width_cost(isa);
-            short_rows.cost *= width_cost(isa);
-            if (line_pass_is_better(&candidate, self)) *self = candidate;
-            if (line_pass_is_better(&short_rows, self)) *self = short_rows;
+        for (approach way = ROWS; way < APPROACHES; way++) {
+            plan_candidate(candidate, device, pass, isa, way, pinned, spare_bytes);
+            if (line_pass_is_better(candidate, self)) *self = *candidate;
         }
         /* Narrower vectors can win only where these are not filled. */
-        bool may_be_narrow = transform.pinned->vector_width || transform.pinned->lines > 1;
-        if (pass->n > 8 * kernels->lanes * kernels->lanes && !isinf(self->cost) && !may_be_narrow)
-            break;
+        const int64_t lanes = candidate->line_plan.kernels->lanes;
+        const bool may_be_narrow = pinned->vector_width || pinned->lines > 1;
+        if (pass->n > 8 * lanes * lanes && !isinf(self->cost) && !may_be_narrow) break;
     }
-    plan_workers(self, lines, spare_bytes);
+    free(candidate);
+    if (isinf(self->cost))
+        return FAIL(EPI_ERROR_LIMIT, "cpu cannot transform an axis as long as %" PRId64, pass->n);
+    plan_workers(self, line_count(&self->space, pass->lines[0]), spare_bytes);
+    return EPI_OK;
 }
 
 epi_status line_pass_prepare(line_pass *self, arena *owner)
 {
     line_plan *line = &self->line_plan;
     pool_prepare(self->device->pool, self->workers);
-    if (self->method == BY_SHORT_ROWS) {
-        const int64_t *pitch = self->space.stride[0];
-        return short_fft_init(
-            &self->short_rows, owner, line->kernels,
-            &(short_shape){line->inverse, line->scale, pitch[SOURCE], pitch[TARGET]});
-    }
+    if (self->method == BY_SHORT_LINES)
+        return short_fft_init(&self->short_lines, owner, line->kernels, &self->short_shape);
     if (self->method != BY_COLUMNS) return line_plan_prepare(line, owner, self->isa);
     column_shape shape = {line->radices,
                           line->inverse,
@@ -197,17 +244,25 @@ epi_status line_pass_prepare(line_pass *self, arena *owner)
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user)
 {
     static const char *const methods[] = {"along each line", "across lines, gathered into tiles",
-                                          "across neighbouring lines", "on interleaved values"};
+                                          "across neighbouring lines", "along each short line"};
+    const short_split *split = &self->short_lines.split;
+    const bool is_short = self->method == BY_SHORT_LINES;
     write_text(write, user, "%d %s lanes %s, %d thread%s%s\n", self->line_plan.kernels->lanes,
-               cpu_isa_name(self->isa), methods[self->method], self->workers,
-               self->workers == 1 ? "" : "s", self->shares_lines ? " on each line" : "");
+               cpu_isa_name(self->isa),
+               methods[is_short && self->short_shape.neighbours ? BY_COLUMNS : self->method],
+               self->workers, self->workers == 1 ? "" : "s",
+               self->shares_lines ? " on each line" : "");
     if (self->method == BY_ROWS || self->method == BY_TILES) {
         line_plan_explain(&self->line_plan, write, user);
         return;
     }
-    radices stages = self->method == BY_COLUMNS ? self->line_plan.radices
-                                                : short_radices(&self->short_rows.split);
-    write_text(write, user, "    complex FFT of %" PRId64 ", radices ", self->line_plan.n);
+    if (is_short && (split->method == MATRIX_ALONG || split->method == MATRIX_ACROSS)) {
+        write(user, "    multiply by the transform's matrix\n");
+        return;
+    }
+    radices stages = is_short ? short_radices(split) : self->line_plan.radices;
+    write_text(write, user, "    complex FFT of %" PRId64 "%s, radices ", stages.n,
+               is_short ? " on interleaved values" : "");
     explain_radices(&stages, write, user);
-    write(user, "\n");
+    write(user, is_short && self->short_shape.kind != EPI_C2C ? ", of pairs of reals\n" : "\n");
 }

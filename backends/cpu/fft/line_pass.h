@@ -4,13 +4,13 @@
 
 #include "cpu/fft/line_plan.h"
 #include "cpu/fft/lines.h"
-#include "cpu/fft/short_rows.h"
+#include "cpu/fft/short/short_lines.h"
 
 typedef enum line_method {
-    BY_ROWS,    /* a line at a time, with lanes along it */
-    BY_TILES,   /* a line in each lane */
-    BY_COLUMNS, /* the same, where butterflies can read and write the caller's memory */
-    BY_SHORT_ROWS
+    BY_ROWS,       /* a line at a time, with lanes along it */
+    BY_TILES,      /* a line in each lane */
+    BY_COLUMNS,    /* the same, where butterflies can read and write the caller's memory */
+    BY_SHORT_LINES /* see short_lines.h */
 } line_method;
 
 typedef struct line_pass {
@@ -20,10 +20,11 @@ typedef struct line_pass {
     line_space space;
     line_side side[SIDES];
     line_plan line_plan;
-    column_fft columns;   /* BY_COLUMNS runs this in place of the line plan */
-    short_fft short_rows; /* and BY_SHORT_ROWS this */
-    bool is_one_fft;      /* evenly spaced rows, with nothing but a transform in cache */
-    double cost;          /* of all the planned lines */
+    column_fft columns;      /* BY_COLUMNS runs this in place of the line plan */
+    short_fft short_lines;   /* and BY_SHORT_LINES this */
+    short_shape short_shape; /* if it has neighbours, each line of `space` is a run of those */
+    bool is_one_fft;         /* evenly spaced lines, with nothing but a transform in cache */
+    double cost;             /* of all the planned lines */
     /* Tiles end with the last dimension, rather than taking lines from beyond it. */
     bool keeps_neighbours;
 
@@ -37,13 +38,27 @@ typedef struct line_pass {
 /* The method, and so the result, does not depend on the device's threads. Workers take at most
  * `spare_bytes` of scratch beyond 1 MiB each, unless a single line needs more. `pinned` may
  * be NULL. */
-void line_pass_init(line_pass *self, const cpu_device *device, const axis_spec *pass,
-                    const epi_schedule *pinned, int64_t spare_bytes);
+epi_status line_pass_init(line_pass *self, const cpu_device *device, const axis_spec *pass,
+                          const epi_schedule *pinned, int64_t spare_bytes);
 epi_status line_pass_prepare(line_pass *self, arena *owner);
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user);
 
 /* `ahead` is NULL, or the lookahead of a caller whose lines are in cache. */
 void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch,
                    lookahead *ahead);
+
+/* For a pass that is_one_fft, or has short lines: `count` lines along the last dimension. */
+static inline void line_pass_transform(const line_pass *self, const char *source, char *work,
+                                       char *target, int64_t count, lookahead *ahead)
+{
+    if (self->method == BY_SHORT_LINES) {
+        short_fft_run(&self->short_lines, source, work, target, count, ahead);
+        return;
+    }
+    const int64_t *stride = self->space.stride[0];
+    for (int64_t line = 0; line < count; line++)
+        row_fft_run_in_cache(&self->line_plan.row, source + line * stride[SOURCE], work,
+                             target + line * stride[TARGET], ahead);
+}
 
 #endif

@@ -120,8 +120,10 @@ static void run_part_of_stage(void *user, int64_t begin, int64_t end, int worker
 {
     (void)worker;
     const shared_stage *shared = user;
+    /* The last task takes what is left over, so that none is shorter than a vector. */
+    const int64_t items = shared->stage->items;
     shared->kernel(shared->stage, shared->in, shared->out, begin * ITEMS_A_TASK,
-                   min_i64(end * ITEMS_A_TASK, shared->stage->items));
+                   (end + 1) * ITEMS_A_TASK > items ? items : end * ITEMS_A_TASK);
 }
 
 void line_plan_run(const line_plan *self, char *const buffer[LINE_BUFFERS],
@@ -146,7 +148,7 @@ void line_plan_run(const line_plan *self, char *const buffer[LINE_BUFFERS],
             kernels[now->kind](now, in, out, 0, now->items);
         } else {
             shared_stage shared = {kernels[now->kind], now, in, out};
-            pool_run(workers->pool, workers->count, divide_up(now->items, ITEMS_A_TASK),
+            pool_run(workers->pool, workers->count, max_i64(1, now->items / ITEMS_A_TASK),
                      run_part_of_stage, &shared);
         }
     }

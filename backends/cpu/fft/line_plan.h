@@ -18,7 +18,8 @@ typedef enum line_buffer {
 
 typedef enum table_kind {
     TABLE_NONE,
-    TABLE_PHASES, /* start * exp(-2 pi i k/period); a negative period turns the other way */
+    TABLE_PHASES,      /* start * exp(-2 pi i k/period); a negative period turns the other way */
+    TABLE_WIDE_PHASES, /* of make_wide_phases() */
     TABLE_CHIRP,
     TABLE_RADER_POWERS,
     TABLE_RADER_LOGARITHMS,

@@ -7,11 +7,19 @@
 
 #include <math.h>
 
+#define MAX_WIDE_PHASES 16384
+
 static void add_phases(line_plan *self, int64_t count, int64_t period, root start)
 {
     line_plan_step *step = add_multiply(self, "twiddle", TABLE_PHASES, count, count);
     step->period = period;
     step->start = start;
+}
+
+/* Wide phases take fewer instructions, but twice the memory, and they cannot hold a scale. */
+static bool has_wide_phases(const line_plan *self, int64_t n)
+{
+    return !self->in_tiles && n / 4 >= self->kernels->lanes / 2 && n / 4 <= MAX_WIDE_PHASES;
 }
 
 /* An even length goes through the transform of its pairs. Factor k - 1 is -i w^k forwards and its
@@ -24,7 +32,8 @@ static void add_mirror(line_plan *self, int64_t n, bool inverse, double scale)
                                : add_step(self, "unpack the spectrum", STAGE_UNPACK, items, n + 2);
     step->stage.length = n / 2;
     step->stage.scale = scale;
-    step->table = TABLE_PHASES;
+    step->stage.is_wide = has_wide_phases(self, n);
+    step->table = step->stage.is_wide ? TABLE_WIDE_PHASES : TABLE_PHASES;
     step->period = inverse ? -n : n;
     step->start = root_times(root_conjugate_if(inverse, unit_root(n + 4, 4 * n)), scale);
 }
@@ -32,8 +41,9 @@ static void add_mirror(line_plan *self, int64_t n, bool inverse, double scale)
 static void add_from_real(line_plan *self, int64_t n, double scale)
 {
     if (n % 2 == 0) {
-        add_complex_transform(self, n / 2, false, 1);
-        add_mirror(self, n, false, scale / 2);
+        const bool is_wide = has_wide_phases(self, n);
+        add_complex_transform(self, n / 2, false, is_wide ? scale : 1);
+        add_mirror(self, n, false, is_wide ? 0.5 : scale / 2);
         return;
     }
     ADD_MOVE(self, "make complex", 2 * n, {n, 0, 2, 0, 1, 1}, {n, 1, 2, 0, 0, 0});
@@ -45,8 +55,9 @@ static void add_from_real(line_plan *self, int64_t n, double scale)
 static void add_to_real(line_plan *self, int64_t n, double scale)
 {
     if (n % 2 == 0) {
-        add_mirror(self, n, true, scale);
-        add_complex_transform(self, n / 2, true, 1);
+        const bool is_wide = has_wide_phases(self, n);
+        add_mirror(self, n, true, is_wide ? 0.5 : scale);
+        add_complex_transform(self, n / 2, true, is_wide ? 2 * scale : 1);
         return;
     }
     ADD_MOVE(self, "mirror the spectrum", 2 * n, {1, 0, 1, 0, 1, 1}, {1, 1, 1, 0, 0, 0},

@@ -169,6 +169,10 @@ static epi_status make_step_tables(maker *self)
         switch (step->table) {
         case TABLE_NONE: break;
         case TABLE_PHASES: TRY(make_phases(self, step)); break;
+        case TABLE_WIDE_PHASES:
+            TRY(make_wide_phases(self->owner, self->line_plan->kernels, step->stage.length, 1,
+                                 step->period < 0, &step->stage.fine));
+            break;
         case TABLE_CHIRP:
             if (!chirp) TRY(make_chirps(self, &chirp, &spectrum));
             step->stage.fine = chirp;

@@ -116,19 +116,6 @@ static void run_rows(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
-static inline void transform_rows(const line_pass *pass, const char *source, char *work,
-                                  char *target, int64_t count, lookahead *ahead)
-{
-    const int64_t *stride = pass->space.stride[0];
-    if (pass->method == BY_SHORT_ROWS) {
-        short_fft_run(&pass->short_rows, source, work, target, count, ahead);
-        return;
-    }
-    for (int64_t line = 0; line < count; line++)
-        row_fft_run_in_cache(&pass->line_plan.row, source + line * stride[SOURCE], work,
-                             target + line * stride[TARGET], ahead);
-}
-
 static inline char *first_line(const line_pass *pass, const epi_launch *launch, int which)
 {
     return slot_address(launch, pass->side[which].slot) + pass->side[which].offset;
@@ -142,9 +129,9 @@ static void run_ffts(void *user, int64_t begin, int64_t end, int worker)
     const int64_t *stride = pass->space.stride[0];
     char *work = run->scratch + worker * pass->work_bytes;
     lookahead own = {0}, *ahead = pass->is_far ? &own : run->ahead;
-    int64_t row_bytes = pass->line_plan.n * complex_bytes(pass->line_plan.kernels);
-    if (row_bytes > MAX_ITEM_BYTES) ahead = run->ahead;
-    int64_t step = pass->is_far ? divide_up(LEAST_ITEM_BYTES, row_bytes) : end - begin;
+    int64_t row_bytes = stored_bytes(&pass->side[SOURCE]);
+    if (row_bytes > MAX_ITEM_BYTES || pass->short_shape.neighbours) ahead = run->ahead;
+    int64_t step = ahead == &own ? divide_up(LEAST_ITEM_BYTES, row_bytes) : end - begin;
     char *next[SIDES];
     for (int s = 0; s < SIDES; s++) next[s] = first_line(pass, run->launch, s) + begin * stride[s];
     for (int64_t line = begin; line < end; line += step) {
@@ -152,7 +139,22 @@ static void run_ffts(void *user, int64_t begin, int64_t end, int worker)
         int64_t count = min_i64(step, end - line), next_count = min_i64(step, end - line - count);
         for (int s = 0; next_count && s < SIDES; s++) next[s] += count * stride[s];
         if (ahead == &own) fetch_around(ahead, pass, target, count, next, next_count);
-        transform_rows(pass, source, work, target, count, ahead);
+        line_pass_transform(pass, source, work, target, count, ahead);
+    }
+}
+
+/* For short lines that are evenly spaced only within the last dimension. */
+static void run_short_lines(void *user, int64_t begin, int64_t end, int worker)
+{
+    const pass_run *run = user;
+    const line_pass *pass = run->pass;
+    line_cursor cursor;
+    cursor_start(&cursor, &pass->space, pass->side, run->launch, begin);
+    for (int64_t count = 0; begin < end; begin += count) {
+        count = min_i64(end - begin, cursor_run(&cursor));
+        line_pass_transform(pass, cursor.line[SOURCE], run->scratch + worker * pass->work_bytes,
+                            cursor.line[TARGET], count, run->ahead);
+        cursor_advance(&cursor, count);
     }
 }
 
@@ -234,9 +236,12 @@ static __attribute__((noinline)) void run_any(const line_pass *self, const epi_l
     pass_run run = {self, launch, .scratch = scratch, .ahead = self->workers == 1 ? ahead : NULL};
     thread_pool *pool = self->device->pool;
     int64_t lines = line_count(&self->space, launch->rows);
-    if (self->method == BY_ROWS || self->method == BY_SHORT_ROWS) {
+    if (self->method == BY_ROWS || self->method == BY_SHORT_LINES) {
         pool_run(pool, self->shares_lines ? 1 : self->workers, lines,
-                 self->is_one_fft ? run_ffts : run_rows, &run);
+                 self->is_one_fft          ? run_ffts
+                 : self->method == BY_ROWS ? run_rows
+                                           : run_short_lines,
+                 &run);
         return;
     }
     const cpu_kernels *kernels = self->line_plan.kernels;
@@ -257,9 +262,9 @@ static __attribute__((noinline)) void run_any(const line_pass *self, const epi_l
 void line_pass_run(const line_pass *self, const epi_launch *launch, char *scratch, lookahead *ahead)
 {
     if (self->is_one_fft && self->workers == 1 && !self->is_far)
-        transform_rows(self, first_line(self, launch, SOURCE), scratch,
-                       first_line(self, launch, TARGET), launch->rows * self->space.count[0],
-                       ahead);
+        line_pass_transform(self, first_line(self, launch, SOURCE), scratch,
+                            first_line(self, launch, TARGET), launch->rows * self->space.count[0],
+                            ahead);
     else
         run_any(self, launch, scratch, ahead);
 }

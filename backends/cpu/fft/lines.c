@@ -26,6 +26,7 @@ static line_side describe_side(const pass_array *array, const axis_spec *pass, i
         stored,
         pass->precision,
         .convert = stored == pass->precision ? NULL : converters[isa],
+        .kernels = cpu_kernels_for(isa, pass->precision),
         .parts = epi_type_is_complex(array->stored) ? 2 : 1,
         .offset = array->offset * unit_bytes(array),
         .stride = array->stride[pass->axis] * unit_bytes(array),
@@ -126,6 +127,10 @@ static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t 
 /* These two move elements, as they are stored, between a line and an interleaved run. */
 static void collect(const line_side *side, const char *from, int64_t imag, int64_t count, char *run)
 {
+    if (has_packed_parts(side)) {
+        side->kernels->join_parts(from, from + imag, count, run);
+        return;
+    }
     int64_t scalar = epi_type_size(side->stored), element = scalar * side->parts;
     bool is_split = side->imag_slot >= 0;
     copy_strided(run, element, from, side->stride, count, is_split ? scalar : element);
@@ -134,6 +139,10 @@ static void collect(const line_side *side, const char *from, int64_t imag, int64
 
 static void spread(const line_side *side, char *to, int64_t imag, int64_t count, const char *run)
 {
+    if (has_packed_parts(side)) {
+        side->kernels->separate_parts(to, to + imag, count, run);
+        return;
+    }
     int64_t scalar = epi_type_size(side->stored), element = scalar * side->parts;
     bool is_split = side->imag_slot >= 0;
     copy_strided(to, side->stride, run, element, count, is_split ? scalar : element);
@@ -209,6 +218,12 @@ static void spare_rows(const cpu_kernels *kernels, const line_side *side, int co
         row[lane] = spare + min_i64(lane, count - 1) * side->length * row_element_bytes(side);
 }
 
+static void imaginary_lines(const cpu_kernels *kernels, const tile_lines *lines,
+                            char *imag[MAX_LANES])
+{
+    for (int lane = 0; lane < kernels->lanes; lane++) imag[lane] = lines->line[lane] + lines->imag;
+}
+
 void fetch_tile(const cpu_kernels *kernels, const line_side *side, const tile_lines *lines,
                 char *tile, char *spare)
 {
@@ -222,14 +237,19 @@ void fetch_tile(const cpu_kernels *kernels, const line_side *side, const tile_li
         if (is_split)
             kernels->gather_columns(lines->line[0] + lines->imag, side->stride, side->extent, false,
                                     2, stored + vector);
-    } else if (needs_spare_tile(side)) {
+    } else if (side->convert) {
         char *row[MAX_LANES];
         spare_rows(kernels, side, lines->count, spare, row);
         for (int i = 0; i < lines->count; i++)
             fetch_row(side, lines->line[i], lines->imag, 0, side->length, row[i]);
-        kernels->gather_lines(row, row_element_bytes(side), side->length, side->parts, tile);
+        kernels->gather_lines(row, row_element_bytes(side), side->length, side->parts, 1, tile);
+    } else if (is_split) {
+        char *imag[MAX_LANES];
+        imaginary_lines(kernels, lines, imag);
+        kernels->gather_lines(lines->line, side->stride, side->extent, 1, 2, stored);
+        kernels->gather_lines(imag, side->stride, side->extent, 1, 2, stored + vector);
     } else {
-        kernels->gather_lines(lines->line, side->stride, side->extent, side->parts, stored);
+        kernels->gather_lines(lines->line, side->stride, side->extent, side->parts, 1, stored);
     }
     zero_between(tile, 0, side->first, element);
     zero_between(tile, side->first + side->extent, side->length, element);
@@ -247,13 +267,18 @@ void put_tile(const cpu_kernels *kernels, const line_side *side, const tile_line
         if (is_split)
             kernels->scatter_columns(lines->line[0] + lines->imag, side->stride, side->extent,
                                      false, 2, stored + vector);
-    } else if (needs_spare_tile(side)) {
+    } else if (side->convert) {
         char *row[MAX_LANES];
         spare_rows(kernels, side, lines->count, spare, row);
-        kernels->scatter_lines(row, row_element_bytes(side), side->length, side->parts, tile);
+        kernels->scatter_lines(row, row_element_bytes(side), side->length, side->parts, 1, tile);
         for (int i = 0; i < lines->count; i++)
             put_row(side, lines->line[i], lines->imag, 0, side->length, row[i]);
+    } else if (is_split) {
+        char *imag[MAX_LANES];
+        imaginary_lines(kernels, lines, imag);
+        kernels->scatter_lines(lines->line, side->stride, side->extent, 1, 2, stored);
+        kernels->scatter_lines(imag, side->stride, side->extent, 1, 2, stored + vector);
     } else {
-        kernels->scatter_lines(lines->line, side->stride, side->extent, side->parts, stored);
+        kernels->scatter_lines(lines->line, side->stride, side->extent, side->parts, 1, stored);
     }
 }

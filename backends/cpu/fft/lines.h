@@ -13,7 +13,8 @@ typedef struct line_side {
     int slot, imag_slot;
     epi_type stored, precision; /* scalars */
     float_converter *convert;   /* NULL where those are the same */
-    int parts;                  /* 2 for complex values, else 1 */
+    const cpu_kernels *kernels;
+    int parts; /* 2 for complex values, else 1 */
     int64_t offset, stride;
     int64_t length, first, extent; /* elements first to first + extent - 1 are stored */
     bool is_packed;                /* the stored elements are an interleaved run */
@@ -34,6 +35,12 @@ void describe_lines(const axis_spec *pass, cpu_isa isa, line_space *space, line_
 static inline bool is_plain_row(const line_side *side)
 {
     return side->is_packed && !side->convert && side->extent == side->length;
+}
+
+/* A split line whose real parts are a run, and its imaginary parts another. */
+static inline bool has_packed_parts(const line_side *side)
+{
+    return side->imag_slot >= 0 && !side->convert && side->stride == side->kernels->scalar_bytes;
 }
 
 static inline int64_t stored_bytes(const line_side *side)
@@ -104,15 +111,10 @@ typedef struct tile_lines {
     int64_t imag;
 } tile_lines;
 
-/* `spare` is as large as the tile. Only lines that are converted or split need it. */
+/* `spare` is as large as the tile. Only lines that are converted need it. */
 void fetch_tile(const cpu_kernels *kernels, const line_side *side, const tile_lines *lines,
                 char *tile, char *spare);
 void put_tile(const cpu_kernels *kernels, const line_side *side, const tile_lines *lines,
               const char *tile, char *spare);
-
-static inline bool needs_spare_tile(const line_side *side)
-{
-    return side->convert || side->imag_slot >= 0;
-}
 
 #endif

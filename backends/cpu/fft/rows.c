@@ -11,7 +11,6 @@
 #define MAX_PLAIN_TWIDDLE_BYTES (64 << 10)
 #define TURN_COST 6 /* for each element of a tile */
 #define GRID_CALL_COST 60
-#define SHORT_CALL_COST 30
 
 /* ---- Choosing the method ---- */
 
@@ -44,10 +43,11 @@ static void consider_passes(const cpu_kernels *kernels, int64_t n, const epi_sch
 static void consider_short(const cpu_kernels *kernels, int64_t n, const epi_schedule *pinned,
                            row_split *best)
 {
-    const short_split split = choose_short_split(kernels, n, 1, pinned);
-    if (split.cost + SHORT_CALL_COST < best->cost)
+    const short_shape shape = short_row(kernels, n, false, 1);
+    const short_split split = choose_short_split(kernels, &shape, pinned);
+    if (split.cost < best->cost)
         *best = (row_split){ROW_SHORT, .as_short = split, .first = short_radices(&split),
-                            .cost = split.cost + SHORT_CALL_COST, .work_bytes = split.work_bytes};
+                            .cost = split.cost, .work_bytes = split.work_bytes};
 }
 
 /* Tries the divisors of n that are multiples of `divisor` by factors[0..count). */
@@ -160,8 +160,8 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
         return row_passes_init(&fft->passes, owner, kernels, &split->first, inverse, scale);
     if (split->method == ROW_SHORT) {
         fft->as_short.split = split->as_short;
-        return short_fft_init(&fft->as_short, owner, kernels,
-                              &(short_shape){inverse, .scale = scale});
+        const short_shape shape = short_row(kernels, split->first.n, inverse, scale);
+        return short_fft_init(&fft->as_short, owner, kernels, &shape);
     }
     int64_t pitch = split->first.n * complex_bytes(kernels);
     column_shape first = {split->first, inverse, FROM_ROWS,

@@ -4,10 +4,10 @@
 
 #include "cpu/fft/columns.h"
 #include "cpu/fft/row_passes.h"
-#include "cpu/fft/short_rows.h"
+#include "cpu/fft/short/short_lines.h"
 
 typedef enum row_method {
-    ROW_SHORT,     /* see short_rows.h */
+    ROW_SHORT,     /* see short_lines.h */
     ROW_IN_PASSES, /* see row_passes.h */
     /* The row is a grid of n1 by n2. Its n2 columns are transformed, multiplied by twiddles, and
      * turned into rows. Transforming the n1 columns of that leaves the result in order. This takes

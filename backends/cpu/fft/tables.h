@@ -52,6 +52,18 @@ static inline void set_in_tile(const cpu_kernels *kernels, void *tile, int64_t k
     set_parts(kernels, tile, re, re + kernels->lanes, value);
 }
 
+/* One pair of lanes of wide factor k; see interleaved.h. */
+static inline void set_wide(const cpu_kernels *kernels, void *table, int64_t k, int pair, root w)
+{
+    set_in_row(kernels, table, k * kernels->lanes + pair, (root){w.re, w.re});
+    set_in_row(kernels, table, k * kernels->lanes + kernels->lanes / 2 + pair, (root){-w.im, w.im});
+}
+
+/* The n/2 phases of mirror_pairs() from term `first`, for a real row of n pairs. The last vector
+ * overlaps the one before it. */
+epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n, int first,
+                            bool inverse, const void **table);
+
 /* Where each butterfly of the first pass puts its results, counted in `unit` values. That is its
  * index with the digits reversed: the last pass combines the transforms of the inputs that are
  * equal modulo its radix, and so on down. `position` starts as zeros. */

@@ -5,8 +5,15 @@
 #include "cpu/fft/line_pass.h"
 
 typedef struct cpu_transform {
-    axis_passes axes;
+    int count;
     line_pass *pass;
+    /* Where the batch is interleaved with the lines, `pass` takes it as a dimension of fixed
+     * length, and these passes serve runs of fewer rows. Otherwise this is NULL. */
+    line_pass *partial;
+    int64_t rows;
+    int axis[EPI_MAX_RANK];
+    int64_t length[EPI_MAX_RANK], table_bytes[EPI_MAX_RANK];
+    int64_t between_bytes; /* of the scratch, for the values between passes */
     int64_t scratch_bytes;
 } cpu_transform;
 
@@ -18,5 +25,9 @@ epi_status transform_prepare(cpu_transform *self, arena *owner);
 /* `ahead` is as line_pass_run()'s. */
 void transform_run(const cpu_transform *self, const epi_launch *launch, lookahead *ahead);
 void transform_explain(const cpu_transform *self, epi_text_writer *write, void *user);
+
+/* The driver's slots of these names. Tables are counted once the transform is prepared. */
+void transform_launches(const cpu_transform *self, epi_launch_lister *list, void *user);
+epi_direct_run *transform_direct(const cpu_transform *self, const void **argument);
 
 #endif

@@ -15,9 +15,14 @@ void line_pass_report(const line_pass *self, epi_schedule *chosen)
     const epi_schedule *pinned = line->pinned;
     int lanes = line->kernels->lanes;
     report_parameter(&chosen->vector_width, pinned->vector_width, lanes);
-    if (self->method == BY_SHORT_ROWS) {
-        radices stages = short_radices(&self->short_rows.split);
-        report_parameter(&chosen->lines, pinned->lines, stages.count == 1 ? lanes / 2 : 1);
+    if (self->method == BY_SHORT_LINES) {
+        const short_method method = self->short_lines.split.method;
+        radices stages = short_radices(&self->short_lines.split);
+        const bool is_across = method == ONE_BUTTERFLY || self->short_shape.neighbours;
+        report_parameter(&chosen->lines, pinned->lines,
+                         method == MATRIX_ACROSS ? lanes
+                         : is_across             ? lanes / 2
+                                                 : 1);
         if (stages.count > 1)
             report_parameter(&chosen->first_factor, pinned->first_factor, stages.radix[0]);
         report_radices(&stages, pinned, chosen);

@@ -6,6 +6,7 @@
 #ifndef EPICYCLE_CPU_FFT_KERNELS_BUTTERFLIES_H
 #define EPICYCLE_CPU_FFT_KERNELS_BUTTERFLIES_H
 
+#include "cpu/fft/kernels/interleaved.h"
 #include "cpu/fft/kernels/parts.h"
 
 #define MAX_SMALL_DFT 13
@@ -77,8 +78,7 @@ INLINE operand scaled(operand x, real factor)
 /* -i x, times a factor. */
 INLINE operand quarter_turn(operand x, real factor)
 {
-#define ALTERNATE_SIGN(l) ((l) % 2 ? -1 : 1)
-    return swap_parts(x) * ((vec){EACH_LANE(ALTERNATE_SIGN)} * factor);
+    return swap_parts(x) * (CONJUGATING * factor);
 }
 #else
 typedef cvec operand;

@@ -46,6 +46,11 @@ static inline void reverse_legs(pass_side *side, int radix)
     side->leg = -side->leg;
 }
 
+static inline int64_t leg_offset(const pass_side *side, int j)
+{
+    return j ? side->wrap + j * side->leg : 0;
+}
+
 typedef struct butterfly_pass butterfly_pass;
 typedef void pass_kernel(const butterfly_pass *pass, const char *in, char *out, int64_t repeats,
                          lookahead *ahead);
@@ -62,15 +67,40 @@ struct butterfly_pass {
     bool inverse; /* SHORT_WHOLE's, whose legs are registers */
 };
 
-/* The passes over short rows, whose values stay interleaved, half as many to a vector as it has
+/* The passes over short lines, whose values stay interleaved, half as many to a vector as it has
  * lanes. `repeats` counts rows. A row of two factors has a first pass and a last, in each of which
  * `count` is the other factor. Between them it lies as the last pass's operands, in order. */
 typedef enum short_form {
     SHORT_FIRST, /* each vector of columns has two vectors of `twiddles` for each output but 0 */
     SHORT_LAST,
     SHORT_WHOLE, /* rows of one butterfly, each in its own pair of lanes */
+    /* The first pass over `count` neighbouring lines, for which SHORT_LAST is the last too. Each
+     * of its `repeats` has twiddles, which are the same for all the lines. */
+    SHORT_ACROSS_FIRST,
+    SHORT_ACROSS_WHOLE, /* `repeats` runs of `count` neighbouring lines of one butterfly */
     SHORT_FORMS
 } short_form;
+
+/* A row of 2^k complex values, up to this many vectors, has a kernel with no loop. It is both
+ * passes over a short row, with the first's `in` and `twiddles` and the last's `out`. For a real
+ * row it also packs or unpacks the spectrum, with `roots` as a table of wide phases. */
+#define MAX_UNROLLED_VECTORS 32
+#define MAX_UNROLLED_EXPONENT 8
+
+static inline int unrolled_first_radix(int n)
+{
+    return 1 << (__builtin_ctz((unsigned)n) + 1) / 2;
+}
+
+/* The shortest real lines are multiplied by their transform's matrix, which is at `twiddles`. It
+ * has `radix` inputs, and the outputs for one input are together, padded to whole vectors.
+ *
+ * Along a row, input j is position[j] bytes into it. The `count` outputs are packed, and fill at
+ * least one vector; the last vector overlaps the one before it. Across `count` neighbouring lines,
+ * which are whole vectors, outputs are padded to MATRIX_ROWS_STEP instead. */
+#define MAX_MATRIX_VECTORS 5
+#define MATRIX_ROWS_STEP 4
+#define MAX_MATRIX_ROWS 16
 
 /* The passes along one row; see row_passes.h. Between them the row is split: each vector of real
  * parts is followed by the imaginary parts of the same values. A butterfly has radix - 1 such
@@ -134,6 +164,7 @@ struct stage {
     double scale;
     /* Factor k is fine[k], or coarse[k / FACTOR_BLOCK] * (1 + fine[k % FACTOR_BLOCK]). */
     const void *fine, *coarse;
+    bool is_wide; /* `fine` is instead a table of wide phases; see interleaved.h */
     const int32_t *index;
     int run_count;
     move_run runs[MAX_MOVE_RUNS];
@@ -147,13 +178,18 @@ typedef struct cpu_kernels {
     pass_kernel *const (*pass)[PASS_FORMS];
     pass_kernel *const (*row_pass)[ROW_FORMS];
     pass_kernel *const (*short_pass)[SHORT_FORMS];
+    pass_kernel *const (*unrolled)[EPI_C2R + 1]; /* by exponent and kind */
+    pass_kernel *const *matrix_along;            /* by vectors of outputs */
+    pass_kernel *const *matrix_across;           /* by outputs / MATRIX_ROWS_STEP, rounded up */
     turn_kernel *turn;
     real_filter_kernel *multiply_real;
     stage_kernel *const *row_stage, *const *tile_stage; /* by stage_kind */
 
-    /* Between a tile and a line for each lane, of `count` elements of 1 or 2 `parts`. */
-    void (*gather_lines)(char *const *lines, int64_t stride, int64_t count, int parts, char *tile);
-    void (*scatter_lines)(char *const *lines, int64_t stride, int64_t count, int parts,
+    /* Between a tile and a line for each lane, of `count` elements of 1 or 2 `parts`. The vectors
+     * of the tile are `spacing` vectors apart. */
+    void (*gather_lines)(char *const *lines, int64_t stride, int64_t count, int parts, int spacing,
+                         char *tile);
+    void (*scatter_lines)(char *const *lines, int64_t stride, int64_t count, int parts, int spacing,
                           const char *tile);
     /* Between a tile and lines that are neighbours in memory, with elements `stride` apart. The
      * vectors of the tile are `spacing` vectors apart; interleaved values fill two at a time. */
@@ -161,6 +197,9 @@ typedef struct cpu_kernels {
                            int spacing, char *tile);
     void (*scatter_columns)(char *columns, int64_t stride, int64_t count, bool interleaved,
                             int spacing, const char *tile);
+    /* Between packed real and imaginary parts and a row. */
+    void (*join_parts)(const char *re, const char *im, int64_t count, char *row);
+    void (*separate_parts)(char *re, char *im, int64_t count, const char *row);
 } cpu_kernels;
 
 const cpu_kernels *cpu_kernels_for(cpu_isa isa, epi_type precision);

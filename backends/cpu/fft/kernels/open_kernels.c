@@ -12,20 +12,15 @@ struct legs {
     vec *turned;
 };
 
-INLINE int64_t leg_offset(const legs *at, int j)
-{
-    return j ? at->side.wrap + j * at->side.leg : 0;
-}
-
 INLINE vec get(const legs *at, int j)
 {
-    return at->closes ? at->turned[j] : load(at->in + leg_offset(at, j));
+    return at->closes ? at->turned[j] : load(at->in + leg_offset(&at->side, j));
 }
 
 INLINE void put(const legs *at, int k, vec x)
 {
     if (at->closes)
-        store(at->out + leg_offset(at, k), x);
+        store(at->out + leg_offset(&at->side, k), x);
     else
         at->turned[k] = x;
 }

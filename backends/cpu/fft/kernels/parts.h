@@ -8,6 +8,9 @@
 extern pass_kernel *const VARIANT(pass_kernels)[MAX_FIXED_RADIX + 1][PASS_FORMS];
 extern pass_kernel *const VARIANT(row_kernels)[MAX_FIXED_RADIX + 1][ROW_FORMS];
 extern pass_kernel *const VARIANT(short_kernels)[MAX_FIXED_RADIX + 1][SHORT_FORMS];
+extern pass_kernel *const VARIANT(unrolled_kernels)[MAX_UNROLLED_EXPONENT + 1][EPI_C2R + 1];
+extern pass_kernel *const VARIANT(matrix_along)[MAX_MATRIX_VECTORS + 1];
+extern pass_kernel *const VARIANT(matrix_across)[MAX_MATRIX_ROWS / MATRIX_ROWS_STEP + 1];
 extern stage_kernel *const VARIANT(row_stages)[STAGE_KERNELS];
 extern stage_kernel *const VARIANT(tile_stages)[STAGE_KERNELS];
 real_filter_kernel VARIANT(multiply_real);

@@ -25,7 +25,7 @@ INLINE cvec get(const legs *at, int j)
 
 INLINE void put(const legs *at, int k, cvec x)
 {
-    char *to = k ? at->out + at->out_side.wrap + k * at->out_side.leg : at->out;
+    char *to = at->out + leg_offset(&at->out_side, k);
     if (at->form == PASS_LAST_TO_ROWS)
         store_interleaved(to, x);
     else

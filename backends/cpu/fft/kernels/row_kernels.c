@@ -27,7 +27,7 @@ INLINE cvec get(const legs *at, int j)
 
 INLINE void put(const legs *at, int k, cvec x)
 {
-    char *to = k ? at->out + at->out_side.wrap + k * at->out_side.leg : at->out;
+    char *to = at->out + leg_offset(&at->out_side, k);
     switch (at->form) {
     case ROW_LAST: store_interleaved(to, x); break;
     case ROW_BACK: store_element(at->out + k * at->in_leg, twiddled(at, k, x)); break;

@@ -1,4 +1,4 @@
-/* The passes over rows of one or two butterflies, on interleaved values. Where a factor is not a
+/* The passes over lines of one or two butterflies, on interleaved values. Where a factor is not a
  * whole number of vectors, its last vector overlaps the one before. */
 #define INTERLEAVED
 #include "cpu/fft/kernels/butterflies.h"
@@ -7,31 +7,30 @@ struct legs {
     short_form form;
     const void *in;
     void *out;
-    pass_side row; /* the side that is not an array of vectors */
+    pass_side in_side, out_side; /* where that side is not an array of vectors */
     const vec *twiddles;
     real scale;
 };
 
-INLINE int64_t leg_offset(const legs *at, int j)
-{
-    return j ? at->row.wrap + j * at->row.leg : 0;
-}
-
 INLINE vec get(const legs *at, int j)
 {
-    if (at->form == SHORT_FIRST) return load((const char *)at->in + leg_offset(at, j));
-    const vec *from = (const vec *)at->in + j;
-    return at->form == SHORT_LAST ? load(from) : *from;
+    if (at->form == SHORT_WHOLE) return ((const vec *)at->in)[j];
+    if (at->form == SHORT_LAST) return load((const vec *)at->in + j);
+    const vec x = load((const char *)at->in + leg_offset(&at->in_side, j));
+    return at->form == SHORT_ACROSS_WHOLE ? x * at->scale : x;
 }
 
 INLINE void put(const legs *at, int k, vec x)
 {
-    if (at->form == SHORT_LAST)
-        store((char *)at->out + leg_offset(at, k), x);
-    else if (at->form == SHORT_FIRST && k)
-        ((vec *)at->out)[k] = x * at->twiddles[2 * k - 2] + swap_parts(x) * at->twiddles[2 * k - 1];
+    if (at->form == SHORT_LAST || at->form == SHORT_ACROSS_WHOLE) {
+        store((char *)at->out + leg_offset(&at->out_side, k), x);
+        return;
+    }
+    x = k && at->form != SHORT_WHOLE ? times_wide(x, at->twiddles + 2 * (k - 1)) : x * at->scale;
+    if (at->form == SHORT_ACROSS_FIRST)
+        store((char *)at->out + k * at->out_side.leg, x);
     else
-        ((vec *)at->out)[k] = x * at->scale;
+        ((vec *)at->out)[k] = x;
 }
 
 INLINE int vectors_in(int values)
@@ -74,7 +73,7 @@ INLINE void first_pass(int a, int b, const butterfly_pass *pass, const char *in,
             if (column == last) break;
             at.twiddles += 2 * (a * b - 1);
         }
-        in += at.row.repeat;
+        in += at.in_side.repeat;
         out += vectors_in(a * b) * columns * sizeof(vec);
     } while (--rows);
 }
@@ -83,7 +82,7 @@ INLINE void last_pass(int a, int b, const butterfly_pass *pass, const char *in, 
                       int64_t rows, lookahead *ahead)
 {
     const int64_t last = pass->count - PAIRS;
-    legs at = {SHORT_LAST, in, .row = pass->out};
+    legs at = {SHORT_LAST, in, .out_side = pass->out};
     do {
         look_ahead(ahead, a * b * pass->count * 2 * (int64_t)sizeof(real));
         for (int64_t column = 0;; column = min_i64(column + PAIRS, last)) {
@@ -93,7 +92,7 @@ INLINE void last_pass(int a, int b, const butterfly_pass *pass, const char *in, 
             at.in = (const vec *)at.in + a * b;
             if (column == last) break;
         }
-        out += at.row.repeat;
+        out += at.out_side.repeat;
     } while (--rows);
 }
 
@@ -135,35 +134,85 @@ INLINE void whole_pass(int a, int b, const butterfly_pass *pass, const char *in,
     }
 }
 
-#define DEFINE_PASS(name, radix, a, b)                                                             \
+INLINE void across_first_pass(int a, int b, const butterfly_pass *pass, const char *in, char *out,
+                              int64_t repeats, lookahead *ahead)
+{
+    (void)ahead;
+    const int64_t last = pass->count - PAIRS;
+    legs at = {SHORT_ACROSS_FIRST, .in_side = pass->in, pass->out, pass->twiddles,
+               (real)pass->scale};
+    do {
+        at.out = out;
+        for (int64_t column = 0;; column = min_i64(column + PAIRS, last)) {
+            at.in = in + column * 2 * sizeof(real);
+            OPAQUE(at.in);
+            OPAQUE(at.out);
+            OPAQUE(at.twiddles);
+            butterfly(a, b, &at);
+            at.out = (char *)at.out + at.out_side.step;
+            if (column == last) break;
+        }
+        in += at.in_side.repeat;
+        out += sizeof(vec);
+        at.twiddles += 2 * (a * b - 1);
+    } while (--repeats);
+}
+
+/* In place, the lines are whole vectors. */
+INLINE void across_whole_pass(int a, int b, const butterfly_pass *pass, const char *in, char *out,
+                              int64_t runs, lookahead *ahead)
+{
+    (void)ahead;
+    const int64_t last = (pass->count - PAIRS) * 2 * (int64_t)sizeof(real);
+    legs at = {SHORT_ACROSS_WHOLE, .in_side = pass->in, pass->out, .scale = (real)pass->scale};
+    do {
+        for (int64_t offset = 0;; offset = min_i64(offset + VECTOR_BYTES, last)) {
+            at.in = in + offset;
+            at.out = out + offset;
+            OPAQUE(at.in);
+            OPAQUE(at.out);
+            butterfly(a, b, &at);
+            if (offset == last) break;
+        }
+        in += at.in_side.repeat;
+        out += at.out_side.repeat;
+    } while (--runs);
+}
+
+#define DEFINE_PASS(name, form, radix, a, b)                                                       \
     static void name##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
                                int64_t rows, lookahead *ahead)                                     \
     {                                                                                              \
         name##_pass(a, b, pass, in, out, rows, ahead);                                             \
     }
-#define DEFINE_WHOLE(radix, a, b) DEFINE_PASS(whole, radix, a, b)
-#define DEFINE_FACTOR(radix, a, b) DEFINE_PASS(first, radix, a, b) DEFINE_PASS(last, radix, a, b)
-#define LIST_WHOLE(radix, a, b) [radix][SHORT_WHOLE] = whole_##radix,
-#define LIST_FACTOR(radix, a, b)                                                                   \
-    [radix][SHORT_FIRST] = first_##radix, [radix][SHORT_LAST] = last_##radix,
+#define LIST_PASS(name, form, radix, a, b) [radix][form] = name##_##radix,
 
-/* A radix fills at least one vector. */
+/* Along a row, a radix that is transposed fills at least one vector. */
 /* clang-format off */
-#define FROM_2(X) X(2, 2, 1) X(3, 3, 1)
-#define FROM_4(X) X(4, 4, 1) X(5, 5, 1) X(6, 3, 2) X(7, 7, 1)
-#define FROM_8(X) X(8, 4, 2) X(9, 3, 3) X(10, 5, 2) X(11, 11, 1) X(12, 4, 3)    \
-    X(13, 13, 1) X(14, 7, 2) X(15, 5, 3) X(16, 4, 4)
+#define FROM_2(X, ...) X(__VA_ARGS__, 2, 2, 1) X(__VA_ARGS__, 3, 3, 1)
+#define FROM_4(X, ...) X(__VA_ARGS__, 4, 4, 1) X(__VA_ARGS__, 5, 5, 1) X(__VA_ARGS__, 6, 3, 2)     \
+    X(__VA_ARGS__, 7, 7, 1)
+#define COMMON_FROM_8(X, ...) X(__VA_ARGS__, 8, 4, 2) X(__VA_ARGS__, 9, 3, 3)                      \
+    X(__VA_ARGS__, 10, 5, 2) X(__VA_ARGS__, 12, 4, 3) X(__VA_ARGS__, 16, 4, 4)
+#define FROM_8(X, ...) COMMON_FROM_8(X, __VA_ARGS__) X(__VA_ARGS__, 11, 11, 1)                     \
+    X(__VA_ARGS__, 13, 13, 1) X(__VA_ARGS__, 14, 7, 2) X(__VA_ARGS__, 15, 5, 3)
+#define UP_TO_7(...) FROM_2(__VA_ARGS__) FROM_4(__VA_ARGS__)
 #if PAIRS <= 2
-#define EACH_RADIX(X) FROM_2(X) FROM_4(X) FROM_8(X)
+#define TRANSPOSED(...) UP_TO_7(__VA_ARGS__) FROM_8(__VA_ARGS__)
 #elif PAIRS == 4
-#define EACH_RADIX(X) FROM_4(X) FROM_8(X)
+#define TRANSPOSED(...) FROM_4(__VA_ARGS__) FROM_8(__VA_ARGS__)
 #else
-#define EACH_RADIX(X) FROM_8(X)
+#define TRANSPOSED(...) FROM_8(__VA_ARGS__)
 #endif
+#define EACH_PASS(X)                                                                               \
+    TRANSPOSED(X, whole, SHORT_WHOLE) TRANSPOSED(X, first, SHORT_FIRST)                            \
+    UP_TO_7(X, last, SHORT_LAST) FROM_8(X, last, SHORT_LAST)                                       \
+    X(across_first, SHORT_ACROSS_FIRST, 1, 1, 1) UP_TO_7(X, across_first, SHORT_ACROSS_FIRST)      \
+    X(across_first, SHORT_ACROSS_FIRST, 8, 4, 2)                                                   \
+    UP_TO_7(X, across_whole, SHORT_ACROSS_WHOLE) COMMON_FROM_8(X, across_whole, SHORT_ACROSS_WHOLE)
 /* clang-format on */
 
-EACH_RADIX(DEFINE_WHOLE)
-EACH_RADIX(DEFINE_FACTOR)
+EACH_PASS(DEFINE_PASS)
 
 pass_kernel *const VARIANT(short_kernels)[MAX_FIXED_RADIX + 1][SHORT_FORMS] = {
-    EACH_RADIX(LIST_WHOLE) EACH_RADIX(LIST_FACTOR)};
+    EACH_PASS(LIST_PASS)};

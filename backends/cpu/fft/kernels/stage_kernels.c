@@ -1,5 +1,6 @@
 /* The stages that turn a smooth complex transform into any other, each written once for rows and
  * for tiles. */
+#include "cpu/fft/kernels/interleaved.h"
 #include "cpu/fft/kernels/parts.h"
 
 #include <string.h>
@@ -10,8 +11,6 @@ typedef enum reach {
     ALONG_ROW,    /* elements of a row, from k */
     ONE_VALUE     /* element k of a row, in all of them: for what is left at its end */
 } reach;
-
-#define PAIRS_REVERSED(l) (LANES - 2 - (l) + (l) % 2 * 2)
 
 INLINE int64_t step_of(reach lanes)
 {
@@ -39,7 +38,7 @@ INLINE void put(reach lanes, real *line, int64_t k, cvec x)
 /* Reverses the order of interleaved values. */
 INLINE cvec reversed(cvec x)
 {
-    return (cvec){SHUFFLE(x.im, x.im, PAIRS_REVERSED), SHUFFLE(x.re, x.re, PAIRS_REVERSED)};
+    return (cvec){reverse_pairs(x.im), reverse_pairs(x.re)};
 }
 
 /* As get() and put(), for elements k, k - 1 and so on. */
@@ -95,6 +94,26 @@ INLINE int64_t mirror_items(reach lanes, const stage *self, const real *in, real
     return i;
 }
 
+/* mirror_items() for wide phases, with a scale of 1/2. The last vector overlaps the one before it,
+ * so it is read before that is written. */
+INLINE void mirror_wide(const stage *self, const real *in, real *out, int64_t begin, int64_t end)
+{
+    const int64_t last = end - PAIRS, mirror = self->length - PAIRS;
+    const vec *phases = self->fine;
+    vec last_low = load(in + 2 * (last + 1));
+    vec last_high = reverse_pairs(load(in + 2 * (mirror - last)));
+    mirror_pairs(&last_low, &last_high, phases + 2 * ((end - 1) / PAIRS));
+    phases += 2 * (begin / PAIRS);
+    for (int64_t i = begin; i < last; i += PAIRS, phases += 2) {
+        vec low = load(in + 2 * (i + 1)), high = reverse_pairs(load(in + 2 * (mirror - i)));
+        mirror_pairs(&low, &high, phases);
+        store(out + 2 * (i + 1), low);
+        store(out + 2 * (mirror - i), reverse_pairs(high));
+    }
+    store(out + 2 * (last + 1), last_low);
+    store(out + 2 * (mirror - last), reverse_pairs(last_high));
+}
+
 /* From here on `width` is the scalars in a real element: LANES in a tile, and 1 in a row. */
 INLINE reach singly(int width)
 {
@@ -115,6 +134,10 @@ INLINE void mirror(int width, const stage *self, const real *in, real *out, int6
                    int64_t end)
 {
     end = min_i64(end, self->length / 2);
+    if (width == 1 && self->is_wide) {
+        mirror_wide(self, in, out, begin, end);
+        return;
+    }
     if (width == 1) begin = mirror_items(ALONG_ROW, self, in, out, begin, end);
     mirror_items(singly(width), self, in, out, begin, end);
 }

@@ -181,7 +181,7 @@ static void explain(const stage_link *self, epi_text_writer *write, void *user)
 static void schedule(const stage_link *self, epi_schedule *chosen)
 {
     const transform_plan *plan = self->plan;
-    for (int i = 0; !plan->filters && i < plan->transform.axes.count; i++)
+    for (int i = 0; !plan->filters && i < plan->transform.count; i++)
         line_pass_report(&plan->transform.pass[i], chosen);
 }
 
