@@ -23,11 +23,13 @@ foreach name, defines : {'fftw3': [], 'fftw3f': ['-DSINGLE_PRECISION']}
   }
   main = shared_library(
     name,
+    'copy.c',
     'fortran.c',
     'passes.c',
     'plan.c',
     'planners.c',
     'queries.c',
+    'solver.c',
     'threads.c',
     'wisdom.c',
     kwargs: settings,

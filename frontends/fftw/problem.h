@@ -1,4 +1,4 @@
-/* The one form that every planner reduces to, and the plan that solves it. */
+/* The one form that every planner reduces to. */
 #ifndef EPICYCLE_FFTW_PROBLEM_H
 #define EPICYCLE_FFTW_PROBLEM_H
 
@@ -38,25 +38,16 @@ static inline bool output_is_complex(const problem *task)
     return task->family == COMPLEX || task->family == REAL_TO_COMPLEX;
 }
 
-struct X(plan_s) {
-    _Atomic int copies; /* handles to it from copy_plan, besides the first */
-    problem problem;
-    arrays arrays;
-    epi_context *context;
-    epi_plan *whole;                /* where one Epicycle plan does it all */
-    epi_plan *pass[MAX_DIMENSIONS]; /* otherwise, one for each transformed dimension */
-};
+/* A DFT of length 1 changes nothing, and is how a problem of rank 0 is held. */
+static inline bool is_copy(const problem *task)
+{
+    const dimension *last = &task->dimension[task->count - 1];
+    return task->count == task->loops + 1 && last->n == 1 && last->kind <= FFTW_DHT &&
+           (task->family == COMPLEX || task->family == REAL_TO_REAL);
+}
 
 /* NULL where FFTW's planners give it: for a problem that makes no sense, or that has no wisdom. */
 X(plan) plan_problem(const problem *task, arrays data, unsigned flags);
-
-/* Epicycle's kind for one of FFTW's cosine and sine kinds. */
-epi_kind trigonometric_kind(int64_t kind);
-
-/* ---- passes.c: any problem, one dimension at a time, in packed work arrays ---- */
-
-epi_status plan_passes(X(plan) plan);
-epi_status run_passes(X(plan) plan, const arrays *data);
 
 /* ---- wisdom.c ---- */
 

@@ -1,5 +1,5 @@
 /* FFTW's allocation calls, its data symbols, and what it tells of a plan. */
-#include "problem.h"
+#include "solver.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +49,7 @@ double X(cost)(X(plan) plan)
  */
 void X(flops)(X(plan) plan, double *add, double *mul, double *fmas)
 {
-    const problem *task = &plan->problem;
+    const problem *task = &plan->solver->problem;
     double values = task->family == COMPLEX ? 1 : 0.5, stages = 0;
     for (int d = 0; d < task->count; d++) {
         values *= (double)task->dimension[d].n;
@@ -72,24 +72,14 @@ static void write_to_file(void *file, const char *text)
     fputs(text, file);
 }
 
-/* Its direction is whichever of the two the plan has. */
-static void explain(const epi_plan *plan, epi_direction direction, epi_placement placement,
-                    FILE *file)
-{
-    if (plan &&
-        epi_plan_explain(plan, direction, placement, 0, write_to_file, file) == EPI_ERROR_ARGUMENT)
-        epi_plan_explain(plan, direction == EPI_FORWARD ? EPI_INVERSE : EPI_FORWARD, placement, 0,
-                         write_to_file, file);
-}
-
 void X(fprint_plan)(X(plan) plan, FILE *file)
 {
-    const problem *task = &plan->problem;
+    const solver *self = plan->solver;
     fprintf(file, "(epicycle-%s\n", epi_version());
-    explain(plan->whole, task->direction,
-            plan->arrays.in == plan->arrays.out ? EPI_IN_PLACE : EPI_OUT_OF_PLACE, file);
-    for (int d = task->loops; d < task->count; d++)
-        explain(plan->pass[d], task->direction, EPI_OUT_OF_PLACE, file);
+    if (self->whole)
+        epi_plan_explain(self->whole, self->problem.direction,
+                         self->in_place ? EPI_IN_PLACE : EPI_OUT_OF_PLACE, 0, write_to_file, file);
+    explain_passes(self, write_to_file, file);
     fputs(")", file);
 }
 

@@ -162,6 +162,27 @@ static void run_guru(int round)
     emit(plan);
 }
 
+/* Rank 0 transposes matrices of tuples. The sides have a large common divisor, or need not. */
+static void run_transposes(void)
+{
+    ptrdiff_t common = draw(0, 1) ? draw(1, 12) : 1, tuple = draw(0, 2) ? 1 : draw(2, 5);
+    ptrdiff_t rows = common * draw(1, 70 / (int)common),
+              columns = common * draw(1, 70 / (int)common);
+    if (draw(0, 3) == 0) columns = rows;
+    ptrdiff_t matrix = rows * columns * tuple;
+    guru g = {draw(0, 1) ? C2C : R2R, 0, 4, FFTW_FORWARD,
+              .dims = {{rows, columns * tuple, tuple},
+                       {draw(1, 2), matrix, matrix},
+                       {columns, tuple, rows * tuple},
+                       {tuple, 1, 1}}};
+    real *to = draw(0, 2) ? in : out;
+    X(plan) plan = PLAN_GURU(guru64, &g, g.dims, in, to);
+    fill(in, 4 * matrix);
+    if (plan) X(execute)(plan);
+    collect(&g, 0, to);
+    emit(plan);
+}
+
 /* ---- The advanced and basic interfaces ---- */
 
 enum { SPAN = 8192 };
@@ -221,6 +242,7 @@ int main(int argc, char **argv)
     fprintf(stderr, "%s\n", X(version));
     for (int round = 0; round < strtol(argv[1], NULL, 10); round++) {
         run_guru(round);
+        if (round % 4 == 3) run_transposes();
         if (round % 20 == 19) run_advanced();
         if (round % 20 == 19) run_basic();
     }
