@@ -5,6 +5,7 @@ common_lib = static_library(
   'axes.c',
   'exact_dft.c',
   'numbers.c',
+  'shared_tables.c',
   support_source,
   ir_sources,
   include_directories: backends_inc,

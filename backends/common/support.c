@@ -46,34 +46,47 @@ void write_text(epi_text_writer *write, void *user, const char *format, ...)
 
 struct arena_block {
     struct arena_block *next;
+    void (*release)(void *memory);
 };
 
-void *arena_alloc(arena *owner, size_t bytes)
+#define BLOCK_HEADER_BYTES (sizeof(struct arena_block) + ARENA_ALIGNMENT)
+
+static void *memory_of(struct arena_block *block)
+{
+    char *end_of_header = (char *)block + BLOCK_HEADER_BYTES;
+    return end_of_header - (uintptr_t)end_of_header % ARENA_ALIGNMENT;
+}
+
+void *arena_alloc_with_release(arena *owner, size_t bytes, void (*release)(void *memory))
 {
     owner->taken_bytes += (int64_t)bytes;
-    if (bytes < owner->spare_bytes) {
-        size_t taken = (size_t)round_up((int64_t)bytes, ARENA_ALIGNMENT);
-        owner->spare += taken;
-        owner->spare_bytes -= taken;
-        return memset(owner->spare - taken, 0, bytes);
-    }
-    size_t header = sizeof(struct arena_block) + ARENA_ALIGNMENT;
-    struct arena_block *block = bytes < SIZE_MAX - header ? calloc(1, header + bytes) : NULL;
+    struct arena_block *block =
+        bytes < SIZE_MAX - BLOCK_HEADER_BYTES ? calloc(1, BLOCK_HEADER_BYTES + bytes) : NULL;
     if (!block) {
         support_set_error("out of host memory: a plan needs %zu bytes more", bytes);
         return NULL;
     }
-    block->next = owner->blocks;
+    *block = (struct arena_block){owner->blocks, release};
     owner->blocks = block;
-    char *end_of_header = (char *)block + header;
-    return end_of_header - (uintptr_t)end_of_header % ARENA_ALIGNMENT;
+    return memory_of(block);
+}
+
+void *arena_alloc(arena *owner, size_t bytes)
+{
+    if (bytes >= owner->spare_bytes) return arena_alloc_with_release(owner, bytes, NULL);
+    size_t taken = (size_t)round_up((int64_t)bytes, ARENA_ALIGNMENT);
+    owner->taken_bytes += (int64_t)bytes;
+    owner->spare += taken;
+    owner->spare_bytes -= taken;
+    return memset(owner->spare - taken, 0, bytes);
 }
 
 void arena_free(arena *owner)
 {
     while (owner->blocks) {
-        struct arena_block *next = owner->blocks->next;
-        free(owner->blocks);
-        owner->blocks = next;
+        struct arena_block *block = owner->blocks;
+        owner->blocks = block->next;
+        if (block->release) block->release(memory_of(block));
+        free(block);
     }
 }

@@ -40,6 +40,8 @@ typedef struct arena {
 
 /* Zeroed and aligned to 64 bytes; NULL, with the error message set, when memory runs out. */
 void *arena_alloc(arena *owner, size_t bytes);
+/* The same. arena_free() passes this memory to `release` before it frees it. */
+void *arena_alloc_with_release(arena *owner, size_t bytes, void (*release)(void *memory));
 void arena_free(arena *owner);
 
 static inline int64_t min_i64(int64_t a, int64_t b)

@@ -25,14 +25,14 @@ static epi_status add_twiddles(butterfly_pass *pass, arena *owner, const cpu_ker
 {
     int64_t next = 0, unit = roots->n / (pass->count * pass->radix);
     void *table =
-        arena_alloc(owner, (size_t)(pass->count * (pass->radix - 1) * complex_bytes(kernels)));
+        table_alloc(owner, (size_t)(pass->count * (pass->radix - 1) * complex_bytes(kernels)));
     if (!table) return EPI_ERROR_MEMORY;
     for (int64_t k = 0; k < pass->count; k++)
         for (int j = 1; j < pass->radix; j++)
             set_in_row(
                 kernels, table, next++,
                 root_times(root_conjugate_if(inverse, root_at(roots, j * k * unit)), pass->scale));
-    pass->twiddles = table;
+    pass->twiddles = table_share(table);
     return EPI_OK;
 }
 
@@ -91,19 +91,17 @@ epi_status column_fft_init(column_fft *fft, arena *owner, const cpu_kernels *ker
     bool to_rows = shape->target_pitch != 0;
     /* No kernel both reads and writes rows: a pass of radix 1 follows where one would have to. */
     int count = to_rows && chosen->count == 1 ? 2 : chosen->count;
-    int64_t positions = chosen->n / chosen->radix[0];
     *fft = (column_fft){
         kernels->lanes,
         complex_bytes(kernels),
         tile_pitch(kernels, chosen->n),
-        .position = arena_alloc(owner, (size_t)positions * sizeof(int32_t)),
+        .position = make_positions(owner, chosen, 1),
         .pass = arena_alloc(owner, (size_t)count * sizeof(butterfly_pass)),
         .count = count,
         .inner_end = count - to_rows,
         .blocks_in_leaf = arena_alloc(owner, (size_t)count * sizeof(int64_t)),
     };
     if (!fft->position || !fft->pass || !fft->blocks_in_leaf) return EPI_ERROR_MEMORY;
-    fill_positions(fft->position, chosen, 1);
 
     root_table roots;
     TRY(root_table_init(&roots, chosen->n));

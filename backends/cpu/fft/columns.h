@@ -22,7 +22,7 @@ typedef struct column_shape {
 typedef struct column_fft {
     int lanes;
     int64_t column_bytes, tile_pitch;
-    int32_t *position;
+    const int32_t *position;
     butterfly_pass *pass;
     int count;
     int inner_end;           /* the passes from 1 up to this work in place */

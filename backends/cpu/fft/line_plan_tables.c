@@ -25,7 +25,7 @@ static epi_status use_roots(maker *self, int64_t n)
 
 static void *new_row(maker *self, int64_t count)
 {
-    return arena_alloc(self->owner, (size_t)(count * complex_bytes(self->line_plan->kernels)));
+    return table_alloc(self->owner, (size_t)(count * complex_bytes(self->line_plan->kernels)));
 }
 
 static epi_status make_phases(maker *self, line_plan_step *step)
@@ -45,8 +45,8 @@ static epi_status make_phases(maker *self, line_plan_step *step)
     for (int64_t k = 0; !is_plain && k < FACTOR_BLOCK; k++)
         set_in_row(kernels, fine, k,
                    root_less_one(root_conjugate_if(backwards, root_at(&self->roots, k))));
-    step->stage.fine = fine;
-    step->stage.coarse = coarse;
+    step->stage.fine = table_share(fine);
+    step->stage.coarse = coarse ? table_share(coarse) : NULL;
     return EPI_OK;
 }
 
@@ -104,8 +104,8 @@ static epi_status make_chirps(maker *self, const void **chirp_out, const void **
         set_in_row(line->kernels, spectrum, k, value);
         set_in_row(line->kernels, spectrum, mirror, value);
     }
-    *chirp_out = chirp;
-    *spectrum_out = spectrum;
+    *chirp_out = table_share(chirp);
+    *spectrum_out = table_share(spectrum);
     return EPI_OK;
 }
 
@@ -114,16 +114,16 @@ static epi_status make_powers(maker *self, const int32_t **powers_out,
                               const int32_t **logarithms_out)
 {
     int64_t n = self->line_plan->n, generator = primitive_root(n);
-    int32_t *powers = arena_alloc(self->owner, (size_t)n * sizeof *powers);
-    int32_t *logarithms = arena_alloc(self->owner, (size_t)n * sizeof *logarithms);
+    int32_t *powers = table_alloc(self->owner, (size_t)n * sizeof *powers);
+    int32_t *logarithms = table_alloc(self->owner, (size_t)n * sizeof *logarithms);
     if (!powers || !logarithms) return EPI_ERROR_MEMORY;
     for (int64_t i = 0, power = 1; i < n - 1; i++, power = power * generator % n) {
         powers[i] = (int32_t)power;
         logarithms[power] = (int32_t)i;
     }
     logarithms[0] = (int32_t)(n - 1);
-    *powers_out = powers;
-    *logarithms_out = logarithms;
+    *powers_out = table_share(powers);
+    *logarithms_out = table_share(logarithms);
     return EPI_OK;
 }
 
@@ -155,7 +155,7 @@ static epi_status make_rader_spectrum(maker *self, const int32_t *powers, const 
         set_in_row(line->kernels, spectrum, length - k,
                    root_times(root_conjugate_if(true, value), sign));
     }
-    *spectrum_out = spectrum;
+    *spectrum_out = table_share(spectrum);
     return EPI_OK;
 }
 

@@ -25,7 +25,7 @@ static epi_status make_phases(row_filter *self, arena *owner)
 {
     const cpu_kernels *kernels = self->kernels;
     const int64_t n = self->radices.n;
-    void *phases = arena_alloc(owner, (size_t)(n / 2 * complex_bytes(kernels)));
+    void *phases = table_alloc(owner, (size_t)(n / 2 * complex_bytes(kernels)));
     if (!phases) return EPI_ERROR_MEMORY;
     root_table roots;
     TRY(root_table_init(&roots, 2 * n));
@@ -35,7 +35,7 @@ static epi_status make_phases(row_filter *self, arena *owner)
             set_in_tile(kernels, phases, k / kernels->lanes, lane, root_at(&roots, k + n / 2));
     }
     root_table_free(&roots);
-    self->phases = phases;
+    self->phases = table_share(phases);
     return EPI_OK;
 }
 

@@ -80,10 +80,10 @@ static epi_status add_twiddles(butterfly_pass *pass, arena *owner, const cpu_ker
                                const root_table *roots, bool inverse)
 {
     void *table =
-        arena_alloc(owner, (size_t)(pass->count * (pass->radix - 1) * element_bytes(kernels)));
+        table_alloc(owner, (size_t)(pass->count * (pass->radix - 1) * element_bytes(kernels)));
     if (!table) return EPI_ERROR_MEMORY;
     for (int j = 1; j < pass->radix; j++) fill_leg(kernels, pass, j, roots, inverse, table);
-    pass->twiddles = table;
+    pass->twiddles = table_share(table);
     return pass->radix > MAX_FIXED_RADIX ? add_prime_roots(pass, owner, kernels, roots) : EPI_OK;
 }
 
@@ -93,9 +93,8 @@ epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *ke
     const int64_t value = complex_bytes(kernels), columns = chosen->n / chosen->radix[0];
     *self = (row_passes){kernels->lanes, chosen->count, 1, element_bytes(kernels),
                          arena_alloc(owner, (size_t)chosen->count * sizeof(row_pass))};
-    int32_t *position = arena_alloc(owner, (size_t)columns * sizeof *position);
+    const int32_t *position = make_positions(owner, chosen, kernels->lanes);
     if (!self->pass || !position) return EPI_ERROR_MEMORY;
-    fill_positions(position, chosen, kernels->lanes);
     butterfly_pass *pass = &self->pass[0].butterflies;
     *pass = (butterfly_pass){kernels->row_pass[chosen->radix[0]][ROW_OPEN], chosen->radix[0],
                              columns, .in.leg = columns * value, .position = position};

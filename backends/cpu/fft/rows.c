@@ -111,7 +111,7 @@ static epi_status init_fine_twiddles(row_fft *fft, arena *owner, const root_tabl
 {
     const cpu_kernels *kernels = fft->kernels;
     int64_t n1 = fft->split.first.n;
-    char *fine = arena_alloc(owner, (size_t)(fft->fine_tiles * n1 * element_bytes(kernels)));
+    char *fine = table_alloc(owner, (size_t)(fft->fine_tiles * n1 * element_bytes(kernels)));
     if (!fine) return EPI_ERROR_MEMORY;
     for (int lane = 0; lane < kernels->lanes; lane++) {
         int place = value_in_lane(lane, kernels->lanes, kernels->scalar_bytes);
@@ -124,7 +124,7 @@ static epi_status init_fine_twiddles(row_fft *fft, arena *owner, const root_tabl
             }
         }
     }
-    fft->fine = fine;
+    fft->fine = table_share(fine);
     return EPI_OK;
 }
 
@@ -139,7 +139,7 @@ static epi_status init_grid_twiddles(row_fft *fft, arena *owner, const root_tabl
     if (roots->n * complex_bytes(kernels) > MAX_PLAIN_TWIDDLE_BYTES) {
         fft->fine_tiles = (int64_t)max_i64(1, (int64_t)sqrt((double)tiles / kernels->lanes));
         int64_t rows = divide_up(tiles, fft->fine_tiles) + 1;
-        char *coarse = arena_alloc(owner, (size_t)(rows * n1 * complex_bytes(kernels)));
+        char *coarse = table_alloc(owner, (size_t)(rows * n1 * complex_bytes(kernels)));
         if (!coarse) return EPI_ERROR_MEMORY;
         for (int64_t row = 0; row < rows; row++) {
             int64_t column = first_column(fft, row * fft->fine_tiles);
@@ -147,7 +147,7 @@ static epi_status init_grid_twiddles(row_fft *fft, arena *owner, const root_tabl
                 set_in_row(kernels, coarse, row * n1 + k,
                            root_conjugate_if(inverse, root_at(roots, k * column)));
         }
-        fft->coarse = coarse;
+        fft->coarse = table_share(coarse);
     }
     return init_fine_twiddles(fft, owner, roots, inverse);
 }

@@ -1,8 +1,11 @@
 /* Makes the tables that several methods have in common. */
 #include "cpu/fft/tables.h"
 
-void fill_positions(int32_t *position, const radices *chosen, int unit)
+const int32_t *make_positions(arena *owner, const radices *chosen, int unit)
 {
+    int32_t *position =
+        table_alloc(owner, (size_t)(chosen->n / chosen->radix[0]) * sizeof *position);
+    if (!position) return NULL;
     int64_t known = 1, span = chosen->n;
     for (int i = chosen->count - 1; i > 0; i--) {
         span /= chosen->radix[i];
@@ -11,13 +14,14 @@ void fill_positions(int32_t *position, const radices *chosen, int unit)
             position[j] = position[j - known] + step;
         known *= chosen->radix[i];
     }
+    return table_share(position);
 }
 
 epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,
                            const root_table *roots)
 {
     int half = pass->radix / 2;
-    void *table = arena_alloc(owner, (size_t)(half * (half + 1) * complex_bytes(kernels)));
+    void *table = table_alloc(owner, (size_t)(half * (half + 1) * complex_bytes(kernels)));
     if (!table) return EPI_ERROR_MEMORY;
     int64_t next = 0, unit = roots->n / pass->radix;
     for (int k = 1; k <= half; k += 2)
@@ -25,7 +29,7 @@ epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels
             for (int i = 0; i < 2; i++)
                 set_in_row(kernels, table, next++,
                            root_at(roots, j * (k + i) % pass->radix * unit));
-    pass->roots = table;
+    pass->roots = table_share(table);
     return EPI_OK;
 }
 
@@ -34,7 +38,7 @@ epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n,
 {
     const int pairs = kernels->lanes / 2;
     const int64_t vectors = divide_up(n / 2, pairs);
-    void *phases = arena_alloc(owner, (size_t)(vectors * element_bytes(kernels)));
+    void *phases = table_alloc(owner, (size_t)(vectors * element_bytes(kernels)));
     if (!phases) return EPI_ERROR_MEMORY;
     root_table roots;
     TRY(root_table_init(&roots, 2 * n));
@@ -46,6 +50,6 @@ epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n,
         }
     }
     root_table_free(&roots);
-    *table = phases;
+    *table = table_share(phases);
     return EPI_OK;
 }

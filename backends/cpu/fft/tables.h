@@ -3,6 +3,7 @@
 #define EPICYCLE_CPU_FFT_TABLES_H
 
 #include "common/numbers.h"
+#include "common/shared_tables.h"
 #include "cpu/fft/radices.h"
 
 static inline root root_conjugate_if(bool conjugate, root value)
@@ -66,8 +67,8 @@ epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n,
 
 /* Where each butterfly of the first pass puts its results, counted in `unit` values. That is its
  * index with the digits reversed: the last pass combines the transforms of the inputs that are
- * equal modulo its radix, and so on down. `position` starts as zeros. */
-void fill_positions(int32_t *position, const radices *chosen, int unit);
+ * equal modulo its radix, and so on down. NULL if memory runs out. */
+const int32_t *make_positions(arena *owner, const radices *chosen, int unit);
 
 /* For a looping kernel. The radix divides roots->n. */
 epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,

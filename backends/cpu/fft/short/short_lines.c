@@ -190,7 +190,7 @@ static epi_status make_twiddles(short_fft *fft, arena *owner, const cpu_kernels 
     const int first = fft->split.first, last = fft->split.last, pairs = kernels->lanes / 2;
     const int step = shape->neighbours ? 1 : pairs;
     void *table =
-        arena_alloc(owner, (size_t)((first - 1) * divide_up(last, step) * element_bytes(kernels)));
+        table_alloc(owner, (size_t)((first - 1) * divide_up(last, step) * element_bytes(kernels)));
     if (!table) return EPI_ERROR_MEMORY;
     root_table roots;
     TRY(root_table_init(&roots, (int64_t)first * last));
@@ -204,7 +204,7 @@ static epi_status make_twiddles(short_fft *fft, arena *owner, const cpu_kernels 
         }
     }
     root_table_free(&roots);
-    fft->first.twiddles = table;
+    fft->first.twiddles = table_share(table);
     return EPI_OK;
 }
 
