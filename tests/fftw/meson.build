@@ -12,6 +12,11 @@ foreach name, defines : {'fftw3': [], 'fftw3f': ['-DSINGLE_PRECISION']}
     dependencies: [dependency(name), runtime_deps],
   )
 endforeach
+fftw_clients += executable(
+  'resources',
+  'resources.c',
+  dependencies: [dependency('fftw3'), runtime_deps],
+)
 
 test(
   'FFTW drop-in',

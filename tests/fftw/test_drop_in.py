@@ -89,6 +89,16 @@ def test_a_copied_plan_outlives_the_original():
     fftw.fftw_destroy_plan(other)
 
 
+def test_first_plans_fit_a_32_kib_stack_and_executions_allocate_nothing():
+    right, allocations = map(int, run([CLIENTS / "resources"]).stdout.split())
+    assert (right, allocations) == (9, 0)
+
+
+def test_identical_plans_take_no_more_memory_than_fftws():
+    command = [CLIENTS / "resources", "copies"]
+    assert int(run(command).stdout) <= int(run(command, ours=False).stdout)
+
+
 def test_a_backend_that_cannot_start_is_named():
     done = run([CLIENTS / "client-fftw3", "1"], check=False, EPICYCLE_BACKEND="cdua")
     assert done.returncode == 3
