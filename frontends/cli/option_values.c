@@ -167,8 +167,7 @@ bool option_axes(const command_line *call, int rank, int32_t axes[EPI_MAX_RANK],
     return true;
 }
 
-static bool create_context(const command_line *call, epi_context_options settings,
-                           epi_context **context)
+bool open_context(const command_line *call, epi_context_options settings, epi_context **context)
 {
     int64_t grid_limit = 0, subgroup_size = 0;
     if (!option_integer(call, OPTION_SHARED_BYTES, 1, INT64_MAX, &settings.shared_bytes) ||
@@ -184,16 +183,11 @@ static bool create_context(const command_line *call, epi_context_options setting
     return succeeded(status);
 }
 
-bool open_context(const command_line *call, const char *backend, epi_context **context)
-{
-    return create_context(call, EPI_CONTEXT_OPTIONS(.backend = backend), context);
-}
-
 bool open_context_for(const command_line *call, epi_type type, epi_context **context)
 {
     const bool is_double = epi_type_scalar(type) == EPI_F64;
-    return create_context(call,
-                          EPI_CONTEXT_OPTIONS(.backend = call->value[OPTION_BACKEND],
-                                              .required_features = is_double ? EPI_FEATURE_F64 : 0),
-                          context);
+    return open_context(call,
+                        EPI_CONTEXT_OPTIONS(.backend = call->value[OPTION_BACKEND],
+                                            .required_features = is_double ? EPI_FEATURE_F64 : 0),
+                        context);
 }

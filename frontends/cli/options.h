@@ -116,8 +116,8 @@ bool option_shape(const command_line *call, option which, array_shape *shape);
 /* Distinct axes of an array of `rank` dimensions, counted from 0. */
 bool option_axes(const command_line *call, int rank, int32_t axes[EPI_MAX_RANK], int32_t *count);
 
-/* Opens the device that `backend` names, with the call's limits. */
-bool open_context(const command_line *call, const char *backend, epi_context **context);
+/* Opens a device with these settings, and the call's limits. */
+bool open_context(const command_line *call, epi_context_options settings, epi_context **context);
 
 /* Opens the device of --backend, or else the first one that can compute in `type`. */
 bool open_context_for(const command_line *call, epi_type type, epi_context **context);

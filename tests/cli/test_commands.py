@@ -115,7 +115,7 @@ def test_validate_covers_transforms_and_every_operation():
 
 
 def test_validate_on_speech(speech):
-    text = run("validate", speech, "--backend", "cpu,reference").stdout
+    text = run("validate", speech, "--duration", 1, "--backend", "cpu,reference").stdout
     rows = re.findall(r"^(\w+):0 +(\d\S+) +\S+ [um]?s$", text, re.MULTILINE)
     assert [name for name, _ in rows] == ["cpu", "reference"]
     assert all(1e-8 < float(error) < 6e-7 for _, error in rows)

@@ -61,7 +61,7 @@ bool run_bench(const command_line *call)
     const int count = is_chosen ? 1 : COUNT_OF(common_work);
 
     device_list devices;
-    bool ok = open_devices(call, false, &devices);
+    bool ok = open_devices(call, false, EPI_OFF, &devices);
     if (ok)
         printf("%-34s %-12s %10s %9s %12s\n", "work", "device", "time", "GFLOP/s", "Msamples/s");
     for (int i = 0; ok && i < count; i++)

@@ -118,7 +118,8 @@ static void note_device(void *user, const epi_device_info *info, const char *pro
     snprintf(added->id, sizeof added->id, "%.47s", id_of(info).text);
 }
 
-bool open_devices(const command_line *call, bool with_reference, device_list *devices)
+bool open_devices(const command_line *call, bool with_reference, epi_switch validate,
+                  device_list *devices)
 {
     devices->count = 0;
     search found = {.call = call,
@@ -127,7 +128,9 @@ bool open_devices(const command_line *call, bool with_reference, device_list *de
                     .with_reference = with_reference || call->value[OPTION_BACKEND]};
     bool ok = visit_devices(&found, note_device);
     for (int i = 0; ok && i < devices->count; i++)
-        ok = open_context(call, devices->each[i].id, &devices->each[i].context);
+        ok = open_context(call,
+                          EPI_CONTEXT_OPTIONS(.backend = devices->each[i].id, .validate = validate),
+                          &devices->each[i].context);
     if (ok) putchar('\n');
     return ok;
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 /* Opens and lists the devices that --backend names, else all. Only a named backend must start.
  * Close the list whether or not this succeeds. */
-bool open_devices(const command_line *call, bool with_reference, device_list *devices);
+bool open_devices(const command_line *call, bool with_reference, epi_switch validate,
+                  device_list *devices);
 void close_devices(device_list *devices);
 
 #endif

@@ -15,7 +15,7 @@ bool run_explain(const command_line *call)
     epi_context *context = NULL;
     epi_plan *plan = NULL;
     bool ok = workload_from_options(call, &work) &&
-              open_context(call, call->value[OPTION_BACKEND], &context) &&
+              open_context_for(call, work.precision, &context) &&
               succeeded(workload_plan(&work, context, &plan));
     if (ok) {
         puts(workload_phrase(&work).text);

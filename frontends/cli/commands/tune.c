@@ -111,9 +111,10 @@ bool run_tune(const command_line *call)
     epi_context *context = NULL;
     bool ok = workload_from_options(call, &work) && check_call(call, &work);
     work.tune_seconds = DEFAULT_SECONDS;
-    ok = ok && option_positive(call, OPTION_SECONDS, &work.tune_seconds) &&
-         open_context(call, call->value[OPTION_BACKEND], &context) &&
-         succeeded(epi_wisdom_forget(context));
+    ok =
+        ok && option_positive(call, OPTION_SECONDS, &work.tune_seconds) &&
+        open_context(call, EPI_CONTEXT_OPTIONS(.backend = call->value[OPTION_BACKEND]), &context) &&
+        succeeded(epi_wisdom_forget(context));
     if (ok && call->value[OPTION_IMPORT])
         ok = succeeded(epi_wisdom_import_file(context, call->value[OPTION_IMPORT])) &&
              keep(call, context);

@@ -1,10 +1,13 @@
-/* The command validate: each device against the reference, as a table of errors. */
+/* The command validate. The devices run in the library's validation mode, which decides whether
+ * each result is right. The table adds the measured errors, and holds transforms to their published
+ * accuracy as well. */
 #include "cli/commands/commands.h"
 #include "cli/commands/devices.h"
 #include "cli/commands/operation.h"
 #include "cli/commands/workload.h"
 #include "cli/io/source.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -38,14 +41,15 @@ typedef struct {
     char first_error[1024]; /* of a call that failed, which a cell has no room for */
 } validation;
 
-/* Prints one cell. NaN is past any bound. */
-static void judge(validation *run, const device *on, epi_status status, double error, double bound)
+/* Prints one cell. A result fails if validation refused it, or if it is not `is_accurate`. */
+static void print_cell(validation *run, const device *on, epi_status status, double error,
+                       bool is_accurate)
 {
     phrase cell = {"unsupported"};
     if (status != EPI_ERROR_UNSUPPORTED) {
-        const bool passed = status == EPI_OK && error <= bound;
-        cell = status == EPI_OK ? phrase_of("%s%.3g", passed ? "" : "FAIL ", error)
-                                : phrase_of("ERROR");
+        const bool passed = status == EPI_OK && is_accurate;
+        const bool has_result = status == EPI_OK || status == EPI_ERROR_VALIDATION;
+        cell = has_result ? phrase_of("%s%.3g", passed ? "" : "FAIL ", error) : phrase_of("ERROR");
         run->checks++;
         run->failures += !passed;
         if (status != EPI_OK && !*run->first_error)
@@ -69,7 +73,8 @@ static void end_line(void)
 
 /* ---- Transforms ---- */
 
-/* c u sqrt(max(1, log2 N)), where c is 1.25 for a Fourier transform with no prime factor past 13.
+/* The promise of docs/accuracy.md for random data, which is tighter than validation can be for any
+ * data: c u sqrt(max(1, log2 N)). c is 1.25 for a Fourier transform with no prime factor above 13.
  */
 static double transform_bound(const workload *work)
 {
@@ -133,7 +138,8 @@ static bool try_transform(validation *run, const device *on, const workload *wor
     if (status == EPI_OK)
         status = epi_exec_host(plan, workload_direction(work), in->data, got.data);
     if (status == EPI_OK && timed) status = workload_time(work, on->context, plan, in, &seconds);
-    judge(run, on, status, relative_error(&got, expected), transform_bound(work));
+    const double error = relative_error(&got, expected);
+    print_cell(run, on, status, error, error <= transform_bound(work));
     if (status == EPI_OK && timed) printf(" %13s", seconds_phrase(seconds).text);
     epi_plan_destroy(plan);
     array_free(&got);
@@ -191,17 +197,6 @@ static bool load_recording(const command_line *call, const char *path, array *in
 
 enum { OPERATION_ROWS = 3, OPERATION_LENGTH = 1367 };
 
-static double operation_bound(const operation *work, epi_type result)
-{
-    const epi_op_kind kind = work->info.kind;
-    const bool is_basic =
-        work->op == EPI_OP_ADD || work->op == EPI_OP_SUB || work->op == EPI_OP_MUL;
-    if (!epi_type_is_float(result) || kind == EPI_OP_KIND_MOVEMENT) return 0;
-    if (is_basic && !epi_type_is_complex(result)) return 0;
-    return kind == EPI_OP_KIND_REDUCTION || kind == EPI_OP_KIND_SCAN ? ceil(log2(OPERATION_LENGTH))
-                                                                     : 4;
-}
-
 /* The worst, in units of the last place of each value's magnitude; for integers that unit is 1. */
 static double error_in_ulp(const array *got, const array *expected)
 {
@@ -223,7 +218,7 @@ static double error_in_ulp(const array *got, const array *expected)
 }
 
 /* Floats are positive, so that no sum cancels and every function is defined. */
-static bool make_operands(operation *work, epi_type type)
+static bool make_operands(operation *work, epi_type type, int rows)
 {
     work->made_type = type;
     work->made_length = OPERATION_LENGTH;
@@ -233,35 +228,80 @@ static bool make_operands(operation *work, epi_type type)
         operand *input = &work->input[i];
         input->constant[0] = 4 - i;
         if (operation_needs_constant(work, i)) continue;
-        input->values = (array){type, {2, {OPERATION_ROWS, OPERATION_LENGTH}}, NULL};
+        input->values = (array){type, {2, {rows, OPERATION_LENGTH}}, NULL};
         if (!array_allocate(&input->values, "an input")) return false;
         array_randomize(&input->values, 0.25, 4, i + 1);
     }
     return true;
 }
 
-static bool check_operation(validation *run, epi_op op, epi_type type)
+/* Fills one row of each input with every pair of the values at which devices go wrong: ties, the
+ * limits of each type and of its integers, and specials. Integer types take their limits from
+ * these. */
+static bool fill_with_edges(const validation *run, operation *work)
 {
-    operation work;
+    static const double edges[] = {
+        0,       -0.0, 0.3,       -0.3,          0.5,           -0.5,      1,          -1,
+        1.5,     -2.5, 8388607.5, 1767000000.75, -1767000000.5, 0x1p31,    0x1p52 + 1, FLT_MIN,
+        DBL_MIN, 3e38, -3e38,     1e308,         INFINITY,      -INFINITY, NAN};
+    enum { EDGES = COUNT_OF(edges) };
+    double values[2 * OPERATION_LENGTH];
+    for (int input = 0; input < work->info.input_count; input++) {
+        const array *to = &work->input[input].values;
+        const int count = (int)array_scalar_count(to),
+                  parts = epi_type_is_complex(to->type) ? 2 : 1;
+        for (int i = 0; i < count; i++) {
+            const int fast = i / parts, slow = fast / EDGES, place = input + 2 * (i % parts);
+            values[i] = edges[(place == 1 ? slow : fast + place * slow) % EDGES];
+        }
+        if (!succeeded(epi_convert(epi_context_queue(run->reference),
+                                   EPI_ARRAY(EPI_F64, values, count),
+                                   EPI_ARRAY(epi_type_scalar(to->type), to->data, count), NULL)))
+            return false;
+    }
+    return true;
+}
+
+/* Rounding is tried in each mode, and a float is also converted to an integer. */
+static epi_status try_edges(operation work, epi_context *context, array result)
+{
+    result.shape.length[0] = 1;
+    const bool rounds = work.op == EPI_OP_ROUND || work.op == EPI_OP_CONVERT;
+    if (work.op == EPI_OP_CONVERT && epi_type_is_float(result.type))
+        result.type = with_scalar(result.type, EPI_I32);
+    epi_status status = operation_apply(&work, context, &result);
+    while (rounds && status == EPI_OK && ++work.options.rounding <= EPI_ROUND_ZERO)
+        status = operation_apply(&work, context, &result);
+    return status;
+}
+
+static bool check_operation(validation *run, epi_op op, epi_type type, bool with_edges)
+{
+    operation work, edges;
     operation_init(&work, op);
+    edges = work;
+    with_edges &= work.info.kind == EPI_OP_KIND_ELEMENTWISE;
     array expected = {0};
-    bool ok = make_operands(&work, type) && operation_allocate_result(&work, &expected) &&
-              succeeded(operation_apply(&work, run->reference, &expected));
-    const double bound = operation_bound(&work, expected.type);
-    if (ok)
-        printf("%-36s %9g", phrase_of("%s %s", work.info.name, epi_type_name(type)).text, bound);
+    bool ok = make_operands(&work, type, OPERATION_ROWS) &&
+              operation_allocate_result(&work, &expected) &&
+              succeeded(operation_apply(&work, run->reference, &expected)) &&
+              (!with_edges || (make_operands(&edges, type, 1) && fill_with_edges(run, &edges)));
+    if (ok) printf("%-36s %9s", phrase_of("%s %s", work.info.name, epi_type_name(type)).text, "-");
     for (int d = 0; ok && d < run->devices.count; d++) {
         const device *on = &run->devices.each[d];
         array got = {0};
         ok = operation_allocate_result(&work, &got);
         if (ok) {
-            const epi_status status = operation_apply(&work, on->context, &got);
-            judge(run, on, status, error_in_ulp(&got, &expected), bound);
+            epi_status status = operation_apply(&work, on->context, &got);
+            const double error = error_in_ulp(&got, &expected);
+            if (status == EPI_OK && with_edges) status = try_edges(edges, on->context, got);
+            print_cell(run, on, status, error, true);
         }
         array_free(&got);
     }
     end_line();
     array_free(&expected);
+    operation_free(&edges);
     operation_free(&work);
     return ok;
 }
@@ -278,11 +318,11 @@ static bool check_random_data(validation *run, bool all)
     putchar('\n');
     print_heading(run, "Operations: worst error in ulp");
     for (int i = 0; ok && !all && i < COUNT_OF(operations); i++)
-        ok = check_operation(run, operations[i].op, operations[i].type);
+        ok = check_operation(run, operations[i].op, operations[i].type, false);
     for (int op = 1; all && op <= epi_op_count(); op++)
         for (int i = 0; ok && i < COUNT_OF(types); i++)
             if (epi_op_result_type((epi_op)op, types[i]))
-                ok = check_operation(run, (epi_op)op, types[i]);
+                ok = check_operation(run, (epi_op)op, types[i], true);
     return ok;
 }
 
@@ -299,14 +339,16 @@ bool run_validate(const command_line *call)
 {
     const char *path = call->operand[0];
     if (path && call->value[OPTION_ALL]) return WRONG_CALL("validate takes IN or --all, not both");
-    validation run = {0};
+    validation run = {0}; /* A recording is timed, which validation mode would spoil. */
     array recording = {0};
-    const bool ok = (!path || load_recording(call, path, &recording)) &&
-                    open_devices(call, path != NULL, &run.devices) &&
-                    open_context(call, "reference", &run.reference) &&
-                    (path ? check_recording(&run, path, &recording)
-                          : check_random_data(&run, call->value[OPTION_ALL])) &&
-                    conclude(&run);
+    const bool ok =
+        (!path || load_recording(call, path, &recording)) &&
+        open_devices(call, path != NULL, path ? EPI_OFF : EPI_ON, &run.devices) &&
+        open_context(call, EPI_CONTEXT_OPTIONS(.backend = "reference", .validate = EPI_OFF),
+                     &run.reference) &&
+        (path ? check_recording(&run, path, &recording)
+              : check_random_data(&run, call->value[OPTION_ALL])) &&
+        conclude(&run);
     epi_context_destroy(run.reference);
     close_devices(&run.devices);
     array_free(&recording);
