@@ -78,7 +78,7 @@ def main() -> int:
 
     for place, files in ("bin", programs), ("lib", libraries):
         for file in files:
-            output_of("strip", "--strip-debug", file, "-o", folder / place / file.name)
+            output_of("strip", "--strip-unneeded", file, "-o", folder / place / file.name)
     for name, path in system_libraries([*programs, *libraries]).items():
         shutil.copy(path, folder / "lib" / name)
     shutil.copy(Path(__file__).with_name("run"), folder)

@@ -58,7 +58,9 @@ def _offer_nvrtc_from_pip() -> None:
     """Tells the cuda driver where pip has put NVRTC, as it does for PyTorch and CuPy."""
     found = importlib.util.find_spec("nvidia")
     roots = (found and found.submodule_search_locations) or []
-    folders = {str(file.parent) for root in roots for file in Path(root).glob("*/lib/libnvrtc.so.*")}
+    folders = {
+        str(file.parent) for root in roots for file in Path(root).glob("*/lib/libnvrtc.so.*")
+    }
     if folders:
         os.environ.setdefault("EPICYCLE_NVRTC_PATH", ":".join(sorted(folders)))
 

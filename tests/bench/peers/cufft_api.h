@@ -48,7 +48,11 @@ static inline bool find_calls(void)
 /* Epicycle has already initialized the driver, and shares this primary context. */
 static inline const char *open_cufft(int index)
 {
-    if (!find_calls()) return dlerror();
+    static char missing[ABOUT_BYTES]; /* the next call of the loader frees its own message */
+    if (!find_calls()) {
+        snprintf(missing, sizeof missing, "%s", dlerror());
+        return missing;
+    }
     REQUIRE(api.cuDeviceGet(&device, index));
     REQUIRE(api.cuDevicePrimaryCtxRetain(&context, device));
     REQUIRE(api.cuCtxPushCurrent(context));
