@@ -169,7 +169,7 @@ static const char *make_data(chain *work)
     bench_random(work->in_type, work->filter, work->taps);
     fft_job job = {
         &epicycle_library,
-        .shape = {work->kind == CHAIN_FIR ? EPI_R2C : EPI_C2C, EPI_F32, 1, {work->n}, 1}};
+        .shape = {work->kind == CHAIN_FIR ? EPI_R2C : EPI_C2C, EPI_F32, 1, {work->n}, .batch = 1}};
     const char *problem =
         problem_of(epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "reference"), &job.context));
     if (!problem) problem = transform_once(job, work->filter, work->weights);

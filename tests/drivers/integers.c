@@ -46,6 +46,7 @@
 #define NAME(name, ir, c) #name,
 static const char *const names[] = {WORD_RESULTS(NAME) DOUBLE_RESULTS(NAME)};
 #define RESULTS COUNT_OF(names)
+#define RESULTS_IN_F64 COUNT_OF(((const char *[]){DOUBLE_RESULTS(NAME)}))
 
 static uint32_t f32_bits(float x)
 {
@@ -120,9 +121,8 @@ static void check_pair(int index, uint64_t a, uint64_t b, const uint64_t *result
     const int64_t s = (int64_t)a, t = (int64_t)b, p = (int64_t)(a >> 1), q = (int64_t)(b >> 1 | 1);
     const int n = index % 64;
 #define VALUE(name, ir, c) (uint64_t)(c),
-    const uint64_t words[] = {WORD_RESULTS(VALUE)};
     const uint64_t all[] = {WORD_RESULTS(VALUE) DOUBLE_RESULTS(VALUE)};
-    for (int i = 0; i < (has_f64 ? RESULTS : COUNT_OF(words)); i++)
+    for (int i = 0; i < (has_f64 ? RESULTS : RESULTS - RESULTS_IN_F64); i++)
         EXPECT(results[i] == all[i],
                "%s of %#" PRIx64 " and %#" PRIx64 " (count %d) is %#" PRIx64 ", not %#" PRIx64,
                names[i], a, b, n, results[i], all[i]);

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define THREADS 64
 #define SHARED_BYTES (THREADS * 4)
@@ -191,6 +192,18 @@ TEST_EACH(a_misaligned_access_is_a_lasting_fault, COUNT_OF(misaligned))
     CUdeviceptr memory = 0;
     EXPECT_CUDA(run_kernel(misaligned[_i]), CUDA_ERROR_MISALIGNED_ADDRESS);
     EXPECT_CUDA(cuMemAlloc(&memory, 16), CUDA_ERROR_MISALIGNED_ADDRESS);
+}
+
+static const char *const undefined[] = {
+    KERNEL("words[t] = t + 0x7fffffe0;"),
+    KERNEL("words[t] = 1u << t;"),
+    KERNEL("words[t] = (int)(1e8f * t);"),
+};
+
+TEST_EACH(undefined_behaviour_is_a_fault_under_ubsan, COUNT_OF(undefined))
+{
+    setenv("CUDA_STANDIN_UBSAN", "1", 1);
+    EXPECT_CUDA(run_kernel(undefined[_i]), CUDA_ERROR_LAUNCH_FAILED);
 }
 
 static void transform_a_row(epi_context *context)
