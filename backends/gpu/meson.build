@@ -40,6 +40,7 @@ gpu_lib = static_library(
   'ops/steps.c',
   'ops/top.c',
   'ops/total_memory.c',
+  'ops/total_terms.c',
   'ops/totals.c',
   'plan.c',
   'runtime/device.c',

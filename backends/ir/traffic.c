@@ -31,10 +31,40 @@ static bool is_first(const int64_t *values, int t, int shift)
     return values[t] != NOWHERE;
 }
 
+static int bytes_of(ir_value access)
+{
+    return access->narrow_bytes ? access->narrow_bytes
+                                : access->width * ir_type_bytes(access->type);
+}
+
+/* Counts the loads as wide as this one, from it up to the next statement of another kind. A
+ * compiler may start them all at once, since only arithmetic lies between them. */
+static int loads_from(ir_value load)
+{
+    int count = 0;
+    for (ir_value node = load; node; node = node->next) {
+        if (node->opcode != IR_LOAD && ir_is_statement(node->opcode)) break;
+        count += node->opcode == IR_LOAD && bytes_of(node) == bytes_of(load);
+    }
+    return count;
+}
+
+static void count_widths(ir_value access, ir_traffic *traffic)
+{
+    int bytes = bytes_of(access);
+    if (access->opcode == IR_STORE) {
+        traffic->widest_store = (int)max_i64(traffic->widest_store, bytes);
+    } else if (bytes >= traffic->widest_load) {
+        int earlier = bytes == traffic->widest_load ? traffic->loads_in_flight : 0;
+        traffic->loads_in_flight = (int)max_i64(earlier, loads_from(access));
+        traffic->widest_load = bytes;
+    }
+}
+
 static void count_sectors(ir_value access, const int64_t *index, ir_traffic *traffic)
 {
-    int bytes =
-        access->narrow_bytes ? access->narrow_bytes : access->width * ir_type_bytes(access->type);
+    int bytes = bytes_of(access);
+    if (index[0] != NOWHERE) count_widths(access, traffic);
     int per_sector = __builtin_ctz((unsigned)(IR_SECTOR_BYTES / access->index_bytes));
     for (int t = 0; t < IR_WARP_SIZE; t++) {
         if (is_first(index, t, 0)) traffic->used_bytes += bytes;

@@ -12,6 +12,8 @@
 typedef struct ir_traffic {
     int64_t used_bytes, fetched_bytes; /* summed over the accesses to buffers, one by one */
     int bank_ways; /* the most turns that one access to shared memory needs; 0 if there is none */
+    int widest_load, widest_store; /* of one thread, in bytes */
+    int loads_in_flight;           /* the most of the widest that a thread can start at once */
 } ir_traffic;
 
 /* Follows the first round of each loop. It leaves out IR_TABLE buffers, and addresses that depend

@@ -2,19 +2,57 @@
 #include "gpu/ops/positions.h"
 #include "gpu/ops/stage.h"
 
-static void emit(const gpu_pass *pass, gpu_step_writer *writer)
+/* What depends on the scale alone takes as long as a few bytes do, so a thread takes more runs. */
+static int turns_of(const gpu_pass *pass)
+{
+    return pass->steps.any_scale && pass->run == GPU_WIDEST_ACCESS ? 4 : 1;
+}
+
+static void emit_turns(const gpu_pass *pass, const gpu_step_writer *writer, ir_value first,
+                       ir_value end)
 {
     gpu_point point = {.writer = writer};
-    gpu_pass_open_point(pass, &point);
+    ir_value number =
+        ir_loop(ir_add(first, ir_thread_id(writer->builder)), end, ir_like(end, pass->group_size));
+    gpu_pass_spread(pass, gpu_all_dimensions(pass), number, point.index);
+    gpu_pass_set_run(pass, &point);
+    if (writer->alignment == GPU_ALIGNED) point.live = NULL;
     gpu_point_store(&point);
     ir_end(writer->builder);
+}
+
+static void emit(const gpu_pass *pass, gpu_step_writer *writer)
+{
+    ir_builder *builder = writer->builder;
+    if (turns_of(pass) == 1) {
+        gpu_point point = {.writer = writer};
+        gpu_pass_open_point(pass, &point);
+        gpu_point_store(&point);
+        ir_end(builder);
+        return;
+    }
+    int share = turns_of(pass) * pass->group_size, last = pass->steps.rank - 1;
+    ir_value first = ir_mul_k(gpu_group_number(builder), share);
+    ir_value points = gpu_pass_points(pass, builder, gpu_all_dimensions(pass));
+    ir_value end = ir_min(ir_add_k(first, share), points);
+    ir_value are_whole = ir_eq_k(ir_mod_k(gpu_pass_count(builder, last), pass->run), 0);
+    if (last == 0) are_whole = ir_or(are_whole, ir_lt(end, points));
+
+    /* In one loop, compilers would update the address of every single byte in each turn. */
+    ir_if(ir_not(ir_and(are_whole, gpu_all_are_aligned(writer))));
+    emit_turns(pass, writer, first, end);
+    ir_else(builder);
+    writer->alignment = GPU_ALIGNED;
+    emit_turns(pass, writer, first, end);
+    ir_end(builder);
 }
 
 static int64_t arrange(const gpu_pass *pass, const epi_launch *launch, gpu_box *boxes,
                        uint32_t *words)
 {
     (void)launch, (void)words;
-    return gpu_count_points(pass, gpu_all_dimensions(pass), boxes[GPU_MAIN_BOX].count);
+    int64_t points = gpu_count_points(pass, gpu_all_dimensions(pass), boxes[GPU_MAIN_BOX].count);
+    return divide_up(points, turns_of(pass));
 }
 
 static const gpu_pass_kind elementwise = {"element-wise steps", sizeof(gpu_pass), 0, emit,
@@ -28,7 +66,7 @@ epi_status gpu_plan_elementwise(gpu_stage *stage, gpu_steps *steps, int link)
     gpu_pass *pass =
         gpu_stage_add_pass(stage, &elementwise, steps, steps->step[steps->count - 1].step.shape);
     if (!pass) return EPI_ERROR_MEMORY;
-    pass->run = gpu_longest_run(pass, caps);
+    if (!caps->runs_on_cpu) pass->run = gpu_longest_run(pass);
 
     gpu_box all[GPU_BOXES] = {whole_box(&steps->step[steps->count - 1])};
     for (gpu_step *step = pass->steps.step; step < pass->steps.step + steps->count; step++)

@@ -174,11 +174,3 @@ void lines_place(const line_pass *self, const line_thread *thread, const gpu_ste
     gpu_pass_spread(&self->pass, self->lines.along, term, point->index);
     gpu_pass_set_run(&self->pass, point);
 }
-
-gpu_total lines_term(const line_pass *self, gpu_point *point, int element)
-{
-    const gpu_reducers *reducers = &self->lines.reducers;
-    return gpu_total_select(reducers, gpu_point_has(point, element),
-                            gpu_total_of_point(reducers, point, element),
-                            gpu_total_empty(reducers, point->writer->builder));
-}

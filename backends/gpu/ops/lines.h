@@ -26,6 +26,7 @@ typedef struct line_pass {
     gpu_step *partials; /* a record for each chunk */
     /* Non-zero in a scan: each box starts its partials again, from this one. */
     int first_partial;
+    int64_t binding_bytes;
 } line_pass;
 
 enum { LINE_WORD_CHUNK, LINE_WORD_CHUNKS, LINE_WORD_LANE_BITS, LINE_WORD_PITCH, LINE_WORDS };
@@ -77,8 +78,5 @@ line_thread lines_locate(const line_pass *self, ir_builder *builder);
 /* Sets the point to a term of the thread's line. It exists if the term is in the chunk. */
 void lines_place(const line_pass *self, const line_thread *thread, const gpu_step_writer *writer,
                  ir_value term, gpu_point *point);
-
-/* The total of one element of a point, which is empty if there is no such element. */
-gpu_total lines_term(const line_pass *self, gpu_point *point, int element);
 
 #endif

@@ -9,6 +9,7 @@
 #define MOST_PASSES 16
 #define MOST_CHUNKS 4096           /* of a line, so that one group merges them quickly */
 #define ENOUGH_THREADS (1 << 20)   /* for any device */
+#define FEW_THREADS (1 << 16)      /* for a large GPU */
 #define LEAST_POINTS_OF_LANE 16    /* in a chunk, where a line is cut at all */
 #define LEAST_POINTS_OF_THREAD 256 /* the same, where there are no lanes */
 
@@ -33,50 +34,50 @@ static ir_value term_of_batch(const kernel *k, ir_value first, int i)
     return ir_add(first, ir_mul_k(k->thread.lane_count, i));
 }
 
-static void start_loads(const kernel *k, gpu_point *point)
+static void take_records(const kernel *k, const gpu_point *points, int count)
 {
-    for (int i = 0; i < k->reducers->count; i++) gpu_point_load(point, k->reducers->each[i].step);
+    const gpu_step *source = k->self->source;
+    gpu_total totals[GPU_BATCH];
+    for (int i = 0; i < count; i++)
+        totals[i] = gpu_record_load(k->reducers, gpu_step_buffer(k->writer, source),
+                                    gpu_point_offset(&points[i], source, 0), points[i].exists);
+    for (int i = 0; i < count; i++) gpu_running_add(k->running, totals[i]);
 }
 
-static gpu_total total_of_run(const kernel *k, gpu_point *point)
+/* A few terms are totalled together, which is cheaper than adding each to the running total. */
+static void take_terms(const kernel *k, gpu_point *points, int count)
 {
-    const line_pass *self = k->self;
-    if (self->source)
-        return gpu_record_load(k->reducers, gpu_step_buffer(k->writer, self->source),
-                               gpu_point_offset(point, self->source, 0), point->exists);
-    gpu_total total = gpu_total_of_point(k->reducers, point, 0);
-    for (int i = 1; i < point->run; i++)
-        total = gpu_total_merge(k->reducers, total,
-                                point->live ? lines_term(self, point, i)
-                                            : gpu_total_of_point(k->reducers, point, i));
-    return gpu_total_select(k->reducers, point->exists, total,
-                            gpu_total_empty(k->reducers, k->writer->builder));
+    gpu_term terms[GPU_WIDEST_ACCESS];
+    int run = k->self->pass.run;
+    if (k->result_count == run) {
+        for (int j = 0; j < run; j++) {
+            for (int i = 0; i < count; i++) terms[i] = (gpu_term){&points[i], j};
+            gpu_running_add(&k->running[j], gpu_total_of_terms(k->reducers, terms, count));
+        }
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < run; j++) terms[j] = (gpu_term){&points[i], j};
+        gpu_running_add(k->running, gpu_total_of_terms(k->reducers, terms, run));
+    }
 }
 
-/* Takes `count` of the lane's points, from term `first` on. Single terms are merged first, which is
- * cheaper than adding each to the running total. */
+/* Takes `count` of the lane's points, from term `first` on. */
 static void take_points(const kernel *k, ir_value first, int count, bool are_whole)
 {
     gpu_point points[GPU_BATCH];
     for (int i = 0; i < count; i++) {
         lines_place(k->self, &k->thread, k->writer, term_of_batch(k, first, i), &points[i]);
         if (are_whole) points[i].live = NULL;
-        if (!k->self->source) start_loads(k, &points[i]);
     }
-    gpu_total total = {0};
-    for (int i = 0; i < count; i++) {
-        if (k->result_count > 1) {
-            for (int j = 0; j < k->result_count; j++)
-                gpu_running_add(&k->running[j], lines_term(k->self, &points[i], j));
-        } else if (k->self->pass.run > 1) {
-            gpu_running_add(k->running, total_of_run(k, &points[i]));
-        } else {
-            gpu_total more = total_of_run(k, &points[i]);
-            total = i ? gpu_total_merge(k->reducers, total, more) : more;
-        }
-        gpu_point_store(&points[i]);
+    if (k->self->source) {
+        take_records(k, points, count);
+        return;
     }
-    if (total.field[0]) gpu_running_add(k->running, total);
+    for (int i = 0; i < k->reducers->count; i++)
+        gpu_points_load(points, count, k->reducers->each[i].step);
+    take_terms(k, points, count);
+    for (int i = 0; i < count; i++) gpu_point_store(&points[i]);
 }
 
 static ir_value runs_are_whole(const kernel *k, ir_value first)
@@ -90,11 +91,12 @@ static ir_value runs_are_whole(const kernel *k, ir_value first)
     return are_whole;
 }
 
-/* Both branches add in the same order, so the result does not depend on the data's alignment. */
+/* Runs along a line have a branch that needs no test for each element. Both branches add in the
+ * same order, so the result does not depend on the data's alignment. */
 static void take_batch(const kernel *k, ir_value first)
 {
-    if (k->self->pass.run == 1) {
-        take_points(k, first, GPU_BATCH, true);
+    if (k->self->pass.run == k->result_count) {
+        take_points(k, first, GPU_BATCH, false);
         return;
     }
     gpu_alignment usual = k->writer->alignment;
@@ -201,7 +203,11 @@ static int64_t pack_partials(const line_pass *self)
     int64_t shape[EPI_MAX_DIMS];
     for (int d = 0; d < self->pass.steps.rank; d++)
         shape[d] = partials_along(self, d, self->pass.shape[d]);
-    return gpu_step_pack(self->partials, shape, self->lines.along);
+    /* Neighbouring threads write neighbouring lines, unless a box could not span such records. */
+    int64_t bytes = gpu_step_pack(self->partials, shape, ~self->lines.along);
+    if (self->lines.lanes_first || bytes > self->binding_bytes)
+        gpu_step_pack(self->partials, shape, self->lines.along);
+    return bytes;
 }
 
 /* The pass stores either partials or the results. */
@@ -238,8 +244,11 @@ static void choose_chunk(line_pass *self)
     int64_t threads = gpu_count_points(pass, ~self->lines.along & ~1u, pass->shape) << bits;
     int64_t chunks = self->source ? 1 : min_i64(divide_up(ENOUGH_THREADS, threads), MOST_CHUNKS);
     int64_t least = bits ? LEAST_POINTS_OF_LANE : LEAST_POINTS_OF_THREAD;
-    int64_t serial =
-        points <= 4 * least && bits ? points : max_i64(divide_up(points, chunks), least);
+    if (!bits && pass->run > 1 && points * lines_count(self, pass->shape) < least * FEW_THREADS)
+        least /= 4;
+    int64_t serial = points <= 4 * least && (bits || self->lines.lanes_first)
+                         ? points
+                         : max_i64(divide_up(points, chunks), least);
     self->lines.chunk = min_i64(round_up(serial, GPU_BATCH), lines_serial_limit(self)) << bits;
 }
 
@@ -256,6 +265,7 @@ static epi_status add_pass(gpu_stage *stage, const gpu_steps *steps, const gpu_s
     if (!self) return EPI_ERROR_MEMORY;
     gpu_pass *pass = &self->pass;
     self->lines = lines;
+    self->binding_bytes = caps->binding_bytes;
     pass->steps.any_layout = pass->steps.loads_are_apart = true;
     if (source) {
         pass->is_minor = true;
@@ -267,7 +277,9 @@ static epi_status add_pass(gpu_stage *stage, const gpu_steps *steps, const gpu_s
         self->source->box = GPU_MAIN_BOX;
     }
     self->partials = gpu_steps_add_array(&pass->steps, SCRATCH_SLOT, lines.reducers.record_bytes);
-    lines_share(self, caps, source ? 1 : gpu_longest_run(pass, caps));
+    /* On a processor, runs pay only across lines, where they use more of each cache line. */
+    bool takes_runs = !source && !(caps->runs_on_cpu && lines.along >> (steps->rank - 1) & 1);
+    lines_share(self, caps, takes_runs ? gpu_longest_run(pass) : 1);
     choose_chunk(self);
     TRY(gpu_pass_fit(pass, caps));
     if (self->partials->is_held)

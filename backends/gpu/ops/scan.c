@@ -112,7 +112,7 @@ static void store_run(const kernel *k, gpu_point *point, gpu_total before)
 {
     gpu_total own = {0};
     for (int i = 0; i < k->self->pass.run; i++) {
-        gpu_total term = lines_term(k->self, point, i);
+        gpu_total term = gpu_total_of_point(k->reducers, point, i);
         own = i ? gpu_total_merge(k->reducers, own, term) : term;
         gpu_total total = gpu_total_merge(k->reducers, before, own);
         if (k->link->step.kind == EPI_STEP_FIND)
@@ -130,13 +130,14 @@ static void scan_batch(const kernel *k, ir_value first)
     for (int i = 0; i < GPU_BATCH; i++) {
         ir_value term = ir_add(first, ir_mul_k(k->thread.lane_count, i));
         lines_place(self, &k->thread, k->writer, term, &points[i]);
-        gpu_point_load(&points[i], k->link->step.operand[0]);
     }
+    gpu_points_load(points, GPU_BATCH, k->link->step.operand[0]);
     gpu_total earlier[GPU_BATCH], all[GPU_BATCH];
     for (int i = 0; i < GPU_BATCH; i++) {
-        all[i] = lines_term(self, &points[i], 0);
+        all[i] = gpu_total_of_point(k->reducers, &points[i], 0);
         for (int j = 1; j < self->pass.run; j++)
-            all[i] = gpu_total_merge(k->reducers, all[i], lines_term(self, &points[i], j));
+            all[i] = gpu_total_merge(k->reducers, all[i],
+                                     gpu_total_of_point(k->reducers, &points[i], j));
         earlier[i] = all[i];
     }
     if (self->lines.lane_bits)
@@ -287,7 +288,7 @@ epi_status gpu_plan_scan(gpu_stage *stage, gpu_steps *steps, int link)
         gpu_steps_add_array(&pass->steps, SCRATCH_SLOT, self->lines.reducers.record_bytes);
 
     int axis = step->step.axis;
-    int run = axis == steps->rank - 1 ? gpu_longest_run(pass, caps) : 1;
+    int run = axis == steps->rank - 1 && !caps->runs_on_cpu ? gpu_longest_run(pass) : 1;
     pass->group_size = (int)min_i64(pass->group_size, MOST_THREADS);
     lines_share(self, caps, (int)min_i64(run, LONGEST_RUN));
     choose_chunk(self, caps);

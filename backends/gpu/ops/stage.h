@@ -102,7 +102,7 @@ void *gpu_stage_add_pass(gpu_stage *stage, const gpu_pass_kind *kind, const gpu_
 int64_t gpu_stage_take_scratch(gpu_stage *stage, int64_t bytes);
 
 /* The longest run whose held accesses take at most GPU_WIDEST_ACCESS bytes. */
-int gpu_longest_run(const gpu_pass *pass, const gpu_caps *caps);
+int gpu_longest_run(const gpu_pass *pass);
 
 /* Chooses the largest box within the device's limits, starting from pass->box if that is set, and
  * lays out the steps. */

@@ -111,10 +111,10 @@ int64_t gpu_stage_take_scratch(gpu_stage *stage, int64_t bytes)
     return offset;
 }
 
-int gpu_longest_run(const gpu_pass *pass, const gpu_caps *caps)
+int gpu_longest_run(const gpu_pass *pass)
 {
     const gpu_steps *steps = &pass->steps;
-    if (caps->runs_on_cpu || gpu_has_inline_links(steps)) return 1;
+    if (gpu_has_inline_links(steps)) return 1;
     int run = GPU_WIDEST_ACCESS;
     for (const gpu_step *step = steps->step; step < steps->step + steps->count; step++)
         while (step->is_held && !step->is_result && !step->moves_singly &&

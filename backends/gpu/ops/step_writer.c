@@ -177,38 +177,47 @@ static ir_value may_move_widely(const transfer *t, int width)
     return may_be_cut ? ir_and(may, ir_ge_k(t->point->live, t->point->run)) : may;
 }
 
-static void move_as_aligned(transfer *t)
+/* Moves one step's runs at `count` points, in one branch for them all. */
+static void move_as_aligned(transfer *all, int count)
 {
-    int width = t->step->moves_singly ? t->parts : t->count;
-    ir_value widely = may_move_widely(t, width);
+    const gpu_step *step = all->step;
+    int width = step->moves_singly ? all->parts : all->count;
+    ir_value widely = may_move_widely(all, width);
+    for (int j = 1; j < count; j++) widely = ir_and(widely, may_move_widely(&all[j], width));
     int64_t known;
     if (ir_is_constant(widely, &known)) {
-        move(t, known ? width : 1);
+        for (int j = 0; j < count; j++) move(&all[j], known ? width : 1);
         return;
     }
-    ir_builder *builder = t->point->writer->builder;
-    int loaded = t->step->step.kind == EPI_STEP_LOAD ? t->count : 0;
-    ir_variable kept[COUNT_OF(t->scalar)];
+    ir_builder *builder = all->point->writer->builder;
+    int loaded = step->step.kind == EPI_STEP_LOAD ? count * all->count : 0;
+    ir_variable kept[GPU_BATCH * COUNT_OF(all->scalar)];
     for (int i = 0; i < loaded; i++)
-        kept[i] = ir_declare(ir_int(builder, ir_loaded_type(t->step->access.stored), 0));
+        kept[i] = ir_declare(ir_int(builder, ir_loaded_type(step->access.stored), 0));
     ir_if(widely);
-    move(t, width);
-    for (int i = 0; i < loaded; i++) ir_set(kept[i], t->scalar[i]);
-    ir_else(builder);
-    move(t, 1);
-    for (int i = 0; i < loaded; i++) ir_set(kept[i], t->scalar[i]);
+    for (int arm = 0; arm < 2; arm++) {
+        if (arm) ir_else(builder);
+        for (int j = 0; j < count; j++) move(&all[j], arm ? 1 : width);
+        for (int i = 0; i < loaded; i++)
+            ir_set(kept[i], all[i / all->count].scalar[i % all->count]);
+    }
     ir_end(builder);
-    for (int i = 0; i < loaded; i++) t->scalar[i] = ir_get(kept[i]);
+    for (int i = 0; i < loaded; i++) all[i / all->count].scalar[i % all->count] = ir_get(kept[i]);
 }
 
-static void load(const gpu_point *point, const gpu_step *step, ir_complex *values)
+static void load(gpu_point *points, int count, int number)
 {
-    transfer t = transfer_of(point, step);
-    move_as_aligned(&t);
+    const gpu_step *step = &points->writer->steps->step[number];
+    transfer all[GPU_BATCH] = {0};
+    for (int j = 0; j < count; j++) all[j] = transfer_of(&points[j], step);
+    move_as_aligned(all, count);
     ir_type type = ir_loaded_type(step->step.type);
-    for (int i = 0; i < run_of(point); i++) {
-        values[i].re = ir_convert(t.scalar[i * t.parts], type);
-        if (t.parts == 2) values[i].im = ir_convert(t.scalar[i * t.parts + 1], type);
+    for (int j = 0; j < count; j++) {
+        ir_complex *values = values_of(&points[j], number);
+        for (int i = 0; i < run_of(points); i++) {
+            values[i].re = ir_convert(all[j].scalar[i * all->parts], type);
+            if (all->parts == 2) values[i].im = ir_convert(all[j].scalar[2 * i + 1], type);
+        }
     }
 }
 
@@ -220,7 +229,7 @@ static void store(gpu_point *point, const gpu_step *step)
         t.scalar[i * t.parts] = values[i].re;
         if (t.parts == 2) t.scalar[i * t.parts + 1] = values[i].im;
     }
-    move_as_aligned(&t);
+    move_as_aligned(&t, 1);
 }
 
 /* ---- Values ---- */
@@ -268,7 +277,7 @@ static const ir_complex *evaluate(gpu_point *point, int number)
     ir_complex *values = values_of(point, number);
     if (values[0].re) return values;
     if (step->step.kind == EPI_STEP_LOAD)
-        load(point, step, values);
+        load(point, 1, number);
     else
         for (int i = 0; i < run_of(point); i++) values[i] = compute(point, number, i);
     return values;
@@ -290,19 +299,19 @@ ir_complex gpu_point_value(gpu_point *point, int number, int element)
                         value.im ? ir_as_stored(step->step.type, value.im) : NULL};
 }
 
-static void load_once(gpu_point *point, int number, uint64_t *seen)
+static void load_once(gpu_point *points, int count, int number, uint64_t *seen)
 {
-    const epi_step *step = &point->writer->steps->step[number].step;
-    if (*seen >> number & 1 || values_of(point, number)->re) return;
+    const epi_step *step = &points->writer->steps->step[number].step;
+    if (*seen >> number & 1 || values_of(points, number)->re) return;
     *seen |= (uint64_t)1 << number;
-    if (step->kind == EPI_STEP_LOAD) evaluate(point, number);
-    if (gpu_is_inline_link(point->writer->steps, number)) return;
-    for (int i = 0; i < step->operand_count; i++) load_once(point, step->operand[i], seen);
+    if (step->kind == EPI_STEP_LOAD) load(points, count, number);
+    if (gpu_is_inline_link(points->writer->steps, number)) return;
+    for (int i = 0; i < step->operand_count; i++) load_once(points, count, step->operand[i], seen);
 }
 
-void gpu_point_load(gpu_point *point, int step)
+void gpu_points_load(gpu_point *points, int count, int step)
 {
-    load_once(point, step, &(uint64_t){0});
+    load_once(points, count, step, &(uint64_t){0});
 }
 
 /* All is loaded before anything is stored, since a store may replace what a load reads. */

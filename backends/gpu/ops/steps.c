@@ -117,7 +117,7 @@ ir_type gpu_place_type(const gpu_steps *steps, const gpu_step *step)
 {
     const gpu_step *operand = gpu_operand(steps, step, 0);
     int64_t places = gpu_term_count(steps, step, operand->step.shape[0]);
-    return max_i64(places, step->step.shape[step->step.axis]) < INT32_MAX ? IR_I32 : IR_I64;
+    return max_i64(places, step->step.shape[step->step.axis]) <= NARROW_LIMIT ? IR_I32 : IR_I64;
 }
 
 /* ---- Spans ---- */

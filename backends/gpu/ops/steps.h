@@ -204,8 +204,8 @@ static inline ir_value gpu_point_has(const gpu_point *point, int element)
 void gpu_point_give(gpu_point *point, int step, int element, ir_complex value);
 ir_complex gpu_point_value(gpu_point *point, int step, int element);
 
-/* Emits the loads that a step needs and no more, so that they can be started early. */
-void gpu_point_load(gpu_point *point, int step);
+/* Emits the loads that a step needs at up to GPU_BATCH new points, so that all start together. */
+void gpu_points_load(gpu_point *points, int count, int step);
 
 /* Emits every held store but those of final reductions, or just those. */
 void gpu_point_store(gpu_point *point);

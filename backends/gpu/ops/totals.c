@@ -1,70 +1,8 @@
-/* The arithmetic of each reduction: the total of one term, the merge of two, and the result. */
-#include "gpu/ops/totals.h"
-
+/* The arithmetic of each reduction: its total's fields, the merge of two totals, and the result. */
 #include "gpu/ops/step_words.h"
+#include "gpu/ops/total_fields.h"
 #include "ir/formulas/floats.h"
 #include "ir/formulas/integers.h"
-
-#include <math.h>
-
-#define MAX_SCALES 3
-#define TERM_BITS 40 /* the scales leave room for 2^40 terms */
-
-/* The fields of an extreme with its place. */
-enum { VALUE, PLACE = GPU_PLACE_FIELD };
-
-/* Those of a deviation, after the sum of squared deviations at each scale. The mean is a double
- * word, so that a large offset costs no accuracy. */
-enum { COUNT = MAX_SCALES, MEAN_HIGH, MEAN_LOW, DEVIATION_FIELDS };
-#define DEVIATION_SCALE 0.25L /* of its terms, so that their differences cannot overflow */
-
-static bool is_extreme(epi_op op)
-{
-    return op == EPI_OP_REDUCE_MIN || op == EPI_OP_REDUCE_MAX;
-}
-
-static bool is_search(epi_op op)
-{
-    return op == EPI_OP_ARGMIN || op == EPI_OP_ARGMAX;
-}
-
-static bool seeks_greatest(epi_op op)
-{
-    return op == EPI_OP_REDUCE_MAX || op == EPI_OP_ARGMAX;
-}
-
-static bool sums_squares(epi_op op)
-{
-    return op == EPI_OP_NORM_L2 || op == EPI_OP_STDDEV;
-}
-
-static bool sums_products(epi_op op)
-{
-    return op == EPI_OP_DOT || op == EPI_OP_DOT_CONJ;
-}
-
-/* ---- Scales ---- */
-
-/* The sum is kept times 2^exponent[i], the largest first. */
-typedef struct scales {
-    int count, exponent[MAX_SCALES];
-} scales;
-
-static scales scales_of(const gpu_reducer *r)
-{
-    if (!epi_type_is_float(r->type)) return (scales){1, {0}};
-    bool is_f64 = epi_type_scalar(r->type) == EPI_F64;
-    /* Half of this brings the type's least or greatest number to where its square fits. */
-    int wide = is_f64 ? 1408 : 176, digits = is_f64 ? 54 : 24; /* all even */
-    if (sums_squares(r->op)) return (scales){3, {wide, 0, -wide}};
-    if (sums_products(r->op)) return (scales){3, {digits + TERM_BITS, 0, -wide}};
-    return (scales){2, {0, -TERM_BITS}};
-}
-
-static ir_value scaled(ir_value a, int exponent)
-{
-    return exponent ? ir_mul_k(a, ldexpl(1, exponent)) : a;
-}
 
 static ir_value is_finite(ir_value a)
 {
@@ -72,12 +10,6 @@ static ir_value is_finite(ir_value a)
 }
 
 /* ---- Fields ---- */
-
-static int sum_count(const gpu_reducer *r)
-{
-    if (is_extreme(r->op) || is_search(r->op)) return 0;
-    return scales_of(r).count * gpu_part_count(r->type);
-}
 
 static int field_count(const gpu_reducer *r)
 {
@@ -170,112 +102,6 @@ gpu_total gpu_total_empty(const gpu_reducers *reducers, ir_builder *builder)
     return total;
 }
 
-/* ---- One term ---- */
-
-static ir_complex converted(ir_complex a, ir_type type)
-{
-    return (ir_complex){ir_convert(a.re, type), a.im ? ir_convert(a.im, type) : NULL};
-}
-
-static ir_complex times(ir_complex a, ir_value factor)
-{
-    return (ir_complex){ir_mul(a.re, factor), a.im ? ir_mul(a.im, factor) : NULL};
-}
-
-static ir_complex scaled_parts(ir_complex a, int exponent)
-{
-    return (ir_complex){scaled(a.re, exponent), a.im ? scaled(a.im, exponent) : NULL};
-}
-
-static ir_complex product(epi_op op, ir_complex a, ir_complex b)
-{
-    if (!b.im) return times(a, b.re);
-    if (op == EPI_OP_DOT_CONJ) b.im = ir_neg(b.im);
-    if (!a.im) return times(b, a.re);
-    return (ir_complex){ir_sub(ir_mul(a.re, b.re), ir_mul(a.im, b.im)),
-                        ir_add(ir_mul(a.re, b.im), ir_mul(a.im, b.re))};
-}
-
-/* To scale up, it takes the operand that has room. If neither has, the sum is not small. */
-static ir_complex scaled_product(epi_op op, ir_complex a, ir_complex b, int exponent)
-{
-    if (exponent <= 0)
-        return product(op, scaled_parts(a, exponent / 2), scaled_parts(b, exponent / 2));
-    ir_value has_room = ir_lt_k(a.im ? ir_max(ir_abs(a.re), ir_abs(a.im)) : ir_abs(a.re), 1);
-    ir_value factor = ir_like(a.re, ldexpl(1, exponent)), one = ir_like(a.re, 1);
-    return product(op, times(a, ir_select(has_room, factor, one)),
-                   times(b, ir_select(has_room, one, factor)));
-}
-
-static ir_complex scaled_term(epi_op op, ir_complex a, ir_complex b, int exponent)
-{
-    if (sums_products(op)) return scaled_product(op, a, b, exponent);
-    if (!sums_squares(op)) return scaled_parts(a, exponent);
-    a = scaled_parts(a, exponent / 2);
-    ir_value square = ir_mul(a.re, a.re);
-    return (ir_complex){a.im ? ir_add(square, ir_mul(a.im, a.im)) : square, NULL};
-}
-
-static void start_sums(const gpu_reducer *r, ir_complex a, ir_complex b, ir_value *field)
-{
-    ir_builder *builder = ir_builder_of(a.re);
-    bool was_precise = ir_set_precise(builder, true);
-    scales all = scales_of(r);
-    for (int i = 0; i < all.count; i++) {
-        ir_complex term = scaled_term(r->op, a, b, all.exponent[i]);
-        field[i] = term.re;
-        if (epi_type_is_complex(r->type)) field[all.count + i] = term.im;
-    }
-    ir_set_precise(builder, was_precise);
-}
-
-static void start_deviation(ir_value term, ir_value *field)
-{
-    for (int i = 0; i < DEVIATION_FIELDS; i++) field[i] = ir_like(term, i == COUNT);
-    field[MEAN_HIGH] = ir_mul_k(term, DEVIATION_SCALE);
-}
-
-/* The type in which terms are formed. */
-static ir_type term_type(const gpu_reducer *r, epi_type operand)
-{
-    int bytes = epi_type_size(epi_type_scalar(operand)) * (sums_products(r->op) ? 2 : 1);
-    return !epi_type_is_float(r->type) && bytes <= 2 ? IR_I32 : ir_loaded_type(r->type);
-}
-
-static void start(const gpu_reducer *r, gpu_point *point, int element, ir_value *field)
-{
-    const gpu_steps *steps = point->writer->steps;
-    const gpu_step *step = &steps->step[r->step];
-    ir_complex in[2] = {gpu_point_value(point, step->step.operand[0], element)};
-    if (sums_products(r->op)) in[1] = gpu_point_value(point, step->step.operand[1], element);
-    if (step->step.kind == EPI_STEP_FIND) in[0].re = ir_ne_k(in[0].re, 0);
-    for (int i = 0; i < 2 && in[i].re; i++)
-        in[i] = converted(in[i], term_type(r, gpu_operand(steps, step, 0)->step.type));
-
-    if (is_search(r->op)) field[PLACE] = gpu_point_place(point, r->step, element);
-    if (sum_count(r) == 0)
-        field[VALUE] = in[0].re;
-    else if (r->op == EPI_OP_STDDEV)
-        start_deviation(in[0].re, field);
-    else
-        start_sums(r, in[0], in[1], field);
-}
-
-gpu_total gpu_total_of_point(const gpu_reducers *reducers, gpu_point *point, int element)
-{
-    gpu_total total = {0};
-    for (const gpu_reducer *r = reducers->each; r < reducers->each + reducers->count; r++)
-        start(r, point, element, &total.field[r->first_field]);
-    return total;
-}
-
-gpu_total gpu_total_of_value(const gpu_reducers *reducers, ir_complex value)
-{
-    gpu_total total = {0};
-    start_sums(reducers->each, value, value, total.field);
-    return total;
-}
-
 /* ---- Merging ---- */
 
 ir_value gpu_is_preferred(epi_op op, const ir_value *first, const ir_value *second)
@@ -286,7 +112,7 @@ ir_value gpu_is_preferred(epi_op op, const ir_value *first, const ir_value *seco
     return ir_or(as_number, ir_and(ir_is_nan(a), ir_or(ir_not(ir_is_nan(b)), is_earlier)));
 }
 
-static void merge_extremes(const gpu_reducer *r, ir_value *a, const ir_value *b)
+void merge_extremes(const gpu_reducer *r, ir_value *a, const ir_value *b)
 {
     if (is_search(r->op)) {
         ir_value is_preferred = gpu_is_preferred(r->op, b, a);
@@ -316,7 +142,11 @@ static void merge_means(const gpu_reducer *r, ir_value *a, const ir_value *b)
 
     scales all = scales_of(r);
     for (int i = 0; i < all.count; i++) {
-        ir_value part = scaled(gap, all.exponent[i] / 2);
+        /* At the lower scale a square that would underflow is negligible, and slow on a CPU. */
+        int half = all.exponent[i] / 2;
+        ir_value is_negligible = ir_lt_k(ir_abs(gap), ldexpl(1, -half - max_exponent_of(gap) / 2));
+        ir_value part =
+            scaled(half < 0 ? ir_select(is_negligible, ir_like(gap, 0), gap) : gap, half);
         a[i] = ir_add(a[i], ir_mul(ir_mul(part, part), weight));
     }
     mean = exact_sum(mean.high, ir_add(mean.low, ir_mul(gap, share)));

@@ -33,7 +33,7 @@ typedef struct gpu_total {
     ir_value field[GPU_MAX_FIELDS];
 } gpu_total;
 
-/* ---- Arithmetic: totals.c ---- */
+/* ---- Arithmetic: totals.c and total_terms.c ---- */
 
 /* Start from a zeroed struct. These decline what one kernel cannot make. The second adds all the
  * final reductions, and gives the dimensions that they reduce. */
@@ -42,10 +42,24 @@ epi_status gpu_reducers_add_final(gpu_reducers *reducers, const gpu_steps *steps
 
 gpu_total gpu_total_empty(const gpu_reducers *reducers, ir_builder *builder);
 
-/* The total of one term: the reducers' operands at an element of the point, or for a lone sum the
- * given value. Sums of narrow integers start in 32 bits, so merge at most 2^14 such totals before
- * they go into a running total, a record or shared memory. */
-gpu_total gpu_total_of_point(const gpu_reducers *reducers, gpu_point *point, int element);
+/* The reducers' operands at an element of a point. */
+typedef struct gpu_term {
+    gpu_point *point;
+    int element;
+} gpu_term;
+
+/* The total of those that exist among up to GPU_WIDEST_ACCESS terms; none may if the first does
+ * not. Sums of narrow integers start in 32 bits, so merge at most 2^14 terms before they go into a
+ * variable, a record or shared memory. */
+gpu_total gpu_total_of_terms(const gpu_reducers *reducers, const gpu_term *terms, int count);
+
+static inline gpu_total gpu_total_of_point(const gpu_reducers *reducers, gpu_point *point,
+                                           int element)
+{
+    return gpu_total_of_terms(reducers, &(gpu_term){point, element}, 1);
+}
+
+/* For a lone sum. */
 gpu_total gpu_total_of_value(const gpu_reducers *reducers, ir_complex value);
 
 /* In `a`, a sum may be NULL for zero. */

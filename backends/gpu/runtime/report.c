@@ -11,6 +11,9 @@ epi_status gpu_explain_kernel(const gpu_device *device, gpu_source *source,
     if (!device->caps.runs_on_cpu && traffic->fetched_bytes)
         write_text(write, user, "  sectors used by the first warp: %" PRId64 "%%\n",
                    100 * traffic->used_bytes / traffic->fetched_bytes);
+    if (!device->caps.runs_on_cpu && traffic->widest_load)
+        write_text(write, user, "  widest loads: %d bytes, %d in flight\n", traffic->widest_load,
+                   traffic->loads_in_flight);
     if (!device->caps.runs_on_cpu && traffic->bank_ways)
         write_text(write, user, "  bank conflicts: %d-way at worst\n", traffic->bank_ways);
     const gpu_target *target = device->target;

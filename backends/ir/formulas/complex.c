@@ -1,4 +1,5 @@
-/* Magnitudes, quotients and roots of complex floats, whose squares might leave the type's range. */
+/* Products, magnitudes, quotients and roots of complex floats, whose intermediate values might
+ * leave the type's range. */
 #include "ir/formulas/elementary.h"
 #include "ir/formulas/floats.h"
 
@@ -27,6 +28,23 @@ ir_value complex_magnitude(ir_complex z)
     ir_value size = ir_sqrt(power(over_power_of_two(z, exponent)));
     size = ir_mul(size, power_of_two(size, exponent));
     return ir_select(ir_or(is_infinite(z.re), is_infinite(z.im)), ir_like(size, INFINITY), size);
+}
+
+static ir_value sum_of_parts(ir_complex z)
+{
+    return ir_add(ir_abs(z.re), ir_abs(z.im));
+}
+
+/* If the result fits, no term is more than 2 sqrt(2) times the greatest number. So near that number
+ * it is enough to compute a quarter of the result. */
+ir_complex complex_product(ir_complex a, ir_complex b, ir_complex addend)
+{
+    ir_value bound = ir_mul(sum_of_parts(a), sum_of_parts(b)), one = ir_like(bound, 1);
+    ir_value is_large = ir_gt_k(bound, ldexpl(1, max_exponent_of(bound) - 1));
+    ir_value share = ir_select(is_large, ir_like(one, 0.25L), one);
+    ir_complex result = ir_cmul(ir_cscale(a, share), b);
+    if (addend.re) result = ir_cfma(addend, share, result);
+    return ir_cscale(result, ir_select(is_large, ir_like(one, 4), one));
 }
 
 ir_complex complex_quotient(ir_complex a, ir_complex b)

@@ -18,6 +18,8 @@ ir_value arctangent(ir_value y, ir_value x);
 
 /* complex.c: no overflow or underflow on the way */
 ir_value complex_magnitude(ir_complex z);
+ir_complex complex_product(ir_complex a, ir_complex b,
+                           ir_complex addend); /* its `re` may be NULL */
 ir_complex complex_quotient(ir_complex a, ir_complex b);
 ir_complex complex_root(ir_complex z);
 

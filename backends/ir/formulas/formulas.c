@@ -39,7 +39,7 @@ static ir_complex product(const formula *use, ir_complex a, ir_complex b, ir_com
     if (of_floats(use)) {
         if (!a.im) return real(c.re ? ir_fma(a.re, b.re, c.re) : ir_mul(a.re, b.re));
         if (!b.im) return ir_cscale(a, b.re);
-        return c.re ? ir_cadd(ir_cmul(a, b), c) : ir_cmul(a, b);
+        return complex_product(a, b, c);
     }
     if (a.im)
         return (ir_complex){scaled_difference_of_products(use, a.re, b.re, a.im, b.im, c.re),
@@ -61,7 +61,7 @@ static ir_complex multiply(const formula *use)
 static ir_complex multiply_conjugate(const formula *use)
 {
     ir_complex a = use->in[0], b = use->in[1];
-    if (of_floats(use)) return ir_cmul_conj(a, b);
+    if (of_floats(use)) return complex_product(a, ir_conj(b), real(NULL));
     return (ir_complex){scaled_sum_of_products(use, a.re, b.re, a.im, b.im, NULL),
                         scaled_difference_of_products(use, a.im, b.re, a.re, b.im, NULL)};
 }

@@ -111,12 +111,39 @@ static ir_value finish(const formula *use, sign_and_magnitude exact, ir_value sc
                       ir_loaded_type(use->result_type));
 }
 
+/* An exact result of bytes is under 2^18, and the result saturates at 2^8. So 32 bits have room to
+ * shift it up, and to round it by adding a bias before it is shifted down. */
+static ir_value scaled_byte(const formula *use, ir_value exact)
+{
+    ir_value down = ir_min_k(ir_max_k(use->scale, 0), 20), one = ir_like(down, 1);
+    /* Written so, it stays one multiply-add. Compilers would make 1 << n a shift and a sum. */
+    ir_value factor = ir_shr(ir_like(one, 256), ir_add_k(ir_min_k(ir_max_k(use->scale, -8), 0), 8));
+    ir_value zero = ir_like(one, 0), mask = ir_sub_k(ir_shl(one, down), 1);
+    ir_value under_half = ir_shr_k(mask, 1), rounds = ir_min(mask, one);
+    ir_value is_away = ir_eq_k(use->rounding, EPI_ROUND_AWAY);
+    ir_value truncates = ir_eq_k(use->rounding, EPI_ROUND_ZERO);
+    ir_value bias =
+        ir_select(truncates, zero, ir_add(under_half, ir_select(is_away, rounds, zero)));
+    if (has_sign(exact))
+        bias = ir_select(ir_lt_k(exact, 0), ir_select(truncates, mask, under_half), bias);
+
+    /* To round ties to even, an odd quotient adds one more. */
+    ir_value odd_bit = ir_select(ir_or(is_away, truncates), zero, ir_shl(rounds, down));
+    ir_type type = ir_type_of(exact);
+    exact = ir_convert(exact, IR_I32);
+    bias = ir_select(ir_ne_k(ir_and(exact, odd_bit), 0), ir_add_k(under_half, 1), bias);
+    return ir_convert(ir_shr(ir_fma(exact, factor, bias), down), type);
+}
+
 ir_value scaled_integer(const formula *use, ir_value exact)
 {
     if (bits_of(use->result_type) > width_of(exact)) exact = ir_convert(exact, IR_I64);
     int64_t scale;
-    if (!ir_is_constant(use->scale, &scale) || scale != 0)
-        return finish(use, split_sign(exact), use->scale);
+    if (!ir_is_constant(use->scale, &scale) || scale != 0) {
+        if (bits_of(use->type) > 8 || bits_of(use->result_type) > 8)
+            return finish(use, split_sign(exact), use->scale);
+        exact = scaled_byte(use, exact);
+    }
 
     long double end = ldexpl(1, width_of(exact) - has_sign(exact));
     long double least = integer_min(use->result_type), most = integer_max(use->result_type);
