@@ -196,22 +196,31 @@ static long double cancelling_mass(const trial *run, int64_t row, int64_t i)
     return mass > facts_of(run->out.view.type).greatest ? NAN : mass;
 }
 
+/* Up to this size the device may take a result for zero: it may flush before it rounds. The 16-bit
+ * types are computed in f32. */
+static long double flushed_below(const trial *run)
+{
+    const epi_type type = epi_type_scalar(run->out.view.type);
+    if (!epi_type_is_float(type) || keeps_subnormals(type)) return 0;
+    return facts_of(type == EPI_F64 ? type : EPI_F32).least_normal;
+}
+
 static long double allowed_error(const trial *run, long double mass, long double magnitude)
 {
     const type_facts facts = facts_of(run->out.view.type);
-    const long double flushed = compiles_kernels() ? facts.least_normal : 0;
-    if (is_exact(run)) return magnitude < flushed ? flushed : 0;
+    if (is_exact(run)) return 0;
     if (epi_type_is_complex(run->out.view.type) && magnitude > facts.greatest && !run->folds)
         return NAN;
     const long double scale =
         fmaxl(fmaxl(mass, isfinite(magnitude) ? magnitude : 0), facts.least_normal);
     const long double ulp = ldexpl(1, ilogbl(scale) + 1 - facts.digits);
-    return (4 + (run->folds ? log2l((long double)run->test.n) : 0)) * ulp + 2 * flushed;
+    return (4 + (run->folds ? log2l((long double)run->test.n) : 0)) * ulp + 2 * flushed_below(run);
 }
 
 static long double part_error(const trial *run, long double actual, long double expected)
 {
     if (isnan(actual) || isnan(expected)) return isnan(actual) && isnan(expected) ? 0 : INFINITY;
+    if (actual == 0 && expected != 0 && fabsl(expected) <= flushed_below(run)) return 0;
     if (actual != expected) return fabsl(actual - expected);
     const bool sign_counts = !run->folds && run->test.op != EPI_OP_RAMP &&
                              run->test.op != EPI_OP_ADD_PRODUCT &&

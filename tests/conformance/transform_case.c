@@ -331,7 +331,7 @@ bool check_transform_or_limit(transform_case spec)
     if (status == EPI_OK)
         status = epi_plan_scratch(plan, spec.direction, spec.placement, &scratch_bytes);
     if (!device_has_types_of(desc)) {
-        EXPECT_ERROR(status, EPI_ERROR_UNSUPPORTED, "f64");
+        EXPECT_ERROR(status, EPI_ERROR_UNSUPPORTED, "no double precision");
         epi_plan_destroy(plan);
         return true;
     }
