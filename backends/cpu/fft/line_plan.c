@@ -11,7 +11,7 @@
 /* For each item: in a tile, and in a row as so much for a vector plus so much for a value. */
 static const struct {
     double in_tile, a_vector, a_value;
-} item_costs[STAGE_KERNELS + 1] = {
+} item_costs[STAGE_KINDS] = {
     [STAGE_MULTIPLY] = {2.2, 3.5, 0},
     [STAGE_GATHER] = {2.2, 0, 1.3},
     [STAGE_UNPACK] = {5, 10, 0},
@@ -104,9 +104,19 @@ void line_plan_place(line_plan *self, line_ends ends)
         }
         step->out = at;
         step->via = in_target && at == BUFFER_TARGET && !step->works_in_place ? BUFFER_A : at;
+        /* Passes in a misaligned target would each cross cache lines. */
+        if (step->in == BUFFER_SOURCE && step->stage.kind == STAGE_FFT && !step->works_in_place &&
+            self->split.method == ROW_IN_PASSES)
+            step->via = BUFFER_A;
         reserve(self, step->out, step->out_values);
         reserve(self, step->via, step->out_values);
     }
+    self->target_can_be_a = ends.reads_source && ends.writes_target && !ends.are_one &&
+                            target_values * value_bytes(self) > MAX_BYTES_APART &&
+                            self->step[0].stage.kind == STAGE_FFT;
+    for (const line_plan_step *step = self->step; step < self->step + self->count; step++)
+        self->target_can_be_a &=
+            step->out_values <= target_values && (step == self->step || step->works_in_place);
 }
 
 typedef struct shared_stage {
@@ -120,15 +130,18 @@ static void run_part_of_stage(void *user, int64_t begin, int64_t end, int worker
 {
     (void)worker;
     const shared_stage *shared = user;
-    /* The last task takes what is left over, so that none is shorter than a vector. */
-    const int64_t items = shared->stage->items;
     shared->kernel(shared->stage, shared->in, shared->out, begin * ITEMS_A_TASK,
-                   (end + 1) * ITEMS_A_TASK > items ? items : end * ITEMS_A_TASK);
+                   min_i64(end * ITEMS_A_TASK, shared->stage->items));
 }
 
-void line_plan_run(const line_plan *self, char *const buffer[LINE_BUFFERS],
+void line_plan_run(const line_plan *self, char *const given[LINE_BUFFERS],
                    const line_workers *workers)
 {
+    char *buffer[LINE_BUFFERS];
+    memcpy(buffer, given, sizeof buffer);
+    if (self->target_can_be_a &&
+        can_work_in(self->kernels, buffer[BUFFER_TARGET], buffer[BUFFER_SOURCE], workers->ahead))
+        buffer[BUFFER_A] = buffer[BUFFER_TARGET];
     stage_kernel *const *kernels =
         self->in_tiles ? self->kernels->tile_stage : self->kernels->row_stage;
     for (const line_plan_step *step = self->step; step < self->step + self->count; step++) {
@@ -144,11 +157,13 @@ void line_plan_run(const line_plan *self, char *const buffer[LINE_BUFFERS],
                 int64_t element = 2 * value_bytes(self), end = now->length * element;
                 memmove(out + end, in + end, (size_t)((now->items - now->length) * element));
             }
+        } else if (now->kind == STAGE_FILTER) {
+            row_filter_run(&self->filter, in, now->fine, workers->work, out, workers->ahead);
         } else if (workers->count == 1) {
             kernels[now->kind](now, in, out, 0, now->items);
         } else {
             shared_stage shared = {kernels[now->kind], now, in, out};
-            pool_run(workers->pool, workers->count, max_i64(1, now->items / ITEMS_A_TASK),
+            pool_run(workers->pool, workers->count, divide_up(now->items, ITEMS_A_TASK),
                      run_part_of_stage, &shared);
         }
     }
@@ -158,7 +173,7 @@ void line_plan_explain(const line_plan *self, epi_text_writer *write, void *user
 {
     for (const line_plan_step *step = self->step; step < self->step + self->count; step++) {
         write_text(write, user, "    %s", step->name);
-        if (step->stage.kind == STAGE_FFT) {
+        if (step->stage.kind >= STAGE_FFT) {
             write_text(write, user, " of %" PRId64 ", %s", self->smooth_n,
                        self->in_tiles ? "radices " : "");
             if (self->in_tiles)

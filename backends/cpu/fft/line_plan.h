@@ -4,6 +4,7 @@
 #define EPICYCLE_CPU_FFT_LINE_PLAN_H
 
 #include "common/numbers.h"
+#include "cpu/fft/row_filter.h"
 #include "cpu/fft/rows.h"
 
 #define MAX_LINE_PLAN_STEPS 14
@@ -55,8 +56,11 @@ typedef struct line_plan {
     column_fft columns;
     row_split split; /* in rows */
     row_fft row;
+    bool filters; /* a STAGE_FILTER does the smooth transforms, and `split` only describes it */
+    row_filter filter;
 
     int64_t buffer_bytes[LINE_BUFFERS]; /* multiples of 64 */
+    bool target_can_be_a;               /* where that is aligned, which spares the cache an array */
 } line_plan;
 
 typedef struct line_transform {
@@ -80,7 +84,7 @@ typedef struct line_ends {
 void line_plan_place(line_plan *self, line_ends ends);
 
 epi_status line_plan_prepare(line_plan *self, arena *owner, cpu_isa isa);
-void line_plan_run(const line_plan *self, char *const buffer[LINE_BUFFERS],
+void line_plan_run(const line_plan *self, char *const given[LINE_BUFFERS],
                    const line_workers *workers);
 void line_plan_explain(const line_plan *self, epi_text_writer *write, void *user);
 

@@ -5,18 +5,19 @@
 #include <math.h>
 
 #define BLUESTEIN_CANDIDATES 6
+#define PRODUCT_COST 1.5      /* for each vector of a row filter's factors */
 #define BLUESTEIN_MULTIPLE 16 /* fills the lanes of every instruction set */
 
 /* Leaves the choice for that length in the line plan. */
-static double smooth_cost(line_plan *self, int64_t n)
+static void choose_smooth(line_plan *self, int64_t n)
 {
     self->smooth_n = n;
+    self->filters = false;
     if (self->in_tiles) {
         self->radices = choose_radices(ACROSS_TILES, n, self->pinned->radix);
-        return self->radices.cost;
+        return;
     }
     self->split = choose_row_split(self->kernels, n, self->pinned);
-    return self->split.cost;
 }
 
 static void add_fft(line_plan *self, int64_t carried)
@@ -51,34 +52,35 @@ static void add_rader(line_plan *self)
     add_step(self, "Rader: restore order", STAGE_GATHER, n, 2 * n)->table = TABLE_RADER_LOGARITHMS;
 }
 
-/* jk = (j^2 + k^2 - (k - j)^2) / 2 makes the transform a convolution between two chirps. The
- * inverse transform is a forward one between conjugations. */
+/* Makes the row filter the choice for the smooth length, if it suits. It has no parameters. */
+static bool choose_filter(line_plan *self)
+{
+    row_filter *filter = &self->filter;
+    self->filters = !self->in_tiles && !self->pinned->radix && !self->pinned->first_factor &&
+                    row_filter_init(filter, self->kernels, self->smooth_n, false, 1);
+    if (self->filters)
+        self->split = (row_split){ROW_IN_PASSES, .first = filter->radices,
+                                  .cost = filter->radices.cost, .work_bytes = filter->work_bytes};
+    return self->filters;
+}
+
+/* jk = (j^2 + k^2 - (k - j)^2) / 2 makes the transform a convolution between two chirps. Without
+ * the row filter, the inverse transform is a forward one between conjugations. */
 static void add_bluestein(line_plan *self)
 {
     int64_t n = self->n, padded = self->smooth_n;
     add_multiply(self, "Bluestein: chirp and pad", TABLE_CHIRP, n, padded);
-    add_fft(self, 0);
-    add_multiply(self, "Bluestein: multiply spectra", TABLE_SPECTRUM, padded, padded)
-        ->stage.conjugates = true;
-    add_fft(self, 0);
-    add_multiply(self, "Bluestein: chirp", TABLE_CHIRP, n, n)->stage.conjugates = true;
-}
-
-static int64_t bluestein_length(line_plan *self)
-{
-    int64_t least = divide_up(2 * self->n - 2, BLUESTEIN_MULTIPLE), best = 0;
-    int64_t power_of_two = next_smooth_length(least, 2);
-    double best_cost = INFINITY;
-    for (int i = 0; i < BLUESTEIN_CANDIDATES && least <= power_of_two; i++) {
-        int64_t length = next_smooth_length(least, i + 1 < BLUESTEIN_CANDIDATES ? 7 : 2);
-        double cost = smooth_cost(self, length * BLUESTEIN_MULTIPLE);
-        if (!best || cost < best_cost) {
-            best = length * BLUESTEIN_MULTIPLE;
-            best_cost = cost;
-        }
-        least = length + 1;
+    if (choose_filter(self)) {
+        add_step(self, "Bluestein: convolve by FFT", STAGE_FILTER, padded, 2 * padded)->table =
+            TABLE_SPECTRUM;
+        self->cost += 2 * self->split.cost + PRODUCT_COST * (double)padded / self->kernels->lanes;
+    } else {
+        add_fft(self, 0);
+        add_multiply(self, "Bluestein: multiply spectra", TABLE_SPECTRUM, padded, padded)
+            ->stage.conjugates = true;
+        add_fft(self, 0);
     }
-    return best;
+    add_multiply(self, "Bluestein: chirp", TABLE_CHIRP, n, n)->stage.conjugates = !self->filters;
 }
 
 typedef void algorithm(line_plan *self);
@@ -87,12 +89,30 @@ static double cost_with(line_plan *self, algorithm *add, int64_t smooth_n)
 {
     int count = self->count;
     double before = self->cost;
-    smooth_cost(self, smooth_n);
+    choose_smooth(self, smooth_n);
     add(self);
     double after = self->cost;
     self->count = count;
     self->cost = before;
     return after;
+}
+
+/* Returns the least cost, and the padded length that has it. */
+static double bluestein_cost(line_plan *self, int64_t *padded)
+{
+    int64_t least = divide_up(2 * self->n - 2, BLUESTEIN_MULTIPLE);
+    const int64_t power_of_two = next_smooth_length(least, 2);
+    double best = INFINITY;
+    for (int i = 0; i < BLUESTEIN_CANDIDATES && least <= power_of_two; i++) {
+        const int64_t length = next_smooth_length(least, i + 1 < BLUESTEIN_CANDIDATES ? 7 : 2);
+        const double cost = cost_with(self, add_bluestein, length * BLUESTEIN_MULTIPLE);
+        if (cost < best) {
+            *padded = length * BLUESTEIN_MULTIPLE;
+            best = cost;
+        }
+        least = length + 1;
+    }
+    return best;
 }
 
 void add_complex_transform(line_plan *self, int64_t n, bool inverse, double scale)
@@ -105,8 +125,8 @@ void add_complex_transform(line_plan *self, int64_t n, bool inverse, double scal
     /* Convolutions have twice the error, which only lengths with a larger factor are allowed. */
     if (prime > MAX_FIXED_RADIX) {
         double cost = cost_with(self, add_direct, n);
-        int64_t padded = bluestein_length(self);
-        double padded_cost = cost_with(self, add_bluestein, padded);
+        int64_t padded = 0;
+        double padded_cost = bluestein_cost(self, &padded);
         if (padded_cost < cost) {
             best = add_bluestein;
             smooth_n = padded;
@@ -117,6 +137,6 @@ void add_complex_transform(line_plan *self, int64_t n, bool inverse, double scal
             smooth_n = n - 1;
         }
     }
-    smooth_cost(self, smooth_n);
+    choose_smooth(self, smooth_n);
     best(self);
 }

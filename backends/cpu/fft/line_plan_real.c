@@ -33,6 +33,7 @@ static void add_mirror(line_plan *self, int64_t n, bool inverse, double scale)
     step->stage.length = n / 2;
     step->stage.scale = scale;
     step->stage.is_wide = has_wide_phases(self, n);
+    if (step->stage.is_wide) step->stage.items = 1; /* threads cannot share it */
     step->table = step->stage.is_wide ? TABLE_WIDE_PHASES : TABLE_PHASES;
     step->period = inverse ? -n : n;
     step->start = root_times(root_conjugate_if(inverse, unit_root(n + 4, 4 * n)), scale);

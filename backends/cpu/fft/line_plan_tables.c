@@ -100,7 +100,8 @@ static epi_status make_chirps(maker *self, const void **chirp_out, const void **
     for (int64_t k = 0; k <= padded / 2; k++) {
         int64_t mirror = k ? padded - k : 0;
         root value = {((long double)kernel[k][0] + kernel[mirror][0]) * scale,
-                      ((long double)kernel[k][1] + kernel[mirror][1]) * -scale};
+                      ((long double)kernel[k][1] + kernel[mirror][1]) *
+                          (line->filters ? scale : -scale)};
         set_in_row(line->kernels, spectrum, k, value);
         set_in_row(line->kernels, spectrum, mirror, value);
     }
@@ -170,7 +171,7 @@ static epi_status make_step_tables(maker *self)
         case TABLE_NONE: break;
         case TABLE_PHASES: TRY(make_phases(self, step)); break;
         case TABLE_WIDE_PHASES:
-            TRY(make_wide_phases(self->owner, self->line_plan->kernels, step->stage.length, 1,
+            TRY(make_wide_phases(self->owner, self->line_plan->kernels, step->stage.length,
                                  step->period < 0, &step->stage.fine));
             break;
         case TABLE_CHIRP:
@@ -195,6 +196,8 @@ epi_status line_plan_prepare(line_plan *self, arena *owner, cpu_isa isa)
     if (self->in_tiles)
         TRY(column_fft_init(&self->columns, owner, self->kernels,
                             &(column_shape){self->radices, inverse, .source = FROM_TILE}));
+    else if (self->filters)
+        TRY(row_filter_prepare(&self->filter, owner));
     else
         TRY(row_fft_init(&self->row, owner, self->kernels, &self->split, inverse,
                          is_direct ? self->scale : 1));

@@ -39,6 +39,8 @@ static void add_lines(lookahead *ahead, const line_pass *pass, int which, const 
         lookahead_add(ahead, line, count * bytes, 1, 0);
     else if (side->is_packed)
         lookahead_add(ahead, line, bytes, count, pitch);
+    else if (side->stride > 0 && side->stride <= CACHE_LINE && side->has_neighbours)
+        lookahead_add(ahead, line, side->extent * side->stride, 1, 0);
     else if (side->has_neighbours)
         lookahead_add(ahead, line, count * pitch, side->extent, side->stride);
 }

@@ -13,7 +13,7 @@
  * which has room for 8. */
 static double open_cost(int radix, int64_t leg_bytes)
 {
-    return radix == 4 ? 3.6 : radix == 8 ? 4.2 : leg_bytes % (PAGE_BYTES / 4) ? 5.8 : 9;
+    return radix == 4 ? 3.6 : radix == 8 ? 4.2 : leg_bytes % (PAGE_BYTES / 4) ? 5.2 : 9;
 }
 
 radices choose_row_radices(const cpu_kernels *kernels, radix_use use, int64_t n,

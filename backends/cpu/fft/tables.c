@@ -33,18 +33,18 @@ epi_status add_prime_roots(butterfly_pass *pass, arena *owner, const cpu_kernels
     return EPI_OK;
 }
 
-epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n, int first,
-                            bool inverse, const void **table)
+epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n, bool inverse,
+                            const void **table)
 {
     const int pairs = kernels->lanes / 2;
-    const int64_t vectors = divide_up(n / 2, pairs);
+    const int64_t vectors = n / kernels->lanes + 1;
     void *phases = table_alloc(owner, (size_t)(vectors * element_bytes(kernels)));
     if (!phases) return EPI_ERROR_MEMORY;
     root_table roots;
     TRY(root_table_init(&roots, 2 * n));
     for (int64_t v = 0; v < vectors; v++) {
         for (int pair = 0; pair < pairs; pair++) {
-            const root w = root_at(&roots, first + min_i64(v * pairs, n / 2 - pairs) + pair);
+            const root w = root_at(&roots, v * pairs + pair);
             set_wide(kernels, phases, v, pair,
                      root_conjugate_if(inverse, (root){(1 + w.im) / 2, -w.re / 2}));
         }

@@ -60,10 +60,9 @@ static inline void set_wide(const cpu_kernels *kernels, void *table, int64_t k, 
     set_in_row(kernels, table, k * kernels->lanes + kernels->lanes / 2 + pair, (root){-w.im, w.im});
 }
 
-/* The n/2 phases of mirror_pairs() from term `first`, for a real row of n pairs. The last vector
- * overlaps the one before it. */
-epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n, int first,
-                            bool inverse, const void **table);
+/* The phases of mirror_pairs() for a real row of n pairs, from term 0 to past term n/2. */
+epi_status make_wide_phases(arena *owner, const cpu_kernels *kernels, int64_t n, bool inverse,
+                            const void **table);
 
 /* Where each butterfly of the first pass puts its results, counted in `unit` values. That is its
  * index with the digits reversed: the last pass combines the transforms of the inputs that are

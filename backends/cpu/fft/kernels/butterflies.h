@@ -75,10 +75,10 @@ INLINE operand scaled(operand x, real factor)
     return x * factor;
 }
 
-/* -i x, times a factor. */
-INLINE operand quarter_turn(operand x, real factor)
+/* -i x, times a factor. `turn` is CONJUGATING, or its negative to make the butterflies inverse. */
+INLINE operand quarter_turn(operand x, vec turn, real factor)
 {
-    return swap_parts(x) * (CONJUGATING * factor);
+    return swap_parts(x) * (turn * factor);
 }
 #else
 typedef cvec operand;
@@ -86,21 +86,22 @@ typedef cvec operand;
 #define minus subtract
 #define scaled times
 
-INLINE operand quarter_turn(operand x, real factor)
+INLINE operand quarter_turn(operand x, vec turn, real factor)
 {
+    (void)turn;
     return (cvec){x.im * factor, x.re * -factor};
 }
 #endif
 
 /* x * exp(-2 pi i k/n), for the k that butterflies of 8, 9 and 16 have. */
-INLINE operand rotate(operand x, int k, int n)
+INLINE operand rotate(operand x, vec turn, int k, int n)
 {
     if (k == 0) return x;
-    if (4 * k == n) return quarter_turn(x, 1);
-    if (8 * k == n) return scaled(plus(quarter_turn(x, 1), x), cosine(2, 16));
-    if (8 * k == 3 * n) return scaled(minus(quarter_turn(x, 1), x), cosine(2, 16));
-    if (k == 9) return minus(scaled(x, -cosine(1, n)), quarter_turn(x, sine(1, n)));
-    return plus(scaled(x, cosine(k, n)), quarter_turn(x, sine(k, n)));
+    if (4 * k == n) return quarter_turn(x, turn, 1);
+    if (8 * k == n) return scaled(plus(quarter_turn(x, turn, 1), x), cosine(2, 16));
+    if (8 * k == 3 * n) return scaled(minus(quarter_turn(x, turn, 1), x), cosine(2, 16));
+    if (k == 9) return minus(scaled(x, -cosine(1, n)), quarter_turn(x, turn, sine(1, n)));
+    return plus(scaled(x, cosine(k, n)), quarter_turn(x, turn, sine(k, n)));
 }
 
 INLINE void dft2(operand *a, operand *b)
@@ -110,11 +111,11 @@ INLINE void dft2(operand *a, operand *b)
     *a = sum;
 }
 
-INLINE void dft4(operand *x)
+INLINE void dft4(operand *x, vec turn)
 {
     dft2(&x[0], &x[2]);
     dft2(&x[1], &x[3]);
-    operand even = x[2], odd = quarter_turn(x[3], 1);
+    operand even = x[2], odd = quarter_turn(x[3], turn, 1);
     x[2] = minus(x[0], x[1]);
     x[0] = plus(x[0], x[1]);
     x[1] = plus(even, odd);
@@ -122,7 +123,7 @@ INLINE void dft4(operand *x)
 }
 
 /* Inputs j and n - j share a cosine and have opposite sines, and so do outputs k and n - k. */
-INLINE void odd_dft(int n, operand *x)
+INLINE void odd_dft(int n, operand *x, vec turn)
 {
     int half = n / 2;
     operand first = x[0], sum[MAX_SMALL_DFT / 2 + 1], difference[MAX_SMALL_DFT / 2 + 1];
@@ -140,20 +141,20 @@ INLINE void odd_dft(int n, operand *x)
             even = plus(even, scaled(sum[j], cosine(j * k, n)));
             if (j > 1) odd = plus(odd, scaled(difference[j], sine(j * k, n)));
         }
-        x[k] = plus(even, quarter_turn(odd, 1));
-        x[n - k] = minus(even, quarter_turn(odd, 1));
+        x[k] = plus(even, quarter_turn(odd, turn, 1));
+        x[n - k] = minus(even, quarter_turn(odd, turn, 1));
     }
 }
 
 /* For n of 1, 4, or a prime up to MAX_SMALL_DFT. */
-INLINE void small_dft(int n, operand *x)
+INLINE void small_dft(int n, operand *x, vec turn)
 {
     if (n == 2)
         dft2(&x[0], &x[1]);
     else if (n == 4)
-        dft4(x);
+        dft4(x, turn);
     else if (n > 1)
-        odd_dft(n, x);
+        odd_dft(n, x, turn);
 }
 
 /* The including file says where a butterfly reads and writes. */
@@ -164,7 +165,7 @@ INLINE void put(const legs *at, int k, operand x);
 /* A butterfly of radix a * b, as b transforms of a values and then a of b. Factors with no common
  * divisor need no rotations between them (Good and Thomas). Values are read when first needed and
  * written when ready, which keeps few in registers; all reads come before all writes. */
-INLINE void butterfly(int a, int b, const legs *at)
+INLINE void directed_butterfly(int a, int b, const legs *at, vec turn)
 {
     int radix = a * b;
     bool coprime = b == 1 || a % b != 0;
@@ -173,18 +174,23 @@ INLINE void butterfly(int a, int b, const legs *at)
     {
         UNROLLED for (int i = 0; i < a; i++) between[group * a + i] =
             get(at, (b * i + (coprime ? a : 1) * group) % radix);
-        small_dft(a, between + group * a);
+        small_dft(a, between + group * a, turn);
     }
     UNROLLED for (int k = 0; k < a; k++)
     {
         UNROLLED for (int group = 0; group < b; group++)
         {
             x[group] = between[group * a + k];
-            if (!coprime) x[group] = rotate(x[group], group * k, radix);
+            if (!coprime) x[group] = rotate(x[group], turn, group * k, radix);
         }
-        small_dft(b, x);
+        small_dft(b, x, turn);
         UNROLLED for (int m = 0; m < b; m++) put(at, k + a * m, x[coprime ? (k + a * m) % b : m]);
     }
+}
+
+INLINE void butterfly(int a, int b, const legs *at)
+{
+    directed_butterfly(a, b, at, CONJUGATING);
 }
 
 #ifndef INTERLEAVED
@@ -215,8 +221,8 @@ INLINE void prime_butterfly(int radix, const real *roots, const legs *at)
         UNROLLED for (int i = 0; i < 2; i++)
         {
             if (k + i > half) continue;
-            put(at, k + i, add(even[i], quarter_turn(odd[i], 1)));
-            put(at, radix - k - i, subtract(even[i], quarter_turn(odd[i], 1)));
+            put(at, k + i, add(even[i], quarter_turn(odd[i], CONJUGATING, 1)));
+            put(at, radix - k - i, subtract(even[i], quarter_turn(odd[i], CONJUGATING, 1)));
         }
     }
 }

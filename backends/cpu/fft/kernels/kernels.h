@@ -64,7 +64,7 @@ struct butterfly_pass {
     const void *twiddles;    /* radix - 1 for each butterfly */
     const void *roots;       /* of a looping kernel; see prime_butterfly() */
     double scale;
-    bool inverse; /* SHORT_WHOLE's, whose legs are registers */
+    bool inverse; /* for SHORT_WHOLE and the unrolled kernels, whose legs are fixed */
 };
 
 /* The passes over short lines, whose values stay interleaved, half as many to a vector as it has
@@ -82,7 +82,7 @@ typedef enum short_form {
 } short_form;
 
 /* A row of 2^k complex values, up to this many vectors, has a kernel with no loop. It is both
- * passes over a short row, with the first's `in` and `twiddles` and the last's `out`. For a real
+ * passes over a short row, with the first's `twiddles`. For a real
  * row it also packs or unpacks the spectrum, with `roots` as a table of wide phases. */
 #define MAX_UNROLLED_VECTORS 32
 #define MAX_UNROLLED_EXPONENT 8
@@ -139,7 +139,9 @@ typedef enum stage_kind {
     STAGE_UNPACK,     /* the transform of 2 * length reals, from that of their pairs */
     STAGE_PACK,       /* the reverse */
     STAGE_KERNELS,
-    STAGE_FFT = STAGE_KERNELS
+    STAGE_FFT = STAGE_KERNELS,
+    STAGE_FILTER, /* see row_filter.h; its factors are `fine` */
+    STAGE_KINDS
 } stage_kind;
 
 /* out[to + i * to_step] = factor * in[from + i * from_step] for i < count, in real values. A

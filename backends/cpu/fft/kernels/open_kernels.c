@@ -25,11 +25,6 @@ INLINE void put(const legs *at, int k, vec x)
         at->turned[k] = x;
 }
 
-INLINE void transform_columns(int radix, const char *in, pass_side side, vec x[MAX_FIXED_RADIX])
-{
-    butterfly(4, radix / 4, &(legs){.in = in, .side = side, .turned = x});
-}
-
 INLINE void turn_columns(int radix, const vec x[MAX_FIXED_RADIX], const int32_t *position,
                          char *split)
 {
@@ -51,27 +46,15 @@ INLINE void open_row(int radix, const butterfly_pass *pass, const char *row, cha
 {
     const pass_side side = pass->in;
     const int32_t *position = pass->position;
-    int64_t column = 0, last = pass->count - PAIRS;
-    /* Transforming and turning are a chain too long for the processor to look past, so the next
-     * columns go between them where there are registers for both. */
-    bool overlaps = radix <= 8;
-    vec x[MAX_FIXED_RADIX], following[MAX_FIXED_RADIX];
-    if (overlaps) transform_columns(radix, row, side, x);
-    for (;;) {
-        int64_t next = min_i64(column + PAIRS, last);
-        const char *in = row + (overlaps ? next : column) * 2 * sizeof(real);
+    for (int64_t column = 0, last = pass->count - PAIRS;; column = min_i64(column + PAIRS, last)) {
         look_ahead(ahead, radix * (int64_t)sizeof(vec));
+        const char *in = row + column * 2 * sizeof(real);
         OPAQUE(in);
-        if (overlaps && column == last) break;
-        transform_columns(radix, in, side, overlaps ? following : x);
+        vec x[MAX_FIXED_RADIX];
+        butterfly(4, radix / 4, &(legs){.in = in, .side = side, .turned = x});
         turn_columns(radix, x, position + column, split);
-        if (!overlaps && column == last) return;
-        if (overlaps) {
-            UNROLLED for (int k = 0; k < radix; k++) x[k] = following[k];
-        }
-        column = next;
+        if (column == last) break;
     }
-    turn_columns(radix, x, position + last, split);
 }
 
 INLINE void close_row(int radix, const butterfly_pass *pass, const char *split, char *row,

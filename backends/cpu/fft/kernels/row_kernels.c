@@ -1,6 +1,10 @@
 /* The passes over a split row, in which each lane has its own twiddles. */
 #include "cpu/fft/kernels/butterflies.h"
 
+#define HELD_RADIX                                                                                 \
+    4 /* the one in most passes, whose twiddles fit in registers beside its values                 \
+       */
+
 struct legs {
     row_form form;
     const char *in, *factors;
@@ -8,13 +12,16 @@ struct legs {
     int64_t in_leg;
     pass_side out_side;
     const cvec *twiddles;
-    cvec *products; /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
+    bool holds_twiddles; /* they are in registers */
+    cvec *products;      /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
     real scale;
 };
 
 INLINE cvec twiddled(const legs *at, int j, cvec x)
 {
-    return j ? multiply(x, load_element(at->twiddles + j - 1)) : x;
+    if (j == 0) return x;
+    return multiply(x,
+                    at->holds_twiddles ? at->twiddles[j - 1] : load_element(at->twiddles + j - 1));
 }
 
 INLINE cvec get(const legs *at, int j)
@@ -38,11 +45,36 @@ INLINE void put(const legs *at, int k, cvec x)
     }
 }
 
+/* Takes the same butterfly of each block in turn, so that its twiddles are loaded once. */
+INLINE void run_across_blocks(int radix, row_form form, const butterfly_pass *pass, char *out,
+                              int64_t blocks, lookahead *ahead)
+{
+    const cvec *twiddles = pass->twiddles;
+    const int64_t pitch = pass->in.repeat;
+    cvec held[HELD_RADIX - 1];
+    legs at = {form, .in_leg = pass->in.leg, pass->out, held, .holds_twiddles = true};
+    for (const char *end = out + pass->count * sizeof(cvec); out < end; out += sizeof(cvec)) {
+        UNROLLED for (int j = 1; j < radix; j++) held[j - 1] = load_element(twiddles++);
+        at.out = out;
+        for (int64_t left = blocks; left; left--, at.out += pitch) {
+            look_ahead(ahead, radix * (int64_t)sizeof(cvec));
+            OPAQUE(at.out);
+            at.in = at.out;
+            butterfly(radix, 1, &at);
+        }
+    }
+}
+
 /* A factor a of 0 stands for the pass's own prime radix. */
 INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, const char *in,
                      char *out, int64_t repeats, lookahead *ahead)
 {
     const int radix = a ? a * b : pass->radix;
+    const bool has_blocks = form == ROW_NEXT || form == ROW_BACK;
+    if (has_blocks && a * b == HELD_RADIX && repeats > 2) {
+        run_across_blocks(HELD_RADIX, form, pass, out, repeats, ahead);
+        return;
+    }
     const int64_t bytes = pass->count * (int64_t)sizeof(cvec), skip = pass->in.repeat - bytes;
     const cvec *twiddles = pass->twiddles;
     cvec products[MAX_FIXED_RADIX];
@@ -76,7 +108,7 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
             at.twiddles += radix - 1;
         } while (out < end);
         out += skip;
-    } while ((form == ROW_NEXT || form == ROW_BACK) && --repeats);
+    } while (has_blocks && --repeats);
 }
 
 #define DEFINE_PASS(form, radix, a, b)                                                             \

@@ -96,41 +96,70 @@ INLINE void last_pass(int a, int b, const butterfly_pass *pass, const char *in, 
     } while (--rows);
 }
 
-/* Lanes past the last row repeat it. */
+/* These two move a row for each pair of lanes. */
+#ifdef MOVES_HALVES
+INLINE void read_rows(int radix, const char *in, int64_t pitch, vec *x)
+{
+    const char *second = in + pitch;
+    OPAQUE(second);
+    UNROLLED for (int j = 0; j < radix; j++) x[j] =
+        _mm256_loadu2_m128d((const real *)second + 2 * j, (const real *)in + 2 * j);
+}
+
+INLINE void write_rows(int radix, char *out, int64_t pitch, const vec *x)
+{
+    char *second = out + pitch;
+    OPAQUE(second);
+    UNROLLED for (int k = 0; k < radix; k++)
+        _mm256_storeu2_m128d((real *)second + 2 * k, (real *)out + 2 * k, x[k]);
+}
+#else
+INLINE void read_rows(int radix, const char *in, int64_t pitch, vec *x)
+{
+    vec turned[PAIRS];
+    UNROLLED for (int i = 0; i < vectors_in(radix); i++)
+    {
+        const real *from = (const real *)in + 2 * vector_start(i, radix);
+        UNROLLED for (int row = 0; row < PAIRS; row++) turned[row] =
+            load((const char *)from + row * pitch);
+        transpose_pairs(turned);
+        UNROLLED for (int j = 0; j < PAIRS; j++) x[vector_start(i, radix) + j] = turned[j];
+    }
+}
+
+INLINE void write_rows(int radix, char *out, int64_t pitch, const vec *x)
+{
+    vec turned[PAIRS];
+    UNROLLED for (int i = 0; i < vectors_in(radix); i++)
+    {
+        real *to = (real *)out + 2 * vector_start(i, radix);
+        turn_outputs(x, vector_start(i, radix), turned);
+        UNROLLED for (int row = 0; row < PAIRS; row++) store((char *)to + row * pitch, turned[row]);
+    }
+}
+#endif
+
+/* Rows that do not fill a vector at the end go one at a time, in all lanes. */
 INLINE void whole_pass(int a, int b, const butterfly_pass *pass, const char *in, char *out,
                        int64_t rows, lookahead *ahead)
 {
     (void)ahead; /* the processor follows a single pass by itself */
     const int radix = a * b;
-    const int64_t in_pitch = pass->in.repeat, out_pitch = pass->out.repeat;
-    const bool inverse = pass->inverse;
-    vec x[MAX_FIXED_RADIX], turned[PAIRS];
+    int64_t in_pitch = pass->in.repeat, out_pitch = pass->out.repeat, step = PAIRS;
+    int64_t in_step = PAIRS * in_pitch, out_step = PAIRS * out_pitch;
+    const vec turn = turn_of(pass->inverse);
+    vec x[MAX_FIXED_RADIX];
     const legs at = {SHORT_WHOLE, x, x, .scale = (real)pass->scale};
-    for (; rows > 0; rows -= PAIRS, in += PAIRS * in_pitch, out += PAIRS * out_pitch) {
-        UNROLLED for (int i = 0; i < vectors_in(radix); i++)
-        {
-            const real *from = (const real *)in + 2 * vector_start(i, radix);
-            UNROLLED for (int row = 0; row < PAIRS; row++) turned[row] =
-                load((const char *)from + min_i64(row, rows - 1) * in_pitch);
-            transpose_pairs(turned);
-            UNROLLED for (int j = 0; j < PAIRS; j++) x[vector_start(i, radix) + j] = turned[j];
+    for (; rows > 0; rows -= step, in += in_step, out += out_step) {
+        if (__builtin_expect(rows < step, 0)) {
+            step = 1;
+            in_step = in_pitch;
+            out_step = out_pitch;
+            in_pitch = out_pitch = 0;
         }
-        butterfly(a, b, &at);
-        if (inverse) {
-            UNROLLED for (int k = 1; 2 * k < radix; k++)
-            {
-                vec low = x[k];
-                x[k] = x[radix - k];
-                x[radix - k] = low;
-            }
-        }
-        UNROLLED for (int i = 0; i < vectors_in(radix); i++)
-        {
-            real *to = (real *)out + 2 * vector_start(i, radix);
-            turn_outputs(x, vector_start(i, radix), turned);
-            UNROLLED for (int row = 0; row < PAIRS; row++)
-                store((char *)to + min_i64(row, rows - 1) * out_pitch, turned[row]);
-        }
+        read_rows(radix, in, in_pitch, x);
+        directed_butterfly(a, b, &at, turn);
+        write_rows(radix, out, out_pitch, x);
     }
 }
 

@@ -94,24 +94,34 @@ INLINE int64_t mirror_items(reach lanes, const stage *self, const real *in, real
     return i;
 }
 
-/* mirror_items() for wide phases, with a scale of 1/2. The last vector overlaps the one before it,
- * so it is read before that is written. */
-INLINE void mirror_wide(const stage *self, const real *in, real *out, int64_t begin, int64_t end)
+/* All of mirror_items() for wide phases, with a scale of 1/2. It spoils term 0. Loads and stores
+ * are whole vectors counted from either end, so that they are aligned. What is left in the middle
+ * takes one more step, which overlaps the others and so is read first. */
+INLINE void mirror_wide(const stage *self, const real *in, real *out)
 {
-    const int64_t last = end - PAIRS, mirror = self->length - PAIRS;
+    const int64_t steps = self->length / LANES, top = 2 * self->length - LANES;
     const vec *phases = self->fine;
-    vec last_low = load(in + 2 * (last + 1));
-    vec last_high = reverse_pairs(load(in + 2 * (mirror - last)));
-    mirror_pairs(&last_low, &last_high, phases + 2 * ((end - 1) / PAIRS));
-    phases += 2 * (begin / PAIRS);
-    for (int64_t i = begin; i < last; i += PAIRS, phases += 2) {
-        vec low = load(in + 2 * (i + 1)), high = reverse_pairs(load(in + 2 * (mirror - i)));
-        mirror_pairs(&low, &high, phases);
-        store(out + 2 * (i + 1), low);
-        store(out + 2 * (mirror - i), reverse_pairs(high));
+    vec middle_low = load(in + steps * LANES);
+    vec middle_high =
+        mirrored(load(in + top - steps * LANES), load(in + top - (steps - 1) * LANES));
+    mirror_pairs(&middle_low, &middle_high, phases + 2 * steps);
+
+    vec above = load(in + top), low = load(in), finished = mirrored(above, above);
+    mirror_pairs(&low, &finished, phases);
+    store(out, low);
+    for (int64_t i = LANES; i < steps * LANES; i += LANES) {
+        const vec below = load(in + top - i);
+        vec high = mirrored(below, above);
+        low = load(in + i);
+        mirror_pairs(&low, &high, phases += 2);
+        store(out + i, low);
+        store(out + top - i + LANES, mirrored(finished, high));
+        above = below;
+        finished = high;
     }
-    store(out + 2 * (last + 1), last_low);
-    store(out + 2 * (mirror - last), reverse_pairs(last_high));
+    if (self->length % LANES >= PAIRS) store_reversed(out + top - steps * LANES + 2, middle_high);
+    store(out + steps * LANES, middle_low);
+    store(out + top - (steps - 1) * LANES, mirrored(finished, middle_high));
 }
 
 /* From here on `width` is the scalars in a real element: LANES in a tile, and 1 in a row. */
@@ -133,11 +143,11 @@ INLINE void multiply_stage(int width, const stage *self, const real *in, real *o
 INLINE void mirror(int width, const stage *self, const real *in, real *out, int64_t begin,
                    int64_t end)
 {
-    end = min_i64(end, self->length / 2);
     if (width == 1 && self->is_wide) {
-        mirror_wide(self, in, out, begin, end);
+        mirror_wide(self, in, out);
         return;
     }
+    end = min_i64(end, self->length / 2);
     if (width == 1) begin = mirror_items(ALONG_ROW, self, in, out, begin, end);
     mirror_items(singly(width), self, in, out, begin, end);
 }
@@ -145,23 +155,22 @@ INLINE void mirror(int width, const stage *self, const real *in, real *out, int6
 INLINE void unpack_stage(int width, const stage *self, const real *in, real *out, int64_t begin,
                          int64_t end)
 {
-    if (begin == 0) {
-        cvec z = get(singly(width), in, 0);
-        real scale = 2 * (real)self->scale;
-        put(singly(width), out, 0, (cvec){.re = (z.re + z.im) * scale});
-        put(singly(width), out, self->length, (cvec){.re = (z.re - z.im) * scale});
-    }
+    const cvec z = begin ? (cvec){0} : get(singly(width), in, 0);
     mirror(width, self, in, out, begin, end);
+    if (begin) return;
+    const real scale = 2 * (real)self->scale;
+    put(singly(width), out, 0, (cvec){.re = (z.re + z.im) * scale});
+    put(singly(width), out, self->length, (cvec){.re = (z.re - z.im) * scale});
 }
 
 INLINE void pack_stage(int width, const stage *self, const real *in, real *out, int64_t begin,
                        int64_t end)
 {
-    if (begin == 0) {
-        vec first = get(singly(width), in, 0).re, last = get(singly(width), in, self->length).re;
-        put(singly(width), out, 0, times((cvec){first + last, first - last}, (real)self->scale));
-    }
+    const vec first = begin ? (vec){0} : get(singly(width), in, 0).re;
+    const vec last = begin ? (vec){0} : get(singly(width), in, self->length).re;
     mirror(width, self, in, out, begin, end);
+    if (begin) return;
+    put(singly(width), out, 0, times((cvec){first + last, first - last}, (real)self->scale));
 }
 
 INLINE void gather_stage(int width, const stage *self, const real *in, real *out, int64_t begin,

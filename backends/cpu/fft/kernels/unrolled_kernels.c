@@ -2,49 +2,30 @@
 #define INTERLEAVED
 #include "cpu/fft/kernels/butterflies.h"
 
-/* Each side is the caller's row where its pointer is set, and otherwise an array of vectors. */
-struct legs {
-    const char *in;
-    char *out;
-    pass_side side;
-    const vec *from;
-    vec *to;
-    int from_step, to_step;
-    bool reads_row, writes_row;
-    int reversed_in; /* the radix, where the legs in `from` are reversed; else 0 */
-};
+#include <string.h>
 
-INLINE int leg_index(int j, int reversed)
-{
-    return j && reversed ? reversed - j : j;
-}
+/* Each side is a row or an array of vectors, with legs so many vectors apart. */
+struct legs {
+    const void *in;
+    void *out;
+    int in_leg, out_leg;
+    bool reads_row;
+};
 
 INLINE vec get(const legs *at, int j)
 {
-    if (at->reads_row) return load(at->in + leg_offset(&at->side, j));
-    return at->from[leg_index(j, at->reversed_in) * at->from_step];
+    const unaligned_vec *from = (const unaligned_vec *)at->in + j * at->in_leg;
+    return at->reads_row ? load(from) : *from;
 }
 
 INLINE void put(const legs *at, int k, vec x)
 {
-    if (at->writes_row)
-        store(at->out + leg_offset(&at->side, k), x);
-    else
-        at->to[k * at->to_step] = x;
+    store((real *)at->out + k * at->out_leg * LANES, x);
 }
 
-INLINE void power_of_two_butterfly(int radix, const legs *at)
+INLINE void power_of_two_butterfly(int radix, const legs *at, vec turn)
 {
-    butterfly(radix == 2 ? 2 : 4, radix == 2 ? 1 : radix / 4, at);
-}
-
-/* The first pair of `upper`, and then those of `lower` from its last down to its second. */
-INLINE vec mirrored(vec lower, vec upper)
-{
-#define FIRST_OF_UPPER(l) ((l) < 2 ? LANES + (l) : (l))
-#define MIRRORED(l) ((l) < 2 ? (l) : LANES - (l) + (l) % 2 * 2)
-    const vec both = SHUFFLE(lower, upper, FIRST_OF_UPPER);
-    return SHUFFLE(both, both, MIRRORED);
+    directed_butterfly(radix == 2 ? 2 : 4, radix == 2 ? 1 : radix / 4, at, turn);
 }
 
 /* The imaginary parts of terms 0 and n are ignored, whatever they hold. */
@@ -74,23 +55,16 @@ INLINE void pack(int vectors, const vec *phases, const real *spectrum, vec *z)
 INLINE void unpack(int vectors, const vec *phases, const vec *z, real *spectrum)
 {
     const int n = vectors * PAIRS;
-    /* Term n/2 is its own mirror. The rest of this vector is overwritten. */
-    store(spectrum + n, z[vectors / 2] * CONJUGATING);
+    const vec middle = z[vectors / 2] * CONJUGATING; /* term n/2 is its own mirror */
+    memcpy(spectrum + n, &middle, 2 * sizeof(real));
     UNROLLED for (int v = 0; v < vectors / 2; v++)
     {
         vec low = z[v], high = mirrored(z[vectors - 1 - v], z[v ? vectors - v : 0]);
         mirror_pairs(&low, &high, phases + 2 * v);
         if (v == 0) low = without_first_imaginary(low), high = without_first_imaginary(high);
         store(spectrum + v * LANES, low);
-        store(spectrum + 2 * (n + 1) - (v + 1) * LANES, reverse_pairs(high));
+        store_reversed(spectrum + 2 * (n + 1) - (v + 1) * LANES, high);
     }
-}
-
-INLINE pass_side constant_side(int radix, int columns, bool inverse)
-{
-    pass_side side = {.leg = 2 * (int64_t)sizeof(real) * columns};
-    if (inverse) reverse_legs(&side, radix);
-    return side;
 }
 
 INLINE void transform_row(epi_kind kind, int first, int last, const butterfly_pass *pass,
@@ -99,17 +73,15 @@ INLINE void transform_row(epi_kind kind, int first, int last, const butterfly_pa
     const int vectors = first * last / PAIRS;
     const vec *twiddles = pass->twiddles;
     const real scale = (real)pass->scale;
+    const vec turn = turn_of(kind == EPI_C2C ? pass->inverse : kind == EPI_C2R);
     vec z[MAX_UNROLLED_VECTORS], between[MAX_UNROLLED_VECTORS];
     if (kind == EPI_C2R) pack(vectors, pass->roots, (const real *)in, z);
 
     UNROLLED for (int v = 0; v < last / PAIRS; v++)
     {
         vec x[MAX_FIXED_RADIX];
-        power_of_two_butterfly(
-            first,
-            &(legs){in + v * sizeof(vec),
-                    .side = kind == EPI_C2C ? pass->in : constant_side(first, last, false), z + v,
-                    x, last / PAIRS, 1, .reads_row = kind != EPI_C2R, .reversed_in = first});
+        const void *from = kind == EPI_C2R ? (const void *)(z + v) : in + v * sizeof(vec);
+        power_of_two_butterfly(first, &(legs){from, x, last / PAIRS, 1, kind != EPI_C2R}, turn);
         x[0] *= scale;
         UNROLLED for (int k = 1; k < first; k++) x[k] =
             times_wide(x[k], twiddles + 2 * (v * (first - 1) + k - 1));
@@ -122,14 +94,9 @@ INLINE void transform_row(epi_kind kind, int first, int last, const butterfly_pa
     }
     UNROLLED for (int v = 0; v < first / PAIRS; v++)
     {
-        power_of_two_butterfly(
-            last, &(legs){.out = out + v * sizeof(vec),
-                          kind == EPI_C2C ? pass->out : constant_side(last, first, true),
-                          between + v * last,
-                          z + v,
-                          1,
-                          first / PAIRS,
-                          .writes_row = kind != EPI_R2C});
+        void *to = kind == EPI_R2C ? (void *)(z + v) : out + v * sizeof(vec);
+        power_of_two_butterfly(last, &(legs){between + v * last, to, 1, first / PAIRS, false},
+                               turn);
     }
     if (kind == EPI_R2C) unpack(vectors, pass->roots, z, (real *)out);
 }

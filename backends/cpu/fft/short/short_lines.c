@@ -17,7 +17,7 @@
 static double butterfly_cost(int radix)
 {
     static const double costs[MAX_FIXED_RADIX + 1] = {0,  1.5, 2.5, 4,  5,  7.5, 9,  13, 12,
-                                                      17, 18,  30,  20, 40, 31,  31, 32};
+                                                      17, 18,  30,  20, 40, 31,  31, 38};
     return costs[radix];
 }
 
@@ -75,7 +75,8 @@ static void consider_along(search *self, int first, int last)
     const int64_t rows = self->shape->rows, outputs = divide_up(first, pairs);
     if (!kernels->short_pass[first][SHORT_FIRST]) return;
     if (last == 1) {
-        const double cost = butterfly_cost(first) + 2 * (double)outputs * transposition_cost(pairs);
+        const double cost =
+            butterfly_cost(first) + 0.5 * first + 2 * (double)outputs * transposition_cost(pairs);
         consider(self, (short_split){ONE_BUTTERFLY, first, 1,
                                      .cost = (double)divide_up(rows, pairs) * cost + CALL_COST});
     } else if (last >= pairs) {
@@ -130,7 +131,7 @@ static void consider_unrolled(search *self)
         !self->kernels->unrolled[exponent][shape->kind])
         return;
     const int n = 1 << exponent, first = unrolled_first_radix(n), pairs = self->kernels->lanes / 2;
-    const double cost = 0.9 * two_butterflies_cost(pairs, first, n / first) +
+    const double cost = 0.8 * two_butterflies_cost(pairs, first, n / first) +
                         (shape->kind == EPI_C2C ? 0 : 2.0 * n / pairs);
     consider(self,
              (short_split){UNROLLED_ROWS, first, n / first, .cost = (double)shape->rows * cost});
@@ -260,11 +261,10 @@ epi_status short_fft_init(short_fft *fft, arena *owner, const cpu_kernels *kerne
     if (split.method == UNROLLED_ROWS) {
         const int64_t n = complex_length(shape);
         fft->first.kernel = kernels->unrolled[__builtin_ctzll((uint64_t)n)][shape->kind];
-        fft->first.out = fft->last.out;
         fft->last.kernel = NULL;
         if (shape->kind == EPI_C2R) fft->first.scale *= 2;
         if (shape->kind != EPI_C2C)
-            TRY(make_wide_phases(owner, kernels, n, 0, shape->inverse, &fft->first.roots));
+            TRY(make_wide_phases(owner, kernels, n, shape->inverse, &fft->first.roots));
     }
     return make_twiddles(fft, owner, kernels, shape);
 }
