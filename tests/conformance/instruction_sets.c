@@ -1,7 +1,9 @@
 /* The cpu backend under each cap on its instruction set. Every set has kernels of its own, and its
  * vectors' width decides which of them a length takes. */
+#include "pipeline_case.h"
 #include "transform_case.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const sets[] = {"baseline", "avx2", "avx512"};
@@ -79,4 +81,130 @@ TEST_EACH_IF(every_way_to_meet_the_lanes, 2 * COUNT_OF(sets), on_backend("cpu"))
         check_variety(context, desc, _i + i);
     }
     epi_context_destroy(context);
+}
+
+/* Rows are along the last axis of two, and neighbouring lines along the first. */
+TEST_EACH_IF(short_lines_of_every_kind, 2 * COUNT_OF(sets), on_backend("cpu"))
+{
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
+    epi_context *context = capped_context(_i / 2);
+    epi_fft_desc desc = {.precision = _i % 2 ? EPI_F64 : EPI_F32, .rank = 2, .axis_count = 1};
+    int variety = _i;
+    for (desc.kind = EPI_C2C; desc.kind <= EPI_DST4; desc.kind++) {
+        const bool is_halved = desc.kind == EPI_R2C || desc.kind == EPI_C2R;
+        const int64_t longest = desc.kind == EPI_C2C ? 64 : is_halved ? 512 : 32;
+        for (int64_t n = 2; n <= longest; n += n < 18 ? 1 : n < 32 ? 7 : n) {
+            for (int axis = is_halved; axis < 2; axis++, variety++) {
+                desc.axes[0] = axis;
+                desc.n[axis] = n;
+                desc.n[!axis] = (int64_t[]){16, 3, 9, 8, 6}[variety / 2 % 5];
+                check_variety(context, desc, variety / 2 + axis);
+            }
+        }
+    }
+    epi_context_destroy(context);
+}
+
+/* A run of all the rows has passes of its own, in which the batch merges with the lines. */
+TEST_EACH_IF(interleaved_batches_whole_and_in_part, 2 * COUNT_OF(sets), on_backend("cpu"))
+{
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
+    epi_context *context = capped_context(_i / 2);
+    for (int i = 0; i < 8; i++) {
+        const int64_t batch = i / 4 ? 3 : 18, n = 48;
+        const epi_layout *layout = EPI_LAYOUT(.stride = {n * batch, batch}, .distance = 1);
+        check_transform((transform_case){{.precision = _i % 2 ? EPI_F64 : EPI_F32,
+                                          .rank = 2,
+                                          .n = {45, n},
+                                          .batch = batch,
+                                          .in = layout,
+                                          .out = layout},
+                                         (epi_direction)(i / 4),
+                                         (epi_placement)(i / 2 % 2),
+                                         .unused_rows = i % 2,
+                                         .context = context});
+    }
+    epi_context_destroy(context);
+}
+
+/* One array a call, which small plans run with no scratch but the stack. */
+static void check_single_calls(epi_context *context, epi_fft_desc desc)
+{
+    const epi_direction direction =
+        desc.kind == EPI_C2R || (desc.kind == EPI_C2C && desc.n[0] % 3 == 1) ? EPI_INVERSE
+                                                                             : EPI_FORWARD;
+    const int64_t n = desc.n[0] * (desc.rank == 2 ? desc.n[1] : 1), calls = ENOUGH_VALUES / n + 1;
+    const int64_t whole = desc.kind == EPI_C2C ? 2 * n : n, half = 2 * (n / 2 + 1);
+    const int64_t in_count = desc.kind == EPI_C2R ? half : whole;
+    const int64_t out_count = desc.kind == EPI_R2C ? half : whole;
+    const int64_t size = epi_type_size(desc.precision);
+    char *in = test_alloc(calls * in_count * size), *out = test_alloc(calls * out_count * size);
+    double *expected = test_alloc(calls * out_count * (int64_t)sizeof(double));
+    fill_randomly(&(random_source){(uint64_t)n}, desc.precision, in, calls * in_count);
+
+    epi_plan *plan, *reference;
+    EXPECT_OK(epi_plan_fft(context, &desc, &plan));
+    EXPECT_OK(epi_prepare(plan, epi_context_queue(context), direction, EPI_OUT_OF_PLACE));
+    epi_fft_desc all = desc;
+    all.batch = calls;
+    all.in = EPI_LAYOUT(.storage = desc.precision);
+    all.precision = EPI_F64;
+    EXPECT_OK(epi_plan_fft(reference_context(), &all, &reference));
+    EXPECT_OK(epi_exec_host(reference, direction, in, expected));
+    for (int64_t i = 0; i < calls; i++) {
+        char *row = in + i * in_count * size;
+        /* All ones is a NaN, in an imaginary part that C2R ignores. */
+        if (desc.kind == EPI_C2R) memset(row + size, 0xff, (size_t)size);
+        if (desc.kind == EPI_C2R && n % 2 == 0) memset(row + (half - 1) * size, 0xff, (size_t)size);
+        EXPECT_OK(epi_exec_host(plan, direction, row, out + i * out_count * size));
+    }
+    const double error = relative_error(desc.precision, out, expected, calls * out_count);
+    EXPECT(error <= error_bound(&desc), "kind %d of %d points is off by %g", desc.kind, (int)n,
+           error);
+    epi_plan_destroy(plan);
+    epi_plan_destroy(reference);
+    free(in);
+    free(out);
+    free(expected);
+}
+
+TEST_EACH_IF(one_short_array_a_call, 2 * COUNT_OF(sets), on_backend("cpu"))
+{
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
+    epi_context *context = capped_context(_i / 2);
+    static const int64_t lengths[] = {2,  3,  4,  7,   8,   12,  16,  17,  30,   32,
+                                      44, 48, 64, 100, 128, 256, 360, 512, 1024, 4096};
+    static const epi_kind kinds[] = {EPI_C2C, EPI_R2C, EPI_C2R, EPI_DCT2};
+    for (int i = 0; i < COUNT_OF(lengths) * COUNT_OF(kinds); i++) {
+        epi_fft_desc desc =
+            EPI_FFT(.kind = kinds[i % COUNT_OF(kinds)], .precision = _i % 2 ? EPI_F64 : EPI_F32,
+                    .rank = 1, .n = {lengths[i / COUNT_OF(kinds)], 8}, .batch = 1,
+                    .scaling = i % 3 ? EPI_SCALE_NONE : EPI_SCALE_ORTHO);
+        check_single_calls(context, desc);
+        desc.rank = 2;
+        if (desc.n[0] <= 32 && desc.kind != EPI_R2C && desc.kind != EPI_C2R)
+            check_single_calls(context, desc);
+    }
+    epi_context_destroy(context);
+}
+
+/* The second plan's tables are the first's. The third takes the heap memory that they would have
+ * left. */
+TEST_IF(shared_tables_outlive_the_plan_that_made_them, on_backend("cpu"))
+{
+    enum { N = 2039 };
+    static double in[2 * N], first[2 * N], second[2 * N];
+    fill_randomly(&(random_source){1}, EPI_F64, in, COUNT_OF(in));
+    epi_fft_desc desc = EPI_FFT(.precision = EPI_F64, .rank = 1, .n = {N}, .batch = 1);
+    epi_plan *plans[3];
+    for (int i = 0; i < 3; i++) {
+        EXPECT_OK(epi_plan_fft(test_context(), &desc, &plans[i]));
+        EXPECT_OK(
+            epi_exec_host(plans[i], i < 2 ? EPI_FORWARD : EPI_INVERSE, in, i ? second : first));
+        if (i == 1) epi_plan_destroy(plans[0]);
+    }
+    EXPECT_OK(epi_exec_host(plans[1], EPI_FORWARD, in, second));
+    ck_assert_mem_eq(first, second, sizeof first);
+    epi_plan_destroy(plans[1]);
+    epi_plan_destroy(plans[2]);
 }
