@@ -35,6 +35,7 @@ test(
   executable(
     'gpu-planner',
     'gpu_planner.c',
+    'gpu_stages.c',
     link_with: [gpu_lib, common_lib],
     dependencies: harness_dep,
   ),

@@ -72,6 +72,7 @@ void lines_share(line_pass *self, const gpu_caps *caps, int longest_run)
     line_layout *lines = &self->lines;
     const gpu_step *largest = main_access(self);
     int last = pass->steps.rank - 1, nearest = largest ? nearest_dimension(pass, largest) : -1;
+    lines->binding_bytes = caps->binding_bytes;
     lines->lanes_first = lines->along >> (nearest < 0 ? last : nearest) & 1;
 
     int64_t count = lines_count(self, pass->shape), terms = lines_terms(self, pass->shape);
@@ -96,6 +97,15 @@ void lines_share(line_pass *self, const gpu_caps *caps, int longest_run)
         pass->group_size /= 2;
         lines->lane_bits = (int)min_i64(lines->lane_bits, bits_to_count(pass->group_size));
     }
+}
+
+/* Neighbouring threads take neighbouring records, unless a box could not span them then. */
+int64_t lines_pack_partials(const line_pass *self, const int64_t *shape)
+{
+    int64_t bytes = gpu_step_pack(self->partials, shape, ~self->lines.along);
+    if (self->lines.lanes_first || bytes > self->lines.binding_bytes)
+        gpu_step_pack(self->partials, shape, self->lines.along);
+    return bytes;
 }
 
 static int64_t link_iterations(const line_pass *self)

@@ -17,6 +17,7 @@ typedef struct line_layout {
     bool lanes_first; /* neighbouring threads take neighbouring terms, not neighbouring lines */
     int lane_bits;
     int64_t chunk; /* in points */
+    int64_t binding_bytes;
 } line_layout;
 
 typedef struct line_pass {
@@ -26,7 +27,6 @@ typedef struct line_pass {
     gpu_step *partials; /* a record for each chunk */
     /* Non-zero in a scan: each box starts its partials again, from this one. */
     int first_partial;
-    int64_t binding_bytes;
 } line_pass;
 
 enum { LINE_WORD_CHUNK, LINE_WORD_CHUNKS, LINE_WORD_LANE_BITS, LINE_WORD_PITCH, LINE_WORDS };
@@ -35,6 +35,9 @@ enum { LINE_WORD_CHUNK, LINE_WORD_CHUNKS, LINE_WORD_LANE_BITS, LINE_WORD_PITCH, 
 
 /* Chooses the run, up to `longest_run`, and the lanes, up to the group's size. */
 void lines_share(line_pass *self, const gpu_caps *caps, int longest_run);
+
+/* Gives the partials this shape, and returns their bytes. */
+int64_t lines_pack_partials(const line_pass *self, const int64_t *shape);
 
 /* The most points that one lane may take of these steps. */
 int64_t lines_serial_limit(const line_pass *self);

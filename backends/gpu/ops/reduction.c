@@ -203,11 +203,7 @@ static int64_t pack_partials(const line_pass *self)
     int64_t shape[EPI_MAX_DIMS];
     for (int d = 0; d < self->pass.steps.rank; d++)
         shape[d] = partials_along(self, d, self->pass.shape[d]);
-    /* Neighbouring threads write neighbouring lines, unless a box could not span such records. */
-    int64_t bytes = gpu_step_pack(self->partials, shape, ~self->lines.along);
-    if (self->lines.lanes_first || bytes > self->binding_bytes)
-        gpu_step_pack(self->partials, shape, self->lines.along);
-    return bytes;
+    return lines_pack_partials(self, shape);
 }
 
 /* The pass stores either partials or the results. */
@@ -265,7 +261,6 @@ static epi_status add_pass(gpu_stage *stage, const gpu_steps *steps, const gpu_s
     if (!self) return EPI_ERROR_MEMORY;
     gpu_pass *pass = &self->pass;
     self->lines = lines;
-    self->binding_bytes = caps->binding_bytes;
     pass->steps.any_layout = pass->steps.loads_are_apart = true;
     if (source) {
         pass->is_minor = true;

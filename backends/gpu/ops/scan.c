@@ -209,7 +209,7 @@ static int64_t pack_records(const line_pass *self)
     int64_t shape[EPI_MAX_DIMS];
     memcpy(shape, self->pass.shape, sizeof shape);
     shape[link_of(self)->step.axis] = FIRST_PARTIAL + lines_chunks(self, self->pass.box);
-    return gpu_step_pack(self->partials, shape, self->lines.along);
+    return lines_pack_partials(self, shape);
 }
 
 static void adapt(gpu_pass *pass)
