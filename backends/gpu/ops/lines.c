@@ -181,6 +181,7 @@ void lines_place(const line_pass *self, const line_thread *thread, const gpu_ste
 {
     *point = (gpu_point){writer, .exists = ir_lt(term, thread->end)};
     memcpy(point->index, thread->index, sizeof point->index);
+    term = ir_select(point->exists, term, ir_like(term, 0)); /* so that no offset overflows */
     gpu_pass_spread(&self->pass, self->lines.along, term, point->index);
     gpu_pass_set_run(&self->pass, point);
 }

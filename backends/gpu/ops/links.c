@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define MOST_INLINE_LINKS 3 /* their loops nest, as does the generator's use of the stack */
 #define MOST_INLINE_TERMS 256
 #define PLAIN_SUM_TERMS 16 /* more are added with compensation */
 /* A matrix computes its operand again for each entry. For each element of the operand, that may
@@ -138,9 +139,11 @@ static epi_status check_reduction(const gpu_steps *steps, int number)
 /* A link may need any index of its operand along its own dimensions, so those are bound whole. */
 epi_status gpu_plan_inline_links(gpu_steps *steps)
 {
-    for (int i = steps->count - 1; i >= 0; i--) {
+    for (int i = steps->count - 1, links = 0; i >= 0; i--) {
         const gpu_step *step = &steps->step[i];
         bool is_link = gpu_is_inline_link(steps, i);
+        if (is_link && ++links > MOST_INLINE_LINKS)
+            return FAIL(EPI_ERROR_UNSUPPORTED, "the links are too many for one kernel");
         for (int j = 0; step->step.kind != EPI_STEP_TRANSFORM && j < step->step.operand_count;
              j++) {
             gpu_step *operand = &steps->step[step->step.operand[j]];

@@ -219,6 +219,16 @@ epi_status gpu_stage_run(const gpu_stage *stage, void *queue, const epi_launch *
 
 /* ---- Describing ---- */
 
+static int64_t boxes_along(const gpu_pass *pass, int d)
+{
+    bool has_seams = false;
+    for (int i = 0; i < pass->steps.count; i++) has_seams |= pass->steps.step[i].stops_at_seams;
+    if (!has_seams) return divide_up(pass->shape[d], pass->box[d]);
+    int64_t count = 0;
+    for (int64_t first = 0; first < pass->shape[d]; first += room_from(pass, d, first)) count++;
+    return count;
+}
+
 static epi_launch_info describe(const gpu_pass *pass)
 {
     uint32_t words[GPU_MAX_PARAMETERS];
@@ -232,12 +242,7 @@ static epi_launch_info describe(const gpu_pass *pass)
         .table_bytes = gpu_steps_table_bytes(&pass->steps),
         .repeats = 1,
     };
-    for (int d = 0; d < pass->steps.rank; d++) {
-        int64_t boxes_along = 0;
-        for (int64_t first = 0; first < pass->shape[d]; first += room_from(pass, d, first))
-            boxes_along++;
-        info.repeats *= boxes_along;
-    }
+    for (int d = 0; d < pass->steps.rank; d++) info.repeats *= boxes_along(pass, d);
     return info;
 }
 

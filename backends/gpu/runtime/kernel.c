@@ -12,7 +12,6 @@ struct gpu_kernel {
     gpu_kernel *next; /* less recently asked for */
     void *handle;
     int holders;
-    gpu_kernel_name name; /* zero until it is given one */
     gpu_source source;
     size_t length;
     char text[];
@@ -134,9 +133,13 @@ static bool has_source(const gpu_kernel *kernel, const gpu_source *source, size_
            own->by_address == source->by_address && memcmp(own->text, source->text, length) == 0;
 }
 
-/* Holds the kernel at `link`, or else `fresh`, which may be NULL, as the most recent. */
-static gpu_kernel *hold_linked(struct gpu_kernel_cache *cache, gpu_kernel **link, gpu_kernel *fresh)
+/* Holds the cached kernel for `source`, or else `fresh`, which may be NULL, as the most recent. */
+static gpu_kernel *hold(struct gpu_kernel_cache *cache, const gpu_source *source, size_t length,
+                        gpu_kernel *fresh)
 {
+    pthread_mutex_lock(&cache->lock);
+    gpu_kernel **link = &cache->first;
+    while (*link && !has_source(*link, source, length)) link = &(*link)->next;
     gpu_kernel *kernel = *link;
     if (kernel) {
         *link = kernel->next;
@@ -148,37 +151,8 @@ static gpu_kernel *hold_linked(struct gpu_kernel_cache *cache, gpu_kernel **link
         kernel->next = cache->first;
         cache->first = kernel;
     }
-    return kernel;
-}
-
-/* Holds the cached kernel for `source`, or else `fresh`. */
-static gpu_kernel *hold(struct gpu_kernel_cache *cache, const gpu_source *source, size_t length,
-                        gpu_kernel *fresh)
-{
-    pthread_mutex_lock(&cache->lock);
-    gpu_kernel **link = &cache->first;
-    while (*link && !has_source(*link, source, length)) link = &(*link)->next;
-    gpu_kernel *kernel = hold_linked(cache, link, fresh);
     pthread_mutex_unlock(&cache->lock);
     return kernel;
-}
-
-gpu_kernel *gpu_kernel_find(gpu_device *device, const gpu_kernel_name *name)
-{
-    struct gpu_kernel_cache *cache = device->kernels;
-    pthread_mutex_lock(&cache->lock);
-    gpu_kernel **link = &cache->first;
-    while (*link && memcmp(&(*link)->name, name, sizeof *name) != 0) link = &(*link)->next;
-    gpu_kernel *kernel = hold_linked(cache, link, NULL);
-    pthread_mutex_unlock(&cache->lock);
-    return kernel;
-}
-
-void gpu_kernel_set_name(gpu_device *device, gpu_kernel *kernel, const gpu_kernel_name *name)
-{
-    pthread_mutex_lock(&device->kernels->lock);
-    kernel->name = *name;
-    pthread_mutex_unlock(&device->kernels->lock);
 }
 
 epi_status gpu_kernel_get(gpu_device *device, const gpu_source *source, gpu_kernel **kernel)

@@ -125,14 +125,6 @@ typedef struct gpu_kernel gpu_kernel;
 epi_status gpu_kernel_get(gpu_device *device, const gpu_source *source, gpu_kernel **kernel);
 void gpu_kernel_put(gpu_device *device, gpu_kernel *kernel); /* accepts NULL */
 
-/* A held kernel may be given a name, of any fields that settle its source. It can then be found,
- * for as long as the device keeps it, without writing that source. NULL if there is none. */
-typedef struct gpu_kernel_name {
-    uint16_t field[96];
-} gpu_kernel_name;
-void gpu_kernel_set_name(gpu_device *device, gpu_kernel *kernel, const gpu_kernel_name *name);
-gpu_kernel *gpu_kernel_find(gpu_device *device, const gpu_kernel_name *name);
-
 /* Fails with EPI_ERROR_LIMIT if the groups or a binding pass the device's caps. */
 epi_status gpu_launch(const gpu_device *device, void *queue, const gpu_kernel *kernel,
                       const int64_t groups[3], const gpu_binding *buffers,
