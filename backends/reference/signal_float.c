@@ -130,6 +130,14 @@ value float_formula(const epi_signal_call *call, const value *in)
     case EPI_OP_THRESHOLD_BELOW: return a.re < b.re ? c : a;
     case EPI_OP_THRESHOLD_ABOVE: return a.re > b.re ? c : a;
     case EPI_OP_CLAMP: return real(lesser(greater(a.re, b.re), c.re));
+    case EPI_OP_ABS_DIFF: return real(fabsl(sum(call, a.re, -b.re)));
+    case EPI_OP_LESS: return real(a.re < b.re);
+    case EPI_OP_LESS_EQUAL: return real(a.re <= b.re);
+    case EPI_OP_GREATER: return real(a.re > b.re);
+    case EPI_OP_GREATER_EQUAL: return real(a.re >= b.re);
+    case EPI_OP_EQUAL: return real(a.re == b.re);
+    case EPI_OP_NOT_EQUAL: return real(a.re != b.re);
+    case EPI_OP_SELECT: return a.re != 0 ? b : c;
     case EPI_OP_RAMP: return real(a.re + b.re * c.re);
     default: return a; /* the copy of a constant */
     }

@@ -45,20 +45,22 @@ void log_line(epi_log_level limit, epi_log_level level, const char *format, ...)
 }
 
 static epi_status read_size_field(const char *name, const void *callers, size_t our_size,
-                                  size_t *size)
+                              size_t first_size, size_t *size)
 {
     uint32_t stated;
     memcpy(&stated, callers, sizeof stated);
     *size = stated;
-    if (stated >= 2 * sizeof stated && stated <= LARGEST_STRUCT) return EPI_OK;
+    if (stated >= first_size && stated <= LARGEST_STRUCT) return EPI_OK;
     return FAIL(EPI_ERROR_ARGUMENT, "%s->size is %" PRIu32 "; set it to the struct's size, %zu",
                 name, stated, our_size);
 }
 
-epi_status read_struct(const char *name, const void *callers, void *ours, size_t our_size)
+epi_status copy_struct_in(const char *name, const void *callers, void *ours, size_t our_size,
+                          size_t first_size)
 {
+    if (!callers) return FAIL(EPI_ERROR_NULL, "%s is NULL", name);
     size_t size;
-    TRY(read_size_field(name, callers, our_size, &size));
+    TRY(read_size_field(name, callers, our_size, first_size, &size));
     for (size_t i = our_size; i < size; i++)
         if (((const unsigned char *)callers)[i])
             return FAIL(EPI_ERROR_UNSUPPORTED,
@@ -70,10 +72,11 @@ epi_status read_struct(const char *name, const void *callers, void *ours, size_t
     return EPI_OK;
 }
 
-epi_status write_struct(const char *name, void *callers, const void *ours, size_t our_size)
+epi_status copy_struct_out(const char *name, void *callers, const void *ours, size_t our_size,
+                           size_t first_size)
 {
     size_t size, skip = sizeof(uint32_t);
-    TRY(read_size_field(name, callers, our_size, &size));
+    TRY(read_size_field(name, callers, our_size, first_size, &size));
     memset((char *)callers + skip, 0, size - skip);
     memcpy((char *)callers + skip, (const char *)ours + skip,
            (size < our_size ? size : our_size) - skip);

@@ -30,12 +30,32 @@ __attribute__((format(printf, 1, 2))) void set_error(const char *format, ...);
 __attribute__((format(printf, 3, 4))) void log_line(epi_log_level limit, epi_log_level level,
                                                     const char *format, ...);
 
+/* The size that a struct had in the first release that had it. No program passes less. */
+#define FIRST_SIZE(ours)                                                                           \
+    _Generic(*(ours), epi_context_options                                                          \
+             : offsetof(epi_context_options, required_features), epi_convolve_desc                 \
+             : offsetof(epi_convolve_desc, binding), epi_fir_desc                                  \
+             : offsetof(epi_fir_desc, channels), epi_layout                                        \
+             : offsetof(epi_layout, repeats), epi_pipe_array                                       \
+             : offsetof(epi_pipe_array, split), epi_pipe_fft_desc                                  \
+             : offsetof(epi_pipe_fft_desc, half_precision), epi_spectral_desc                      \
+             : offsetof(epi_spectral_desc, channels), epi_stream_info                              \
+             : offsetof(epi_stream_info, in_channels), epi_view                                    \
+             : offsetof(epi_view, repeats), default                                                \
+             : sizeof *(ours))
+
 /* Copies a caller's struct, which starts with its size, into ours. Fields that an older caller
  * lacks become zero; fields of a newer one that are unknown here must be zero. */
-epi_status read_struct(const char *name, const void *callers, void *ours, size_t our_size);
+#define read_struct(name, callers, ours, size)                                                      \
+    copy_struct_in(name, callers, ours, size, FIRST_SIZE(ours))
+epi_status copy_struct_in(const char *name, const void *callers, void *ours, size_t our_size,
+                          size_t first_size);
 
-/* Copies as much of our struct as fits in the caller's, and keeps the caller's `size` field. */
-epi_status write_struct(const char *name, void *callers, const void *ours, size_t our_size);
+/* Copies as much of our struct as fits in the caller's, whose size stays. */
+#define write_struct(name, callers, ours, size)                                                     \
+    copy_struct_out(name, callers, ours, size, FIRST_SIZE(ours))
+epi_status copy_struct_out(const char *name, void *callers, const void *ours, size_t our_size,
+                           size_t first_size);
 
 extern const epi_services driver_services;
 

@@ -150,6 +150,40 @@ bool regions_coincide(const region *a, const region *b)
     return true;
 }
 
+/* The same elements in the fewest dimensions, listed from the innermost, with strides in bytes. */
+static region merge_dimensions(const region *area)
+{
+    region merged = {0};
+    for (int d = area->rank - 1; d >= 0; d--) {
+        if (area->shape[d] == 1) continue;
+        const int last = merged.rank - 1;
+        const int64_t stride = area->stride[d] * epi_type_size(area->type);
+        if (last >= 0 && stride == merged.stride[last] * merged.shape[last]) {
+            merged.shape[last] *= area->shape[d];
+            continue;
+        }
+        merged.shape[merged.rank] = area->shape[d];
+        merged.stride[merged.rank++] = stride;
+    }
+    return merged;
+}
+
+bool region_is_packed(const region *area)
+{
+    const region merged = merge_dimensions(area);
+    return merged.rank == 0 || (merged.rank == 1 && merged.stride[0] == epi_type_size(area->type));
+}
+
+bool region_starts_with(const region *whole, const region *part)
+{
+    const region outer = merge_dimensions(whole), inner = merge_dimensions(part);
+    for (int d = 0; d < inner.rank; d++)
+        if (outer.stride[d] != inner.stride[d] || outer.shape[d] < inner.shape[d] ||
+            (d + 1 < inner.rank && outer.shape[d] != inner.shape[d]))
+            return false;
+    return true;
+}
+
 int64_t region_offset(const region *area, int64_t position)
 {
     int64_t offset = 0;

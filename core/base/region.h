@@ -35,6 +35,12 @@ static inline bool region_is_dense(const region *area)
     return area->count * epi_type_size(area->type) == area->high - area->low;
 }
 
+/* Whether its elements follow each other in row-major order. */
+bool region_is_packed(const region *area);
+
+/* Whether `part` is the first elements of `whole`, in the same order and places. */
+bool region_starts_with(const region *whole, const region *part);
+
 /* The byte offset of the element at this position in row-major order. */
 int64_t region_offset(const region *area, int64_t position);
 

@@ -1,5 +1,6 @@
 /* The life of a context. */
 #include "device/context.h"
+#include "base/float_mode.h"
 #include "base/region.h"
 #include "device/devices.h"
 #include "device/host_slots.h"
@@ -9,18 +10,19 @@
 
 #include <stdlib.h>
 
-static epi_status open_judge(epi_context *context)
+static epi_status open_reference(epi_context *context)
 {
     epi_context_options options =
         EPI_CONTEXT_OPTIONS(.backend = "reference", .validate = EPI_OFF, .log = EPI_LOG_OFF,
-                            .threads = 1, .cache_dir = "off");
-    return epi_context_create(&options, &context->judge);
+                            .threads = 1, .cpu_isa = "baseline", .cache_dir = "off");
+    return epi_context_create(&options, &context->reference);
 }
 
 epi_status epi_context_create(const epi_context_options *options, epi_context **context)
 {
     REQUIRE(context);
     *context = NULL;
+    IN_DEFAULT_FLOAT_MODE;
     epi_context_options resolved;
     open_device device;
     char cache_dir[PATH_MAX];
@@ -51,14 +53,14 @@ epi_status context_from_device(const open_device *device, const epi_context_opti
     if (made->in_host_memory) fill_host_slots(&made->driver);
     epi_status status = check_features(&made->info, options->required_features);
     if (status == EPI_OK) status = wisdom_open(made, options->cache_dir);
-    if (status == EPI_OK && options->validate == EPI_ON) status = open_judge(made);
+    if (status == EPI_OK && options->validate == EPI_ON) status = open_reference(made);
     if (status != EPI_OK) {
         epi_context_destroy(made);
         return status;
     }
     log_line(made->log, EPI_LOG_INFO, "opened %s:%d, %s (%s)%s", made->info.backend,
              made->info.index, made->info.name, made->info.version,
-             made->judge ? ", validating every call" : "");
+             made->reference ? ", validating every call" : "");
     *context = made;
     return EPI_OK;
 }
@@ -74,7 +76,7 @@ void epi_context_destroy(epi_context *context)
     if (!context || --context->references > 0) return;
     destroy_thread_lanes(context);
     context->driver.device_close(context->device);
-    epi_context_destroy(context->judge);
+    epi_context_destroy(context->reference);
     wisdom_close(context);
     pthread_mutex_destroy(&context->lock);
     free(context);
@@ -103,6 +105,13 @@ epi_status context_check_fits(const epi_context *context, const char *what, int6
     return FAIL(EPI_ERROR_LIMIT,
                 "%s takes %" PRId64 " bytes, and the %s of %s is %" PRIu64 " bytes", what, bytes,
                 by_buffer ? "largest buffer" : "memory", info->name, limit);
+}
+
+epi_status context_check_type(const epi_context *context, epi_type type)
+{
+    if (epi_type_scalar(type) != EPI_F64 || context->info.features & EPI_FEATURE_F64) return EPI_OK;
+    return FAIL(EPI_ERROR_UNSUPPORTED,
+                "%s has no double precision; use EPI_F32, or another backend", context->info.name);
 }
 
 epi_status context_allocate(epi_context *context, epi_allocation *allocation)

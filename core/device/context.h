@@ -34,7 +34,7 @@ struct epi_context {
     atomic_bool is_lost;
     epi_device_info info;
     epi_log_level log;
-    epi_context *judge; /* a context on the reference backend, in validation mode */
+    epi_context *reference; /* a context on the reference backend, in validation mode */
     struct wisdom *wisdom;
     epi_queue blocking;
     epi_buffer address_space;          /* where the driver has one */
@@ -73,6 +73,9 @@ epi_status context_allocate(epi_context *context, epi_allocation *allocation);
 
 /* Fails with EPI_ERROR_LIMIT if `what`, of this size, cannot be one buffer on the device. */
 epi_status context_check_fits(const epi_context *context, const char *what, int64_t bytes);
+
+/* Fails with EPI_ERROR_UNSUPPORTED for double precision on a device that lacks it. */
+epi_status context_check_type(const epi_context *context, epi_type type);
 
 /* Fails with EPI_ERROR_CONTEXT unless the object called `name` has `expected` as its owner. */
 epi_status context_check_owner(const epi_context *expected, const epi_context *owner,

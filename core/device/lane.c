@@ -76,6 +76,7 @@ void lane_destroy(epi_context *context, lane *doomed)
 {
     finish_unless_recording(context, doomed);
     context->driver.queue_destroy(doomed->queue);
+    if (doomed->calls) doomed->forget_calls(doomed->calls);
     release_on_device(context, &doomed->scratch);
     for (int i = 0; i < COUNT_OF(doomed->staging); i++)
         release_on_device(context, &doomed->staging[i]);

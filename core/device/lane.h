@@ -15,6 +15,8 @@ typedef struct lane {
     workspace scratch;
     workspace staging[EPI_MAX_SLOTS]; /* device copies of operands that kernels cannot reach */
     workspace bounce;                 /* host memory, for an output with gaps on its way back */
+    struct cached_call *calls;        /* the executables of its latest signal calls */
+    void (*forget_calls)(struct cached_call *first);
     struct thread_token *_Atomic owner;
     struct lane *next;
 } lane;

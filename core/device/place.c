@@ -19,6 +19,36 @@ epi_status read_view(const char *name, const epi_view *theirs, epi_view *view)
     return EPI_OK;
 }
 
+epi_status read_view_area(const char *name, const epi_view *view, region *area)
+{
+    area->type = view->type;
+    if (!epi_type_size(view->type))
+        return FAIL(EPI_ERROR_TYPE, "%s has type %d; set it to an epi_type such as EPI_F32", name,
+                    (int)view->type);
+    if (view->rank < 1 || view->rank > EPI_MAX_RANK)
+        return FAIL(EPI_ERROR_SIZE, "%s has rank %d; it must be from 1 to %d", name,
+                    (int)view->rank, EPI_MAX_RANK);
+    area->rank = view->rank;
+    bool is_packed = !view->repeats;
+    for (int d = 0; d < view->rank; d++) is_packed &= view->stride[d] == 0;
+
+    int64_t elements = 1;
+    for (int d = view->rank - 1; d >= 0; d--) {
+        area->shape[d] = view->shape[d];
+        area->stride[d] = is_packed ? elements : view->shape[d] == 1 ? 0 : view->stride[d];
+        if (view->shape[d] < 1)
+            return FAIL(EPI_ERROR_SIZE, "%s has shape[%d] = %" PRId64 "; it must be at least 1",
+                        name, d, view->shape[d]);
+        if (__builtin_mul_overflow(elements, view->shape[d], &elements) ||
+            elements > MAX_BYTES / 16)
+            return FAIL(EPI_ERROR_SIZE,
+                        "the size of %s overflows at shape[%d] = %" PRId64
+                        "; the limit is 2^56 elements",
+                        name, d, view->shape[d]);
+    }
+    return region_measure(name, area);
+}
+
 epi_status check_place(const epi_context *context, const char *name, const place *at, int64_t low,
                        int64_t high)
 {

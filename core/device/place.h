@@ -2,6 +2,7 @@
 #ifndef EPICYCLE_CORE_DEVICE_PLACE_H
 #define EPICYCLE_CORE_DEVICE_PLACE_H
 
+#include "base/region.h"
 #include "device/context.h"
 
 typedef struct place {
@@ -60,6 +61,9 @@ static inline bool same_place(const place *a, const place *b)
 /* Copies the caller's view called `name`, which may be NULL, and checks that it names exactly one
  * of a buffer, a pointer and a constant. */
 epi_status read_view(const char *name, const epi_view *theirs, epi_view *view);
+
+/* Checks the type, shape and strides of such a view of an array, and measures it. */
+epi_status read_view_area(const char *name, const epi_view *view, region *area);
 
 static inline place view_place(const epi_view *view)
 {

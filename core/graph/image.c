@@ -19,14 +19,12 @@ static int64_t height_of(const region *area)
     return area->rank == 3 ? area->shape[1] : 1;
 }
 
-static epi_status check_shape(const char *name, const epi_layout *layout, bool is_output,
-                              const region *area)
+static epi_status check_shape(const char *name, bool is_strided, bool is_output, const region *area)
 {
     if (area->rank > 3)
         return FAIL(EPI_ERROR_SIZE, "rank is %d, and %s is an image; use 1 or 2", area->rank - 1,
                     name);
-    if (layout->split || layout->offset || layout->distance || layout->stride[0] ||
-        layout->stride[1])
+    if (is_strided)
         return FAIL(EPI_ERROR_ARGUMENT,
                     "%s is an image, and sets split, offset, distance or stride; leave them zero, "
                     "and adopt the image from the rectangle's first texel",
@@ -46,15 +44,14 @@ static epi_status check_shape(const char *name, const epi_layout *layout, bool i
     return EPI_OK;
 }
 
-epi_status image_lay_out(const char *name, const epi_device_info *device, const epi_layout *layout,
-                         bool is_output, region *area, image_use *use)
+epi_status image_lay_out(const char *name, const epi_device_info *device, epi_type type,
+                         bool is_strided, bool is_output, region *area, image_use *use)
 {
     if (!(device->features & EPI_FEATURE_IMAGES))
         return FAIL(EPI_ERROR_UNSUPPORTED,
                     "%s is an image, and %s on %s has none; use vulkan or opencl", name,
                     device->name, device->backend);
-    TRY(check_shape(name, layout, is_output, area));
-    epi_type type = layout->storage ? layout->storage : EPI_F32;
+    TRY(check_shape(name, is_strided, is_output, area));
     if (type == EPI_F16 && !is_output) type = EPI_F32; /* it is sampled as any float is */
     if (type != EPI_F32 && type != EPI_F16 && (is_output || (type != EPI_U32 && type != EPI_I32)))
         return FAIL(EPI_ERROR_TYPE, "%s->storage is %s; for this image use %s", name,

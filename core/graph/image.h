@@ -12,9 +12,10 @@ typedef struct image_use {
     int pitch; /* as epi_access has it */
 } image_use;
 
-/* Checks the layout called `name`, and gives an area whose shape is set the strides of an image. */
-epi_status image_lay_out(const char *name, const epi_device_info *device, const epi_layout *layout,
-                         bool is_output, region *area, image_use *use);
+/* Checks the image called `name`, and sets the strides of an area that has its shape. `is_strided`
+ * says that the caller gave a layout of their own, which is an error. */
+epi_status image_lay_out(const char *name, const epi_device_info *device, epi_type storage,
+                         bool is_strided, bool is_output, region *area, image_use *use);
 
 /* Leaves out the columns before x and the rows before y. */
 epi_status image_start_at(epi_adopted *image, int32_t x, int32_t y);

@@ -22,106 +22,23 @@
 #define REDUCE EPI_OP_KIND_REDUCTION
 #define SCAN EPI_OP_KIND_SCAN
 #define SCALED true
+#define EXACT .exactness = ALWAYS_EXACT
+#define EXACT_IF_REAL .exactness = EXACT_FOR_REALS
+#define MIXES_PARTS .mixes_parts = true
 
-#define ROW(op, name_, inputs, formula_, kind_, ...)                                               \
-    [EPI_OP_##op] = {.name = (name_),                                                              \
+#define UNWRAP(...) __VA_ARGS__
+#define SPECIAL(op, name_, inputs, formula_, kind_, ...)                                           \
+    [EPI_OP_##op] = {.name = #name_,                                                               \
                      .input_name = {UNWRAP inputs},                                                \
                      .formula = (formula_),                                                        \
                      .kind = (kind_),                                                              \
-                     .types = __VA_ARGS__}
-#define UNWRAP(...) __VA_ARGS__
+                     .types = __VA_ARGS__},
+#define OP1(op, name, a, ...) SPECIAL(op, name, (#a), __VA_ARGS__)
+#define OP2(op, name, a, b, ...) SPECIAL(op, name, (#a, #b), __VA_ARGS__)
+#define OP3(op, name, a, b, c, ...) SPECIAL(op, name, (#a, #b, #c), __VA_ARGS__)
 
 static const op_row table[] = {
-    ROW(SQR, "sqr", ("in"), "in * in", MAP, NUMBERS, RESULT_SAME, SCALED),
-    ROW(ADD, "add", ("a", "b"), "a + b", MAP, NUMBERS, RESULT_SAME, SCALED),
-    ROW(SUB, "sub", ("a", "b"), "a - b", MAP, NUMBERS, RESULT_SAME, SCALED),
-    ROW(MUL, "mul", ("a", "b"), "a * b", MAP, NUMBERS, RESULT_SAME, SCALED),
-    ROW(DIV, "div", ("a", "b"), "a / b", MAP, NUMBERS & ~BIT(CI32), RESULT_SAME, SCALED),
-    ROW(ADD_PRODUCT, "add_product", ("a", "b", "c"), "a * b + c", MAP, NUMBERS, RESULT_SAME,
-        SCALED),
-    ROW(MIN, "min", ("a", "b"), "the lesser", MAP, REALS),
-    ROW(MAX, "max", ("a", "b"), "the greater", MAP, REALS),
-    ROW(ABS, "abs", ("in"), "abs(in)", MAP, SIGNED | FLOATS),
-    ROW(NEG, "neg", ("in"), "-in", MAP, SIGNED | FLOATS | COMPLEXES),
-    ROW(SQRT, "sqrt", ("in"), "sqrt(in)", MAP, REALS | COMPLEX_FLOATS, RESULT_SAME, SCALED),
-
-    ROW(FLIP, "flip", ("in"), "a + bi to b + ai", MAP, COMPLEXES),
-    ROW(FLIP_CONJ, "flip_conj", ("in"), "a + bi to b - ai", MAP, COMPLEXES),
-    ROW(CONJ, "conj", ("in"), "a + bi to a - bi", MAP, COMPLEXES),
-    ROW(MUL_I, "mul_i", ("in"), "a + bi to -b + ai", MAP, COMPLEXES),
-    ROW(MUL_CONJ, "mul_conj", ("a", "b"), "a * conj(b)", MAP, COMPLEXES, RESULT_SAME, SCALED),
-    ROW(REAL, "real", ("in"), "a + bi to a", MAP, COMPLEXES, RESULT_SCALAR),
-    ROW(IMAG, "imag", ("in"), "a + bi to b", MAP, COMPLEXES, RESULT_SCALAR),
-    ROW(COMPOSE, "compose", ("re", "im"), "re + i im", MAP, PARTS, RESULT_COMPLEX),
-    ROW(MAGNITUDE, "magnitude", ("in"), "abs(in)", MAP, COMPLEXES, RESULT_SCALAR, SCALED),
-    ROW(POWER, "power", ("in"), "abs(in)^2", MAP, COMPLEXES, RESULT_SCALAR, SCALED),
-    ROW(PHASE, "phase", ("in"), "a + bi to atan2(b, a)", MAP, COMPLEX_FLOATS, RESULT_SCALAR),
-    ROW(FROM_POLAR, "from_polar", ("magnitude", "phase"), "magnitude * exp(i phase)", MAP, FLOATS,
-        RESULT_COMPLEX),
-    ROW(EXPJ, "expj", ("phase"), "exp(i phase)", MAP, FLOATS, RESULT_COMPLEX),
-
-    ROW(EXP, "exp", ("in"), "e^in", MAP, FLOATS),
-    ROW(LOG, "log", ("in"), "the natural logarithm", MAP, FLOATS),
-    ROW(LOG10, "log10", ("in"), "the common logarithm", MAP, FLOATS),
-    ROW(POW, "pow", ("base", "exponent"), "base^exponent", MAP, FLOATS),
-    ROW(CBRT, "cbrt", ("in"), "the cube root", MAP, FLOATS),
-    ROW(SIN, "sin", ("in"), "sin(in)", MAP, FLOATS),
-    ROW(COS, "cos", ("in"), "cos(in)", MAP, FLOATS),
-    ROW(ATAN2, "atan2", ("y", "x"), "the phase of x + iy", MAP, FLOATS),
-    ROW(FLOOR, "floor", ("in"), "rounded down", MAP, FLOATS),
-    ROW(CEIL, "ceil", ("in"), "rounded up", MAP, FLOATS),
-    ROW(TRUNC, "trunc", ("in"), "rounded toward zero", MAP, FLOATS),
-    ROW(ROUND, "round", ("in"), "rounded as the options say", MAP, FLOATS),
-    ROW(DECIBELS, "decibels", ("in"), "10 log10(in)", MAP, FLOATS),
-
-    ROW(AND, "and", ("a", "b"), "bitwise and", MAP, INTEGERS),
-    ROW(OR, "or", ("a", "b"), "bitwise or", MAP, INTEGERS),
-    ROW(XOR, "xor", ("a", "b"), "bitwise exclusive or", MAP, INTEGERS),
-    ROW(NOT, "not", ("in"), "bitwise not", MAP, INTEGERS),
-    ROW(SHIFT_LEFT, "shift_left", ("in", "count"), "in << count", MAP, INTEGERS),
-    ROW(SHIFT_RIGHT, "shift_right", ("in", "count"), "in >> count", MAP, INTEGERS),
-
-    ROW(CONVERT, "convert", ("in"), "in, as the type of out", MAP, STORED, RESULT_SAME, SCALED),
-    ROW(THRESHOLD_BELOW, "threshold_below", ("in", "level", "value"), "in < level ? value : in",
-        MAP, REALS),
-    ROW(THRESHOLD_ABOVE, "threshold_above", ("in", "level", "value"), "in > level ? value : in",
-        MAP, REALS),
-    ROW(CLAMP, "clamp", ("in", "low", "high"), "min(max(in, low), high)", MAP, REALS),
-
-    ROW(COPY, "copy", ("in"), "in", MAP, STORED),
-    ROW(FILL, "fill", ("value"), "value", MAKE, STORED),
-    ROW(RAMP, "ramp", ("start", "step"), "start + step * i", MAKE, NUMBERS | BIT(I64), RESULT_SAME,
-        SCALED),
-    ROW(REVERSE, "reverse", ("in"), "in[n - 1 - i]", MOVE, STORED),
-    ROW(ROTATE, "rotate", ("in", "shift"), "in[(i - shift) mod n]", MOVE, STORED),
-    ROW(UPSAMPLE, "upsample", ("in", "factor", "phase"), "in[(i - phase) / factor] or 0", MOVE,
-        STORED),
-    ROW(DOWNSAMPLE, "downsample", ("in", "factor", "phase"), "in[factor * i + phase]", MOVE,
-        STORED),
-
-    ROW(SUM, "sum", ("in"), "sum(in)", REDUCE, NUMBERS, RESULT_SUM),
-    ROW(MEAN, "mean", ("in"), "sum(in) / n", REDUCE, NUMBERS, RESULT_FLOAT),
-    ROW(STDDEV, "stddev", ("in"), "sqrt(sum((in - mean)^2) / (n - 1))", REDUCE, REALS,
-        RESULT_FLOAT),
-    ROW(REDUCE_MIN, "reduce_min", ("in"), "the least", REDUCE, REALS),
-    ROW(REDUCE_MAX, "reduce_max", ("in"), "the greatest", REDUCE, REALS),
-    ROW(ARGMIN, "argmin", ("in"), "the first index of the least", REDUCE, REALS, RESULT_COUNT),
-    ROW(ARGMAX, "argmax", ("in"), "the first index of the greatest", REDUCE, REALS, RESULT_COUNT),
-    ROW(NORM_L1, "norm_l1", ("in"), "sum(abs(in))", REDUCE, NUMBERS, RESULT_NORM),
-    ROW(NORM_L2, "norm_l2", ("in"), "sqrt(sum(abs(in)^2))", REDUCE, NUMBERS, RESULT_REAL_FLOAT),
-    ROW(NORM_MAX, "norm_max", ("in"), "max(abs(in))", REDUCE, NUMBERS, RESULT_NORM),
-    ROW(NORM_DIFF_L1, "norm_diff_l1", ("a", "b"), "norm_l1(a - b)", REDUCE, NUMBERS, RESULT_NORM),
-    ROW(NORM_DIFF_L2, "norm_diff_l2", ("a", "b"), "norm_l2(a - b)", REDUCE, NUMBERS,
-        RESULT_REAL_FLOAT),
-    ROW(NORM_DIFF_MAX, "norm_diff_max", ("a", "b"), "norm_max(a - b)", REDUCE, NUMBERS,
-        RESULT_NORM),
-    ROW(DOT, "dot", ("a", "b"), "sum(a * b)", REDUCE, NUMBERS, RESULT_DOT),
-    ROW(DOT_CONJ, "dot_conj", ("a", "b"), "sum(a * conj(b))", REDUCE, COMPLEXES, RESULT_DOT),
-    ROW(COUNT_IN_RANGE, "count_in_range", ("in", "low", "high"), "count(low <= in <= high)", REDUCE,
-        REALS, RESULT_COUNT),
-    ROW(ZERO_CROSSINGS, "zero_crossings", ("in"), "count((in[i] < 0) != (in[i + 1] < 0))", REDUCE,
-        SIGNED | FLOATS, RESULT_COUNT),
-    ROW(CUMSUM, "cumsum", ("in"), "in[0] + ... + in[i]", SCAN, NUMBERS, RESULT_SUM),
+#include "graph/operation_list.h"
 };
 
 int epi_op_count(void)
@@ -179,6 +96,7 @@ epi_type epi_op_result_type(epi_op op, epi_type type)
     case RESULT_SAME: break;
     case RESULT_SCALAR: return epi_type_scalar(type);
     case RESULT_COMPLEX: return epi_type_complex(type);
+    case RESULT_UNSIGNED: return SIGNED >> type & 1 ? (epi_type)(type - EPI_I8 + EPI_U8) : type;
     case RESULT_COUNT: return EPI_I64;
     case RESULT_SUM: return as_sum;
     case RESULT_FLOAT: return as_float;

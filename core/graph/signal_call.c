@@ -83,6 +83,27 @@ epi_status signal_check_constant(const char *name, const double value[2], epi_ty
     return EPI_OK;
 }
 
+epi_status signal_check_sum_fits(epi_op op, epi_type type, int64_t terms)
+{
+    const op_row *row = op_row_of(op);
+    const bool is_sum = row->result == RESULT_SUM || row->result == RESULT_DOT ||
+                        op == EPI_OP_NORM_L1 || op == EPI_OP_NORM_DIFF_L1;
+    if (!is_sum || epi_type_is_float(epi_op_result_type(op, type))) return EPI_OK;
+    const int spare_bits =
+        63 - (row->result == RESULT_DOT ? 16 : 8) * epi_type_size(epi_type_scalar(type));
+    if (terms <= (int64_t)1 << spare_bits) return EPI_OK;
+    return FAIL(EPI_ERROR_SIZE,
+                "%s: %" PRId64 " elements of %s could overflow 64 bits; the limit is 2^%d",
+                row->name, terms, epi_type_name(type), spare_bits);
+}
+
+int32_t signal_bounded_scale(int32_t scale, epi_type in, epi_type out)
+{
+    const int32_t limit =
+        epi_type_is_float(in) || epi_type_is_float(out) ? FLOAT_SCALE_LIMIT : INTEGER_SCALE_LIMIT;
+    return scale > limit ? limit : scale < -limit ? -limit : scale;
+}
+
 static void swap(int64_t *a, int64_t *b)
 {
     const int64_t kept = *a;
@@ -144,15 +165,8 @@ static void simplify(epi_signal_call *call, int kept)
 void signal_call_normalise(epi_signal_call *call)
 {
     call->kind = op_row_of(call->op)->kind;
-
-    if (call->scale) {
-        const bool has_float =
-            epi_type_is_float(call->input[0].type) || epi_type_is_float(call->out.type);
-        const int32_t limit = has_float ? FLOAT_SCALE_LIMIT : INTEGER_SCALE_LIMIT;
-        if (call->scale > limit) call->scale = limit;
-        if (call->scale < -limit) call->scale = -limit;
-    }
-
+    call->cost = op_cost(op_row_of(call->op));
+    call->scale = signal_bounded_scale(call->scale, call->input[0].type, call->out.type);
     call->inner_rank = call->op == EPI_OP_RAMP || call->op == EPI_OP_ZERO_CROSSINGS ||
                        call->kind == EPI_OP_KIND_SCAN;
     simplify(call, call->inner_rank);

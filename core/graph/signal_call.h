@@ -25,7 +25,7 @@ static inline epi_type signal_constant_type(epi_op op, int index, const double v
 }
 
 /* Checks the types of an operation's inputs, and gives the type of its result. A conversion's is
- * its input's: signal_check_output() judges any other. */
+ * its input's: signal_check_output() checks any other. */
 epi_status signal_check_inputs(epi_op op, const epi_type *inputs, int count, epi_type *result);
 
 /* Checks the type of the output, and the options, against the `result` found above. */
@@ -34,6 +34,11 @@ epi_status signal_check_output(epi_op op, epi_type result, epi_type out,
 
 /* Checks that a constant, called `name` in the message, can be an input of `type`. */
 epi_status signal_check_constant(const char *name, const double value[2], epi_type type);
+
+/* Refuses an exact sum of so many terms of `type` that it could exceed 64 bits. */
+epi_status signal_check_sum_fits(epi_op op, epi_type type, int64_t terms);
+
+int32_t signal_bounded_scale(int32_t scale, epi_type in, epi_type out);
 
 /* Brings a checked call to the form that driver.h promises, and sets its kind and inner_rank. A
  * reduction is over the dimensions where out's stride is 0, and one dimension at least must be

@@ -84,7 +84,7 @@ epi_status epi_cuda_prepare(const epi_plan *plan, epi_direction direction, epi_p
     REQUIRE(scratch_bytes);
     variant *found;
     TRY(find_variant(plan, direction, placement, &found));
-    *scratch_bytes = found->scratch_bytes;
+    *scratch_bytes = found->run.work.scratch_bytes;
     return prepare_variant(plan, found);
 }
 
@@ -115,12 +115,12 @@ epi_status epi_cuda_exec(const epi_plan *plan, struct CUstream_st *stream, epi_d
     REQUIRE(out);
     variant *found;
     TRY(find_variant(plan, direction, in == out ? EPI_IN_PLACE : EPI_OUT_OF_PLACE, &found));
-    if (found->scratch_bytes && !scratch)
+    if (found->run.work.scratch_bytes && !scratch)
         return FAIL(EPI_ERROR_NULL,
                     "scratch is NULL, and this run takes %" PRId64 " bytes of it; see "
                     "epi_cuda_prepare",
-                    found->scratch_bytes);
+                    found->run.work.scratch_bytes);
     bare_run run = {plan, direction, place_at(plan, in), place_at(plan, out),
-                    place_at(plan, found->scratch_bytes ? scratch : NULL)};
+                    place_at(plan, found->run.work.scratch_bytes ? scratch : NULL)};
     return plan->context->driver.queue_borrow(plan->context->device, &stream, run_borrowed, &run);
 }

@@ -1,8 +1,9 @@
-/* What all plans share. A plan makes a variant for each direction and placement that it is asked
- * for; each kind of plan embeds these two structs at the start of its own. */
+/* Plans. A transform's plan makes a variant for each direction and placement that it is asked for;
+ * a chain's has just one. A variant is an executable, and the slots through which runs bind it. */
 #ifndef EPICYCLE_CORE_PLAN_PLAN_H
 #define EPICYCLE_CORE_PLAN_PLAN_H
 
+#include "builder/fft_spec.h"
 #include "run/job.h"
 
 typedef enum slot_use { SLOT_UNUSED, SLOT_ARRAY, SLOT_CONSTANT } slot_use;
@@ -10,55 +11,65 @@ typedef enum slot_use { SLOT_UNUSED, SLOT_ARRAY, SLOT_CONSTANT } slot_use;
 typedef struct plan_slot {
     slot_use use;
     const char *name;
-    region area;    /* measured, for all planned rows */
-    int64_t offset; /* bytes from where a run's view points to the area's first element */
-    bool reads, writes, is_private;
+    /* For all planned rows. Its offset is from where a run's view points, and the graph's offsets
+     * count from there. A constant has only the area's type. */
+    footprint bytes;
+    bool has_several_layouts; /* then the footprint may be just the span of them all */
+    bool reads, writes, is_private, is_before_filter;
     uint32_t may_share; /* a bit for each slot that it may overlap by starting at the same place */
-    image_use image;
 } plan_slot;
 
-typedef struct variant variant;
+/* What lets a run on a host skip the checks of a job, which take longer than a short transform. */
+typedef struct short_path {
+    epi_direct_run *direct; /* may be NULL */
+    const void *argument;
+    uintptr_t in_alignment, out_alignment; /* as masks */
+    int64_t in_low, in_high, out_low, out_high;
+    bool may_coincide;
+    const task_list *work;
+} short_path;
 
-typedef struct variant_class {
-    epi_status (*prepare)(variant *self); /* under the plan's lock, until it has succeeded */
-    epi_status (*launch)(const variant *self, void *queue, const epi_launch *launch);
-    /* As a job's: `before` is the launch on host copies, and `operands` have its rows' areas. */
-    epi_status (*judge)(const variant *self, epi_context *reference, const epi_launch *before,
-                        const epi_ref *after, const job_operand *operands);
-    epi_status (*explain)(const variant *self, uint32_t flags, epi_text_writer *write, void *user);
-    void (*destroy)(variant *self);
-    /* Cuts a copy of a slot's area down to a run of fewer rows. */
-    void (*shrink)(const variant *self, int slot, int64_t rows, region *area);
-} variant_class;
-
-struct variant {
-    const variant_class *class;
-    epi_context *context;
-    int slot_count;
-    plan_slot slot[EPI_MAX_SLOTS];
-    int64_t scratch_bytes;
+typedef struct variant {
+    executable run;
+    graph steps; /* kept, without its tables, only if a slot has several layouts */
     atomic_bool is_prepared;
-};
-
-typedef struct plan_class {
-    /* Fails for a direction that the plan does not have. */
-    epi_status (*make_variant)(const epi_plan *self, epi_direction direction,
-                               epi_placement placement, variant **made);
-    void (*destroy)(epi_plan *self); /* frees it, after its variants */
-    /* EPI_SLOT_IN at EPI_SLOT_OUT means EPI_IN_PLACE. Without this, a plan has just one variant. */
-    bool has_placement;
-} plan_class;
+    short_path quick;
+    int slot_count;
+    plan_slot slot[];
+} variant;
 
 struct epi_plan {
-    const plan_class *class;
+    const short_path *_Atomic quick[2][2]; /* of the prepared variants that have one */
     epi_context *context;
     int64_t rows;
-    pthread_mutex_t lock; /* over making and preparing variants */
+    const fft_spec *transform; /* NULL in a chain's plan */
+    const graph *chain;        /* while such a plan is being made */
+    fusion how;
+    bool has_schedule; /* so wisdom is neither used nor changed */
+    double tune_seconds;
+    epi_schedule pinned;     /* by the caller */
+    epi_schedule pins[2][2]; /* those, or wisdom's, by direction and placement */
+    pthread_mutex_t lock;    /* over making and preparing variants */
     variant *_Atomic variants[2][2];
 };
 
-/* After this, epi_plan_destroy is the way to free the plan. */
-void plan_init(epi_plan *plan, const plan_class *class, epi_context *context, int64_t rows);
+/* The one that every plan has. */
+static inline epi_direction first_direction(const epi_plan *plan)
+{
+    return plan->transform && plan->transform->transform.kind == EPI_C2R ? EPI_INVERSE
+                                                                         : EPI_FORWARD;
+}
+
+/* Plans a graph of arrays, with the pipeline's schedule. */
+epi_status plan_chain(const graph *g, const epi_pipeline *settings, fusion how, epi_plan **plan);
+
+/* Fails for a direction that the plan does not have, and for pins that the driver cannot honour. */
+epi_status variant_create(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                          const epi_schedule *pins, variant **made);
+void variant_destroy(variant *doomed); /* accepts NULL */
+
+/* What a run of so many rows touches in a slot, from the slot's offset. */
+region slot_area(const variant *chosen, int slot, int64_t rows);
 
 /* Makes the variant if the plan lacks it, and refuses one that the device cannot hold. */
 epi_status plan_variant(const epi_plan *plan, epi_direction direction, epi_placement placement,
@@ -67,7 +78,12 @@ epi_status plan_variant(const epi_plan *plan, epi_direction direction, epi_place
 /* Compiles the variant, unless that has been done. */
 epi_status prepare_variant(const epi_plan *plan, variant *chosen);
 
-/* Runs all rows of a plan of one input and one output. `scratch` is NULL for the queue's. */
+/* Checks and queues a run. `places` has one for each slot, and `scratch` is NULL for the queue's.
+ */
+epi_status submit_run(const epi_plan *plan, const epi_queue *queue, variant *chosen,
+                      const epi_launch *run, const place *places, const place *scratch);
+
+/* Runs all rows of a plan of one input and one output. */
 epi_status exec_pair(const epi_plan *plan, const epi_queue *queue, epi_direction direction,
                      place in, place out, const place *scratch);
 

@@ -1,9 +1,17 @@
 /* Checking a job's operands, and sending it to the driver. */
 #include "run/job.h"
+
+#include "base/float_mode.h"
 #include "run/staging.h"
 #include "validate/snapshot.h"
+#include "validate/validator.h"
 
 #define SCRATCH_ALIGNMENT 64
+
+static int64_t scratch_bytes_of(const job *work)
+{
+    return work->target->work.scratch_bytes;
+}
 
 static epi_status check_alignment(const char *name, const place *at, int alignment)
 {
@@ -58,8 +66,8 @@ static epi_status check_operands(const epi_context *context, const job *work)
 
 static epi_status check_scratch(const epi_context *context, const job *work)
 {
-    region area = {
-        EPI_U8, 1, {work->scratch_bytes}, {1}, work->scratch_bytes, 0, work->scratch_bytes};
+    const int64_t bytes = scratch_bytes_of(work);
+    region area = {EPI_U8, 1, {bytes}, {1}, bytes, 0, bytes};
     job_operand scratch = {"scratch", *work->scratch, &area, .writes = true};
     TRY(check_array(context, &scratch, SCRATCH_ALIGNMENT));
     if (!context->in_host_memory && place_host(&scratch.at))
@@ -75,9 +83,17 @@ static epi_status check_scratch(const epi_context *context, const job *work)
     return EPI_OK;
 }
 
+epi_status job_launch(const job *work, void *queue, const epi_ref *operands, epi_ref scratch)
+{
+    epi_launch run = *work->run;
+    run.slot = operands;
+    run.scratch = scratch;
+    return tasks_run(&work->target->work, queue, &run);
+}
+
 static epi_status launch(epi_context *context, lane *used, const job *work)
 {
-    if (!work->scratch) TRY(reserve_on_device(context, &used->scratch, work->scratch_bytes));
+    if (!work->scratch) TRY(reserve_on_device(context, &used->scratch, scratch_bytes_of(work)));
     epi_ref scratch = work->scratch ? place_ref(work->scratch) : (epi_ref){used->scratch.memory, 0};
     epi_ref refs[EPI_MAX_SLOTS];
     for (int i = 0; i < work->operand_count; i++) {
@@ -85,16 +101,16 @@ static epi_status launch(epi_context *context, lane *used, const job *work)
         if (needs_staging(context, operand)) return launch_staged(context, used, work, scratch);
         refs[i] = operand->area ? place_ref(&operand->at) : (epi_ref){0};
     }
-    return work->launch(work, used->queue, refs, scratch);
+    return job_launch(work, used->queue, refs, scratch);
 }
 
-static epi_status launch_and_judge(epi_context *context, lane *used, const job *work)
+static epi_status launch_and_validate(epi_context *context, lane *used, const job *work)
 {
     snapshot before = {0}, after = {0};
     epi_status status = snapshot_take(context, used->queue, work, false, &before);
     if (status == EPI_OK) status = launch(context, used, work);
     if (status == EPI_OK) status = snapshot_take(context, used->queue, work, true, &after);
-    if (status == EPI_OK) status = work->judge(work, context->judge, before.operand, after.operand);
+    if (status == EPI_OK) status = validate_job(work, before.operand, after.operand);
     snapshot_free(&before);
     snapshot_free(&after);
     return status;
@@ -122,10 +138,10 @@ static epi_status check_recordable(const job *work)
     return EPI_OK;
 }
 
-/* Whether validation mode judges the job. Where it cannot, it logs why. */
-static bool is_judged(const epi_context *context, const job *work, bool recording)
+/* Whether validation mode checks the job. Where it cannot, it logs why. */
+static bool is_validated(const epi_context *context, const job *work, bool recording)
 {
-    if (!context->judge) return false;
+    if (!context->reference) return false;
     const char *why = recording ? "it is recorded for later" : NULL;
     for (int i = 0; i < work->operand_count && !why; i++) {
         const epi_buffer *buffer = work->operand[i].area ? work->operand[i].at.buffer : NULL;
@@ -134,24 +150,29 @@ static bool is_judged(const epi_context *context, const job *work, bool recordin
         else if (buffer && buffer->adopted.flags & EPI_ADOPTED_NO_DOWNLOAD)
             why = "it has a buffer that the host cannot read";
     }
+    if (!why && !work->target->reference.tasks) why = "it depends on an IIR filter's state";
     if (why) log_line(context->log, EPI_LOG_INFO, "a call's work is unchecked: %s", why);
     return !why;
 }
 
-epi_status job_submit(const epi_queue *queue, const job *work)
+epi_status job_check(const epi_context *context, const job *work)
+{
+    TRY(check_operands(context, work));
+    return work->scratch ? check_scratch(context, work) : EPI_OK;
+}
+
+epi_status job_start(const epi_queue *queue, const job *work)
 {
     epi_context *context = queue->context;
-    TRY(check_operands(context, work));
-    if (work->scratch) TRY(check_scratch(context, work));
-    if (!work->launch) return EPI_OK;
+    IN_DEFAULT_FLOAT_MODE;
     lane *used;
     TRY(queue_lane(queue, &used));
     bool recording;
     TRY(queue_is_recording(queue, &recording));
     if (recording) TRY(check_recordable(work));
-    bool judged = is_judged(context, work, recording);
+    bool validates = is_validated(context, work, recording);
     epi_status status =
-        ON_DEVICE(context, (judged ? launch_and_judge : launch)(context, used, work));
+        ON_DEVICE(context, (validates ? launch_and_validate : launch)(context, used, work));
     if (!context->in_host_memory)
         status = lane_end_call(queue, used, has_plain_pointer(work), status);
     if (status != EPI_OK) log_line(context->log, EPI_LOG_ERROR, "%s", epi_last_error());
@@ -163,7 +184,7 @@ epi_status job_reserve(const epi_queue *queue, const job *work)
     TRY(ON_DEVICE(queue->context, EPI_OK));
     lane *used;
     TRY(queue_lane(queue, &used));
-    TRY(reserve_on_device(queue->context, &used->scratch, work->scratch_bytes));
+    TRY(reserve_on_device(queue->context, &used->scratch, scratch_bytes_of(work)));
 
     /* All start at one place, so that those that may share a copy do. */
     epi_buffer device = {queue->context, .allocation = {.memory = &device}};

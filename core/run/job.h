@@ -1,10 +1,10 @@
-/* A job is one call's work on arrays: a run of a plan, or a signal operation. Submitting it checks
- * where the arrays lie, brings them within the device's reach, finds scratch, and validates. */
+/* A job is one call's work on arrays: a run of a plan, or a signal operation. Starting it
+ * brings the arrays within the device's reach, finds scratch, and validates. */
 #ifndef EPICYCLE_CORE_RUN_JOB_H
 #define EPICYCLE_CORE_RUN_JOB_H
 
 #include "device/lane.h"
-#include "graph/image.h"
+#include "plan/executable.h"
 
 typedef struct job_operand {
     const char *name;
@@ -16,27 +16,22 @@ typedef struct job_operand {
     image_use image;
 } job_operand;
 
-typedef struct job job;
-struct job {
-    int operand_count; /* at most EPI_MAX_SLOTS */
+typedef struct job {
+    int operand_count; /* at most EPI_MAX_SLOTS: one for each slot of the graph */
     const job_operand *operand;
-    int64_t scratch_bytes;
-    const place *scratch; /* the caller's, or NULL for the queue's */
-    const void *work;     /* for the two functions below */
+    const executable *target;
+    const place *scratch;  /* the caller's, or NULL for the queue's */
+    const epi_launch *run; /* but for its slots and scratch */
+} job;
 
-    /* Queues the work, given a reference for each operand. NULL where there is nothing to do, and
-     * the operands are only to be checked. */
-    epi_status (*launch)(const job *self, void *queue, const epi_ref *operands, epi_ref scratch);
+/* Queues the work, given a reference for each operand. */
+epi_status job_launch(const job *work, void *queue, const epi_ref *operands, epi_ref scratch);
 
-    /* For validation mode. `before` has a host copy of each operand from before the work, each in
-     * memory of its own, and `after` one of each written operand from after it. Runs the work on
-     * the context `reference`, for which it may overwrite `before`, and compares. */
-    epi_status (*judge)(const job *self, epi_context *reference, const epi_ref *before,
-                        const epi_ref *after);
-};
+/* Checks where the operands lie. The caller has checked that no output overlaps itself. */
+epi_status job_check(const epi_context *context, const job *work);
 
-/* The caller has checked that no output overlaps itself. */
-epi_status job_submit(const epi_queue *queue, const job *work);
+/* Runs a job that has been checked. */
+epi_status job_start(const epi_queue *queue, const job *work);
 
 /* Allocates what the job will need on this queue. Its operands' places are not read: on the
  * blocking queue they are taken to be plain pointers, and elsewhere device buffers. */

@@ -5,11 +5,11 @@
 #define ALIGNMENT 16
 
 /* Operands that may overlap share one copy, which belongs to the first of them, their leader. */
-typedef struct stage {
+typedef struct staged {
     int leader;        /* -1 for an operand that is not staged */
     int64_t distance;  /* from the leader's place to this operand's */
     int64_t low, high; /* in the leader: the bytes that the copy holds, from its place */
-} stage;
+} staged;
 
 static bool share_a_copy(const job *work, int a, int b, int64_t *distance)
 {
@@ -33,33 +33,33 @@ static bool is_staged(const epi_context *context, const job *work, int index)
     return false;
 }
 
-static void group_operands(const epi_context *context, const job *work, stage *stages)
+static void group_operands(const epi_context *context, const job *work, staged *copies)
 {
     for (int i = 0; i < work->operand_count; i++) {
-        stages[i] = (stage){.leader = -1};
+        copies[i] = (staged){.leader = -1};
         if (!is_staged(context, work, i)) continue;
         const region *area = work->operand[i].area;
-        stages[i] = (stage){i, 0, area->low, area->high};
-        for (int earlier = 0; earlier < i && stages[i].leader == i; earlier++) {
+        copies[i] = (staged){i, 0, area->low, area->high};
+        for (int earlier = 0; earlier < i && copies[i].leader == i; earlier++) {
             int64_t distance;
-            if (stages[earlier].leader < 0 || !share_a_copy(work, earlier, i, &distance)) continue;
-            stage *leader = &stages[stages[earlier].leader];
-            distance += stages[earlier].distance;
-            stages[i] = (stage){.leader = leader->leader, .distance = distance};
+            if (copies[earlier].leader < 0 || !share_a_copy(work, earlier, i, &distance)) continue;
+            staged *leader = &copies[copies[earlier].leader];
+            distance += copies[earlier].distance;
+            copies[i] = (staged){.leader = leader->leader, .distance = distance};
             if (distance + area->low < leader->low) leader->low = distance + area->low;
             if (distance + area->high > leader->high) leader->high = distance + area->high;
         }
     }
 }
 
-static epi_status reserve(epi_context *context, lane *used, const job *work, const stage *stages)
+static epi_status reserve(epi_context *context, lane *used, const job *work, const staged *copies)
 {
     for (int i = 0; i < work->operand_count; i++) {
         const region *area = work->operand[i].area;
-        if (stages[i].leader == i)
+        if (copies[i].leader == i)
             TRY(reserve_on_device(context, &used->staging[i],
-                                  stages[i].high - stages[i].low + ALIGNMENT));
-        if (stages[i].leader >= 0 && work->operand[i].writes && !region_is_dense(area))
+                                  copies[i].high - copies[i].low + ALIGNMENT));
+        if (copies[i].leader >= 0 && work->operand[i].writes && !region_is_dense(area))
             TRY(reserve_on_host(&used->bounce, area->high - area->low));
     }
     return EPI_OK;
@@ -74,11 +74,11 @@ static epi_status reserve_transfers(epi_context *context, void *queue, void *mem
 
 epi_status reserve_staging(epi_context *context, lane *used, const job *work)
 {
-    stage stages[EPI_MAX_SLOTS];
-    group_operands(context, work, stages);
-    TRY(reserve(context, used, work, stages));
+    staged copies[EPI_MAX_SLOTS];
+    group_operands(context, work, copies);
+    TRY(reserve(context, used, work, copies));
     for (int i = 0; i < work->operand_count; i++)
-        if (stages[i].leader == i && !work->operand[i].at.buffer)
+        if (copies[i].leader == i && !work->operand[i].at.buffer)
             return reserve_transfers(context, used->queue, used->staging[i].memory);
     return EPI_OK;
 }
@@ -101,9 +101,9 @@ static epi_status copy_back(const epi_context *context, lane *used, const job_op
 
 epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_ref scratch)
 {
-    stage stages[EPI_MAX_SLOTS] = {0};
-    group_operands(context, work, stages);
-    TRY(reserve(context, used, work, stages));
+    staged copies[EPI_MAX_SLOTS] = {0};
+    group_operands(context, work, copies);
+    TRY(reserve(context, used, work, copies));
 
     epi_ref refs[EPI_MAX_SLOTS];
     epi_buffer holders[EPI_MAX_SLOTS];
@@ -111,14 +111,14 @@ epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_
     for (int i = 0; i < work->operand_count; i++) {
         const job_operand *operand = &work->operand[i];
         refs[i] = operand->area ? place_ref(&operand->at) : (epi_ref){0};
-        if (!operand->area || stages[i].leader < 0) continue;
-        int first = stages[i].leader;
+        if (!operand->area || copies[i].leader < 0) continue;
+        int first = copies[i].leader;
         const place *origin = &work->operand[first].at;
         uintptr_t address =
-            (uintptr_t)place_host(origin) + (uintptr_t)(place_position(origin) + stages[first].low);
+            (uintptr_t)place_host(origin) + (uintptr_t)(place_position(origin) + copies[first].low);
         refs[i] =
             (epi_ref){used->staging[first].memory,
-                      (int64_t)(address % ALIGNMENT) - stages[first].low + stages[i].distance};
+                      (int64_t)(address % ALIGNMENT) - copies[first].low + copies[i].distance};
         holders[i] = (epi_buffer){context, .allocation = {.memory = refs[i].memory}};
         lowest[i] = (place){&holders[i], NULL, refs[i].offset + operand->area->low};
         place source = operand->at;
@@ -127,9 +127,9 @@ epi_status launch_staged(epi_context *context, lane *used, const job *work, epi_
             TRY(transfer(context, used->queue, &lowest[i], &source,
                          operand->area->high - operand->area->low));
     }
-    TRY(work->launch(work, used->queue, refs, scratch));
+    TRY(job_launch(work, used->queue, refs, scratch));
     for (int i = 0; i < work->operand_count; i++)
-        if (stages[i].leader >= 0 && work->operand[i].writes)
+        if (copies[i].leader >= 0 && work->operand[i].writes)
             TRY(copy_back(context, used, &work->operand[i], &lowest[i]));
     return EPI_OK;
 }

@@ -1,4 +1,4 @@
-/* The words by which wisdom knows a device, a transform and a schedule. */
+/* The words by which wisdom knows a device, a plan and a schedule. */
 #include "tuning/keys.h"
 
 #include <stdarg.h>
@@ -56,40 +56,46 @@ static void put_numbers(writer *text, const char *side, const char *name, const 
 }
 
 /* Only what differs from packed, whole data of the arithmetic's type. */
-static void put_side(writer *text, const char *name, const fft_side *side, epi_placement placement)
+static void put_side(writer *text, const char *name, const node *side, epi_type precision)
 {
-    const region *area = &side->area[placement];
-    bool is_packed = true, is_whole = true;
+    const region *area = &side->bytes.area;
+    bool is_packed = true;
     int64_t stride[EPI_MAX_DIMS], row = 1;
     for (int d = area->rank - 1; d >= 0; row *= area->shape[d--]) {
         stride[d] = area->shape[d] > 1 ? area->stride[d] : 0;
         is_packed &= stride[d] == row || area->shape[d] == 1;
-        is_whole &= area->shape[d] == side->shape[d];
     }
-    if (side->stored != side->value)
-        put(text, " %sstorage=%s", name, epi_type_name(epi_type_scalar(side->stored)));
-    if (side->is_split) put(text, " %ssplit", name);
+    if (epi_type_scalar(side->type) != precision)
+        put(text, " %sstorage=%s", name, epi_type_name(epi_type_scalar(side->type)));
+    if (side->memory.access.imag_slot >= 0) put(text, " %ssplit", name);
     if (!is_packed) put_numbers(text, name, "stride", stride, area->rank);
-    if (is_whole) return;
-    put_numbers(text, name, "first", side->first + 1, area->rank - 1);
-    put_numbers(text, name, "extent", area->shape + 1, area->rank - 1);
+    if (is_whole_array(side)) return;
+    const int rank = side->row_rank;
+    put_numbers(text, name, "first", side->memory.access.first + DIMS - rank, rank);
+    put_numbers(text, name, "extent", area->shape + 1, rank);
 }
 
-void write_transform_key(const fft_spec *spec, epi_direction direction, epi_placement placement,
-                         char key[KEY_BYTES])
+void write_plan_key(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                    char key[KEY_BYTES])
 {
     static const char *const kinds[] = {"c2c",  "r2c",  "c2r",  "dct1", "dct2", "dct3",
                                         "dct4", "dst1", "dst2", "dst3", "dst4"};
-    const epi_transform *transform = &spec->transform;
-    int64_t axes[EPI_MAX_RANK];
-    for (int i = 0; i < transform->axis_count; i++) axes[i] = transform->axes[i] - 1;
     writer text = {key, key + KEY_BYTES};
-    put(&text, "%s %s", kinds[transform->kind], epi_type_name(epi_type_scalar(spec->in.value)));
-    put_numbers(&text, "", "n", full_shape(spec) + 1, spec->in.area->rank - 1);
+    const fft_spec *spec = plan->transform;
+    if (!spec) {
+        put(&text, "chain %016" PRIx64 " batch=%" PRId64, graph_hash(plan->chain), plan->rows);
+        return;
+    }
+    const epi_transform *transform = &spec->transform;
+    const int rank = spec->load->row_rank;
+    int64_t axes[EPI_MAX_RANK];
+    for (int i = 0; i < transform->axis_count; i++) axes[i] = transform->axes[i] - (DIMS - rank);
+    put(&text, "%s %s", kinds[transform->kind], epi_type_name(spec->precision));
+    put_numbers(&text, "", "n", full_shape(spec) + DIMS - rank, rank);
     put_numbers(&text, "", "batch", full_shape(spec), 1);
     put_numbers(&text, "", "axes", axes, transform->axis_count);
-    put_side(&text, "in.", &spec->in, placement);
-    put_side(&text, "out.", &spec->out, placement);
+    put_side(&text, "in.", &spec->load[placement], spec->precision);
+    put_side(&text, "out.", &spec->store[placement], spec->precision);
     put(&text, " %s %s", direction == EPI_FORWARD ? "forward" : "inverse",
         placement == EPI_IN_PLACE ? "in-place" : "out-of-place");
 }

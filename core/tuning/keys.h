@@ -1,9 +1,9 @@
-/* The words by which wisdom knows a device, a transform and a schedule. They are part of its
+/* The words by which wisdom knows a device, a plan and a schedule. They are part of its
  * format, so none may change. */
 #ifndef EPICYCLE_CORE_TUNING_KEYS_H
 #define EPICYCLE_CORE_TUNING_KEYS_H
 
-#include "graph/fft_spec.h"
+#include "plan/plan.h"
 #include "tuning/parameters.h"
 #include "tuning/wisdom_text.h"
 
@@ -17,8 +17,8 @@ typedef struct finding {
 } finding;
 
 void write_device_key(const epi_context *context, char key[KEY_BYTES]);
-void write_transform_key(const fft_spec *spec, epi_direction direction, epi_placement placement,
-                         char key[KEY_BYTES]);
+void write_plan_key(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                    char key[KEY_BYTES]);
 void write_finding(const finding *found, char text[PARAMETERS_BYTES]);
 
 /* Of an entry's parameters. False if this release does not know one of them. */

@@ -11,28 +11,41 @@ static void add_move(move_list *moves, epi_parameter parameter, int32_t value)
     if (moves->count < MAX_MOVES) moves->each[moves->count++] = (move){parameter, value, false};
 }
 
-/* Powers of two are for the padded length of a convolution, which only the driver knows. */
-static bool may_be_factor(const fft_spec *spec, int32_t factor)
+static bool divides_an_axis(const epi_transform *transform, const int64_t *shape, int32_t factor)
 {
-    bool divides = (factor & (factor - 1)) == 0;
-    for (int i = 0; i < spec->transform.axis_count; i++)
-        divides |= full_shape(spec)[spec->transform.axes[i]] % factor == 0;
-    return divides;
+    for (int i = 0; i < transform->axis_count; i++)
+        if (shape[transform->axes[i]] % factor == 0) return true;
+    return false;
 }
 
-void list_moves(const epi_context *context, const fft_spec *spec, move_list *moves)
+/* Powers of two are for the padded length of a convolution, which only the driver knows. */
+static bool may_be_factor(const epi_plan *plan, int32_t factor)
 {
+    if ((factor & (factor - 1)) == 0) return true;
+    if (plan->transform)
+        return divides_an_axis(&plan->transform->transform, full_shape(plan->transform), factor);
+    const node *nodes = plan->chain->nodes;
+    for (const node *n = nodes; n < nodes + plan->chain->node_count; n++) {
+        const node *full = n->transform.kind == EPI_R2C ? &nodes[n->operand[0]] : n;
+        if (divides_an_axis(&n->transform, full->shape, factor)) return true;
+    }
+    return false;
+}
+
+void list_moves(const epi_plan *plan, move_list *moves)
+{
+    const epi_context *context = plan->context;
     *moves = (move_list){0};
     for (epi_parameter p = 0; p < PARAMETER_COUNT; p++) {
         const int32_t *values = context->driver.choices(context->device, p);
-        if (!values || !values[0] || parameter_value(&spec->pinned, p)) continue;
+        if (!values || !values[0] || parameter_value(&plan->pinned, p)) continue;
         if (p != EPI_PARAMETER_FIRST_FACTOR) {
             for (; *values; values++) add_move(moves, p, *values);
             continue;
         }
         for (int32_t factor = values[0]; factor <= values[1] && factor <= MOST_FIRST_FACTOR;
              factor++)
-            if (may_be_factor(spec, factor)) add_move(moves, p, factor);
+            if (may_be_factor(plan, factor)) add_move(moves, p, factor);
     }
 }
 

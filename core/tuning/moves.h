@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CORE_TUNING_MOVES_H
 #define EPICYCLE_CORE_TUNING_MOVES_H
 
-#include "graph/fft_spec.h"
+#include "plan/plan.h"
 #include "tuning/parameters.h"
 
 #define MAX_MOVES 512
@@ -20,7 +20,7 @@ typedef struct move_list {
 } move_list;
 
 /* The driver's choices for each parameter that the caller has not pinned. */
-void list_moves(const epi_context *context, const fft_spec *spec, move_list *moves);
+void list_moves(const epi_plan *plan, move_list *moves);
 
 /* Parameters take turns, and each goes outward from its value in `from`, so that a search that is
  * cut short has tried the likeliest of each. NULL when none is left. */

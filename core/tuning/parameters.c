@@ -1,4 +1,4 @@
-/* The fields of an epi_schedule by number, and planning with some of them pinned. */
+/* The fields of an epi_schedule by number. */
 #include "tuning/parameters.h"
 
 #include <stddef.h>
@@ -42,8 +42,11 @@ bool pins_anything(const epi_schedule *schedule)
     return false;
 }
 
-epi_status read_schedule(const epi_schedule *theirs, epi_schedule *schedule)
+epi_status read_tuning(const epi_schedule *theirs, double tune_seconds, epi_schedule *schedule)
 {
+    if (!(tune_seconds >= 0))
+        return FAIL(EPI_ERROR_ARGUMENT, "tune_seconds is %g; use a time limit, or 0 not to measure",
+                    tune_seconds);
     *schedule = (epi_schedule){0};
     if (theirs) TRY(read_struct("schedule", theirs, schedule, sizeof *schedule));
     schedule->size = sizeof *schedule;
@@ -58,19 +61,11 @@ epi_status read_schedule(const epi_schedule *theirs, epi_schedule *schedule)
     return EPI_OK;
 }
 
-epi_schedule chosen_schedule(const epi_context *context, const void *driver_plan)
+epi_status check_pins(const epi_context *context, const epi_schedule *pinned,
+                      const epi_schedule *chosen)
 {
-    epi_schedule chosen = {.size = sizeof chosen};
-    if (context->driver.schedule) context->driver.schedule(driver_plan, &chosen);
-    return chosen;
-}
-
-static epi_status check_pins(const epi_context *context, const epi_schedule *pinned,
-                             const void *driver_plan)
-{
-    epi_schedule chosen = chosen_schedule(context, driver_plan);
     for (epi_parameter p = 0; p < PARAMETER_COUNT; p++) {
-        int32_t asked = parameter_value(pinned, p), given = parameter_value(&chosen, p);
+        int32_t asked = parameter_value(pinned, p), given = parameter_value(chosen, p);
         if (!asked || asked == given) continue;
         char instead[64] = "where it plays no part";
         if (given) snprintf(instead, sizeof instead, "for which the planner takes %" PRId32, given);
@@ -80,16 +75,4 @@ static epi_status check_pins(const epi_context *context, const epi_schedule *pin
                     parameter_name(p), asked, context->info.backend, instead);
     }
     return EPI_OK;
-}
-
-epi_status plan_as_pinned(const epi_context *context, const epi_problem *problem,
-                          void **driver_plan, int64_t *scratch_bytes)
-{
-    TRY(context->driver.plan(context->device, problem, driver_plan, scratch_bytes));
-    if (!problem->schedule) return EPI_OK;
-    epi_status status = check_pins(context, problem->schedule, *driver_plan);
-    if (status == EPI_OK)
-        status = context_check_fits(context, "the plan's scratch", *scratch_bytes);
-    if (status != EPI_OK) context->driver.plan_destroy(*driver_plan);
-    return status;
 }

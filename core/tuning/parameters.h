@@ -1,4 +1,4 @@
-/* The fields of an epi_schedule by number, and planning with some of them pinned. */
+/* The fields of an epi_schedule by number. */
 #ifndef EPICYCLE_CORE_TUNING_PARAMETERS_H
 #define EPICYCLE_CORE_TUNING_PARAMETERS_H
 
@@ -15,14 +15,11 @@ void set_parameter(epi_schedule *schedule, epi_parameter parameter, int32_t valu
 
 bool pins_anything(const epi_schedule *schedule);
 
-/* Checks a caller's schedule, which may be NULL. */
-epi_status read_schedule(const epi_schedule *theirs, epi_schedule *schedule);
+/* Checks a caller's schedule, which may be NULL, and time limit. */
+epi_status read_tuning(const epi_schedule *theirs, double tune_seconds, epi_schedule *schedule);
 
-epi_schedule chosen_schedule(const epi_context *context, const void *driver_plan);
-
-/* The driver's `plan`, failing unless the result has all that problem->schedule pins, and room
- * for it. */
-epi_status plan_as_pinned(const epi_context *context, const epi_problem *problem,
-                          void **driver_plan, int64_t *scratch_bytes);
+/* Fails unless `chosen` has every value that is pinned. */
+epi_status check_pins(const epi_context *context, const epi_schedule *pinned,
+                      const epi_schedule *chosen);
 
 #endif

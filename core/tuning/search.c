@@ -8,9 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-#define SAMPLE_SECONDS                                                                             \
-    3e-4 /* runs are repeated to fill this, so that the clock's cost is small                      \
-          */
+/* Runs are repeated to fill this time, so that the clock's cost is small. */
+#define SAMPLE_SECONDS 3e-4
 #define MOST_REPEATS (1 << 16)
 #define PROBED_SHARE 16 /* of the rows, to learn whether there is time for a whole run */
 #define DUEL_ROUNDS 5
@@ -21,12 +20,12 @@
 #define MAX_SEEN 256
 
 typedef struct contender {
-    fft_variant *variant;
+    variant *variant;
     epi_schedule pins;
 } contender;
 
 typedef struct search {
-    search_task *task;
+    search_task *goal;
     stopwatch watch;
     contender standard, champion; /* the planner's choice; what has beaten it, if anything has */
     int repeats;
@@ -43,22 +42,21 @@ static const contender *holder(const search *self)
 
 static void dismiss(contender *loser)
 {
-    fft_variant_destroy(loser->variant);
+    variant_destroy(loser->variant);
     loser->variant = NULL;
 }
 
 static bool has_time(search *self, double seconds)
 {
-    self->is_out_of_time |= seconds_now() + seconds > self->task->deadline;
+    self->is_out_of_time |= seconds_now() + seconds > self->goal->deadline;
     return !self->is_out_of_time;
 }
 
 static epi_status enter(const search *self, const epi_schedule *pins, contender *made)
 {
-    const search_task *task = self->task;
+    const search_task *goal = self->goal;
     *made = (contender){.pins = *pins};
-    return fft_variant_create(task->context, task->spec, task->direction, task->placement, pins,
-                              &made->variant);
+    return variant_create(goal->plan, goal->direction, goal->placement, pins, &made->variant);
 }
 
 /* FNV-1a. */
@@ -70,12 +68,12 @@ static void hash_text(void *hash, const char *text)
 /* Different pins often give the same plan, which then explains itself in the same words. */
 static bool is_new(search *self, const contender *entrant)
 {
-    const variant *base = &entrant->variant->base;
-    epi_schedule chosen = chosen_schedule(base->context, entrant->variant->driver_plan);
+    const task_list *work = &entrant->variant->run.work;
+    epi_schedule chosen = tasks_schedule(work);
     uint64_t hash = 0xcbf29ce484222325;
     for (epi_parameter p = 0; p < PARAMETER_COUNT; p++)
         hash = hash * 1000003 + (uint64_t)parameter_value(&chosen, p);
-    base->class->explain(base, 0, hash_text, &hash);
+    (void)tasks_explain(work, 0, hash_text, &hash);
     for (int i = 0; i < self->seen_count; i++)
         if (self->seen[i] == hash) return false;
     if (self->seen_count < MAX_SEEN) self->seen[self->seen_count++] = hash;
@@ -84,19 +82,18 @@ static bool is_new(search *self, const contender *entrant)
 
 static int64_t all_rows(const search *self)
 {
-    return self->task->spec->in.shape[0];
+    return self->goal->plan->rows;
 }
 
 /* With a short first run, since some vendors' drivers compile only then. Gives a time for all rows
  * that is, if anything, too long. */
 static epi_status warm_up(search *self, const contender *entrant, double *seconds)
 {
-    variant *base = &entrant->variant->base;
     int64_t rows = (all_rows(self) + PROBED_SHARE - 1) / PROBED_SHARE;
     double start = seconds_now();
-    TRY(base->class->prepare(base));
+    TRY(tasks_prepare(&entrant->variant->run.work));
     TRY(stopwatch_time(&self->watch, entrant->variant, rows, 1, seconds));
-    self->task->setup_seconds = fmax(self->task->setup_seconds, seconds_now() - start);
+    self->goal->setup_seconds = fmax(self->goal->setup_seconds, seconds_now() - start);
     if (has_time(self, *seconds))
         TRY(stopwatch_time(&self->watch, entrant->variant, rows, 1, seconds));
     *seconds *= (double)all_rows(self) / (double)rows;
@@ -165,7 +162,7 @@ static epi_status challenge(search *self, const epi_schedule *pins, bool *was_ti
 {
     *was_timed = false;
     double duels = 2 * (DUEL_ROUNDS + FINAL_ROUNDS) * self->sample_seconds;
-    if (!has_time(self, self->task->setup_seconds + duels)) return EPI_OK;
+    if (!has_time(self, self->goal->setup_seconds + duels)) return EPI_OK;
     contender entrant;
     epi_status status = enter(self, pins, &entrant);
     *was_timed = status == EPI_OK && is_new(self, &entrant);
@@ -178,10 +175,10 @@ static epi_status descend(search *self, bool *has_moved)
 {
     const epi_schedule start = holder(self)->pins;
     move_list moves;
-    list_moves(self->task->context, self->task->spec, &moves);
+    list_moves(self->goal->plan, &moves);
     while (!self->is_out_of_time) {
         epi_schedule pins = holder(self)->pins;
-        epi_schedule now = chosen_schedule(self->task->context, holder(self)->variant->driver_plan);
+        epi_schedule now = tasks_schedule(&holder(self)->variant->run.work);
         const move *next = next_move(&moves, &now);
         if (!next) break;
         set_parameter(&pins, next->parameter, next->value);
@@ -195,15 +192,15 @@ static epi_status descend(search *self, bool *has_moved)
 
 static epi_status run_search(search *self, epi_schedule *best, bool *is_complete)
 {
-    const search_task *task = self->task;
-    TRY(enter(self, &task->spec->pinned, &self->standard));
+    const search_task *goal = self->goal;
+    TRY(enter(self, &goal->plan->pinned, &self->standard));
     is_new(self, &self->standard);
     /* Arrays that take long to clear leave no time for the runs of even one duel. */
     double now = seconds_now();
-    TRY(stopwatch_open(&self->watch, self->standard.variant, now + (task->deadline - now) / 4));
+    TRY(stopwatch_open(&self->watch, self->standard.variant, now + (goal->deadline - now) / 4));
     TRY(calibrate(self));
-    bool was_timed, has_moved = !task->tries_only_hint, wins = false;
-    TRY(challenge(self, &task->hint, &was_timed));
+    bool was_timed, has_moved = !goal->tries_only_hint, wins = false;
+    TRY(challenge(self, &goal->hint, &was_timed));
     for (int i = 0; i < DESCENTS && has_moved; i++) TRY(descend(self, &has_moved));
     *is_complete = !self->is_out_of_time;
 
@@ -216,15 +213,15 @@ static epi_status run_search(search *self, epi_schedule *best, bool *is_complete
     return EPI_OK;
 }
 
-epi_status search_schedule(search_task *task, epi_schedule *best, bool *is_complete)
+epi_status search_schedule(search_task *goal, epi_schedule *best, bool *is_complete)
 {
-    *best = task->spec->pinned;
-    *is_complete = task->tries_only_hint && !memcmp(&task->hint, best, sizeof *best);
-    search self = {.task = task};
-    if (*is_complete || !has_time(&self, 2 * task->setup_seconds)) return EPI_OK;
+    *best = goal->plan->pinned;
+    *is_complete = goal->tries_only_hint && !memcmp(&goal->hint, best, sizeof *best);
+    search self = {.goal = goal};
+    if (*is_complete || !has_time(&self, 2 * goal->setup_seconds)) return EPI_OK;
     epi_status status = run_search(&self, best, is_complete);
     if (status != EPI_OK)
-        log_line(task->context->log, EPI_LOG_INFO, "not measured: %s", epi_last_error());
+        log_line(goal->plan->context->log, EPI_LOG_INFO, "not measured: %s", epi_last_error());
     stopwatch_close(&self.watch);
     dismiss(&self.champion);
     dismiss(&self.standard);

@@ -2,12 +2,10 @@
 #ifndef EPICYCLE_CORE_TUNING_SEARCH_H
 #define EPICYCLE_CORE_TUNING_SEARCH_H
 
-#include "device/context.h"
-#include "graph/fft_spec.h"
+#include "plan/plan.h"
 
 typedef struct search_task {
-    epi_context *context;
-    const fft_spec *spec;
+    const epi_plan *plan;
     epi_direction direction;
     epi_placement placement;
     double deadline;
@@ -16,8 +14,8 @@ typedef struct search_task {
     double setup_seconds; /* the longest that a schedule has taken to prepare; kept up to date */
 } search_task;
 
-/* Gives pins that were measured to beat the spec's own, or else those. It fails only if the device
- * does: a lack of time or memory leaves the search incomplete. */
-epi_status search_schedule(search_task *task, epi_schedule *best, bool *is_complete);
+/* Gives pins that were measured to beat the plan's own, or else those. It fails only if the device
+ * does: running out of time or memory leaves the search incomplete. */
+epi_status search_schedule(search_task *goal, epi_schedule *best, bool *is_complete);
 
 #endif

@@ -92,13 +92,13 @@ void wisdom_close(epi_context *context)
     free(store);
 }
 
-bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_direction direction,
-                   epi_placement placement, finding *found)
+bool wisdom_recall(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                   finding *found)
 {
-    struct wisdom *store = context->wisdom;
+    struct wisdom *store = plan->context->wisdom;
     if (!store->has_own_entries) return false;
     char key[KEY_BYTES];
-    write_transform_key(spec, direction, placement, key);
+    write_plan_key(plan, direction, placement, key);
     pthread_mutex_lock(&store->lock);
     const wisdom_entry *entry =
         wisdom_lower_bound(&store->list, &(wisdom_entry){store->device, key, NULL});
@@ -110,15 +110,16 @@ bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_directi
 }
 
 /* Only the new entries go to the file, because other processes may have improved the others. */
-void wisdom_learn(const epi_context *context, const fft_spec *spec, const finding *found[2][2])
+void wisdom_learn(const epi_plan *plan, const finding *found[2][2])
 {
+    const epi_context *context = plan->context;
     struct wisdom *store = context->wisdom;
     char keys[4][KEY_BYTES], parameters[4][PARAMETERS_BYTES];
     wisdom_entry entries[4];
     wisdom_list list = {.entry = entries};
     for (int i = 0; i < 4; i++) {
         if (!found[i / 2][i % 2]) continue;
-        write_transform_key(spec, (epi_direction)(i / 2), (epi_placement)(i % 2), keys[i]);
+        write_plan_key(plan, (epi_direction)(i / 2), (epi_placement)(i % 2), keys[i]);
         write_finding(found[i / 2][i % 2], parameters[i]);
         size_t at = list.count++;
         for (; at > 0 && strcmp(entries[at - 1].transform, keys[i]) > 0; at--)

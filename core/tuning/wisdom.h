@@ -9,12 +9,12 @@
 epi_status wisdom_open(epi_context *context, const char *cache_dir);
 void wisdom_close(epi_context *context);
 
-/* Looks up a transform. It takes no lock if there are no entries for this device. */
-bool wisdom_recall(const epi_context *context, const fft_spec *spec, epi_direction direction,
-                   epi_placement placement, finding *found);
+/* Looks up a plan. It takes no lock if there are no entries for this device. */
+bool wisdom_recall(const epi_plan *plan, epi_direction direction, epi_placement placement,
+                   finding *found);
 
 /* Adds the findings that are not NULL, by direction and placement, to the context's wisdom and to
  * its file. A failure is only logged. */
-void wisdom_learn(const epi_context *context, const fft_spec *spec, const finding *found[2][2]);
+void wisdom_learn(const epi_plan *plan, const finding *found[2][2]);
 
 #endif

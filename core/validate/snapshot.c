@@ -40,12 +40,11 @@ static long double decode_half(uint16_t bits, int fraction_bits)
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-long double read_part(const region *area, epi_ref array, int64_t position, int part)
+long double read_part(epi_type type, const char *element, int part)
 {
-    epi_type scalar = epi_type_scalar(area->type);
-    if (part && scalar == area->type) return 0;
-    const void *at = (char *)array.memory + array.offset + region_offset(area, position) +
-                     part * epi_type_size(scalar);
+    const epi_type scalar = epi_type_scalar(type);
+    if (part && scalar == type) return 0;
+    const void *at = element + part * epi_type_size(scalar);
     switch (scalar) {
     case EPI_U8: return *(const uint8_t *)at;
     case EPI_I8: return *(const int8_t *)at;

@@ -14,8 +14,8 @@ epi_status snapshot_take(const epi_context *context, void *queue, const job *wor
                          bool only_written, snapshot *copies);
 void snapshot_free(snapshot *copies);
 
-/* Part 0 (real) or 1 (imaginary) of the element at this row-major position of a host array. */
-long double read_part(const region *area, epi_ref array, int64_t position, int part);
+/* Part 0 (real) or 1 (imaginary) of an element in host memory. */
+long double read_part(epi_type type, const char *element, int part);
 
 /* Half the distance from 1 to the next number of a floating-point type, and its least normal one.
  */

@@ -50,7 +50,9 @@ EPI_API epi_status epi_copy(epi_queue *queue, epi_buffer *to, int64_t to_offset,
  * A call with a plain pointer among its operands returns when its work is done.
  *
  * An array's type, rank and shape have no default. The rank is 1 to EPI_MAX_RANK, so one value is
- * a vector of 1. A plan's runs need only `buffer` or `host`, and `offset`: it knows the rest. */
+ * a vector of 1. A plan's runs need only `buffer` or `host`, and `offset`: it knows the rest. If
+ * such a view has a shape, it must either be packed and cover the rows that are run, or have the
+ * plan's own layout. */
 typedef struct epi_view {
     uint32_t size;
     epi_type type;
@@ -62,6 +64,8 @@ typedef struct epi_view {
     int64_t shape[EPI_MAX_RANK];  /* row-major */
     int64_t stride[EPI_MAX_RANK]; /* in elements, of either sign. All zero: packed */
     double constant[2];           /* real and imaginary parts, captured when a call is queued */
+    int64_t
+        repeats; /* non-zero: strides that are all zero repeat one element, and are not packed */
 } epi_view;
 
 /* Each gives a pointer to a view that is valid until the end of the enclosing block. */

@@ -20,7 +20,15 @@ typedef enum epi_convolve_mode {
     EPI_CONVOLVE_CIRCULAR = 3 /* n, with indices taken modulo n */
 } epi_convolve_mode;
 
-/* `batch` arrays, each to meet the same filter. rank, n, filter_n and batch have no default. */
+/* Where the filter comes from. One that is bound is a packed array in EPI_SLOT_FILTER. */
+typedef enum epi_filter_binding {
+    EPI_FILTER_FIXED = 0,  /* epi_convolve_desc.filter */
+    EPI_FILTER_SHARED = 1, /* each run binds one filter for all rows */
+    EPI_FILTER_PER_ROW = 2 /* each run binds a filter for each row */
+} epi_filter_binding;
+enum { EPI_SLOT_FILTER = 2 };
+
+/* `batch` arrays, each to meet a filter. rank, n, filter_n and batch have no default. */
 typedef struct epi_convolve_desc {
     uint32_t size;
     epi_type type; /* of arrays, filter and result: f32 (the default), f64, cf32 or cf64 */
@@ -29,7 +37,11 @@ typedef struct epi_convolve_desc {
     int64_t n[EPI_MAX_PIPE_RANK];
     int64_t filter_n[EPI_MAX_PIPE_RANK];
     int64_t batch;
-    const void *filter; /* packed, in host memory. The plan keeps its spectrum */
+    /* Packed, in host memory. The plan keeps its spectrum. NULL if `binding` is set. */
+    const void *filter;
+    int64_t binding;              /* an epi_filter_binding */
+    const epi_schedule *schedule; /* these two as in epi_fft_desc */
+    double tune_seconds;
 } epi_convolve_desc;
 #define EPI_CONVOLVE(...) (&(epi_convolve_desc){.size = sizeof(epi_convolve_desc), __VA_ARGS__})
 

@@ -25,9 +25,11 @@
 #include <epicycle/convolve.h>
 #include <epicycle/design.h>
 #include <epicycle/fft.h>
+#include <epicycle/filter.h>
 #include <epicycle/pipeline.h>
 #include <epicycle/plan.h>
 #include <epicycle/queue.h>
+#include <epicycle/shape.h>
 #include <epicycle/signal.h>
 #include <epicycle/status.h>
 #include <epicycle/stream.h>

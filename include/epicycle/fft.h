@@ -56,6 +56,7 @@ typedef struct epi_layout {
      *   EPI_I32 for an integer format, and otherwise EPI_F32 (the default).
      * - An output fills all of 1, 2 or 4 channels, of EPI_F16 or EPI_F32 (the default). */
     int64_t image;
+    int64_t repeats; /* non-zero, for an input: a stride or distance of zero is not a default */
 } epi_layout;
 #define EPI_LAYOUT(...) (&(epi_layout){.size = sizeof(epi_layout), __VA_ARGS__})
 

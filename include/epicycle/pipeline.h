@@ -42,6 +42,26 @@ EPI_API void epi_pipeline_destroy(epi_pipeline *pipeline);
  * to work in place, load and store one slot. A run of no rows does nothing. */
 EPI_API epi_status epi_pipeline_plan(const epi_pipeline *pipeline, uint32_t flags, epi_plan **plan);
 
+/* Sets the schedule of the transforms in the plans and streams that are made from now on. Both
+ * arguments mean what the fields of epi_fft_desc do, so by default wisdom is used. */
+EPI_API epi_status epi_pipeline_tune(epi_pipeline *pipeline, const epi_schedule *schedule,
+                                     double tune_seconds);
+
+typedef struct epi_value_info {
+    uint32_t size;
+    epi_type type;
+    int32_t rank;   /* of a row */
+    int32_t shared; /* non-zero: one row serves the whole batch */
+    int64_t n[EPI_MAX_PIPE_RANK];
+    /* Zero for an array. A signal (stream.h) has `up` rows for every `down` of the input's. */
+    int64_t up, down;
+} epi_value_info;
+#define EPI_VALUE_INFO() ((epi_value_info){.size = sizeof(epi_value_info)})
+
+/* Set info->size first. If a step has been refused, this reports that refusal. */
+EPI_API epi_status epi_pipe_describe(const epi_pipeline *pipeline, epi_value value,
+                                     epi_value_info *info);
+
 /* ---- Arrays and constants ---- */
 
 typedef enum epi_padding {
@@ -71,6 +91,13 @@ typedef struct epi_pipe_array {
      * before it (the batch, at rank 1) counts frames, which start `hop` elements apart. The last
      * dimension's first, extent and stride are then the whole signal's. */
     int64_t hop;
+    /* Non-zero: `slot` holds the real parts of a complex type, and `imag_slot` the imaginary ones,
+     * laid out alike. Offsets and strides then count scalars. */
+    int32_t split, imag_slot;
+    /* Non-zero: the slot holds an image, as epi_layout describes, and this is its storage type.
+     * `type` is EPI_F32 or EPI_CF32, and only rank and n may be set besides. */
+    epi_type image;
+    int32_t repeats; /* non-zero, for a load: a stride or distance of zero is not a default */
 } epi_pipe_array;
 #define EPI_PIPE_ARRAY(...) (&(epi_pipe_array){.size = sizeof(epi_pipe_array), __VA_ARGS__})
 
@@ -81,6 +108,10 @@ EPI_API epi_value epi_pipe_load(epi_pipeline *pipeline, const epi_pipe_array *ar
  * now, and takes no slot. */
 EPI_API epi_value epi_pipe_table(epi_pipeline *pipeline, const epi_pipe_array *array,
                                  const void *values);
+
+/* The same with a row for each row of the batch, such as each channel's own taps. */
+EPI_API epi_value epi_pipe_table_rows(epi_pipeline *pipeline, const epi_pipe_array *array,
+                                      const void *values);
 
 /* The constant that each run binds to `slot` with EPI_CONSTANT(). It is rounded to a float `type`,
  * and refused if an integer one cannot hold it. */
@@ -94,9 +125,16 @@ EPI_API epi_value epi_pipe_store(epi_pipeline *pipeline, epi_value value,
                                  const epi_pipe_array *array);
 
 /* Replaces the array with op(array, value), and gives the result. With EPI_OP_ADD or EPI_OP_MAX
- * this keeps a total or a peak from run to run. The caller sets the array's first contents. */
+ * this keeps a count or a peak from run to run. The caller sets the array's first contents. A total
+ * of floats is rounded in every run, and drifts: use epi_pipe_total() for that. */
 EPI_API epi_value epi_pipe_accumulate(epi_pipeline *pipeline, epi_op op, epi_value value,
                                       const epi_pipe_array *array);
+
+/* Adds the value to a compensated total of f32, f64, cf32 or cf64, and gives the result. `total` is
+ * the sum of all runs, rounded once. `remainder`, of the same type, carries what that rounding
+ * left out to the next run. The caller sets both to zero at first. */
+EPI_API epi_value epi_pipe_total(epi_pipeline *pipeline, epi_value value,
+                                 const epi_pipe_array *total, const epi_pipe_array *remainder);
 
 /* ---- Operations, with the meanings and types of signal.h ---- */
 
@@ -105,13 +143,21 @@ EPI_API epi_value epi_pipe_unary(epi_pipeline *pipeline, epi_op op, epi_value a)
 EPI_API epi_value epi_pipe_binary(epi_pipeline *pipeline, epi_op op, epi_value a, epi_value b);
 EPI_API epi_value epi_pipe_convert(epi_pipeline *pipeline, epi_value a, epi_type type);
 
+/* `a` where `condition` is not zero, and elsewhere `b`. The condition may have any real type. */
+EPI_API epi_value epi_pipe_select(epi_pipeline *pipeline, epi_value condition, epi_value a,
+                                  epi_value b);
+
 /* The reduced axis keeps a length of 1; negative ones count from the end. Over EPI_AXIS_BATCH the
  * result is a shared row, and covers the rows that are run. To reduce groups of rows, make the
- * group a dimension of the row. */
+ * group a dimension of the row.
+ *
+ * EPI_AXIS_TIME is the last axis of an array. Over the time of a signal, the sum, mean, minimum or
+ * maximum of floats is one row, which a stream gives at its flush. */
 #define EPI_AXIS_BATCH INT32_MIN
+#define EPI_AXIS_TIME (INT32_MIN + 1)
 EPI_API epi_value epi_pipe_reduce(epi_pipeline *pipeline, epi_op op, epi_value a, int32_t axis);
 
-/* The general form of the four calls above. */
+/* The general form of the calls above. */
 typedef struct epi_pipe_op_desc {
     uint32_t size;
     epi_op op;
@@ -130,10 +176,12 @@ typedef struct epi_pipe_fft_desc {
     uint32_t size;
     epi_kind kind;
     epi_scaling scaling;
-    int32_t axis_count; /* default: the last axis alone */
+    int32_t axis_count; /* default: the last axis alone, unlike epi_plan_fft()'s */
     int32_t axes[EPI_MAX_PIPE_RANK];
     int64_t n;     /* of a C2R result's halved axis. Default: 2(m-1) for m values */
     double factor; /* multiplies the result as well. Default: 1 */
+    /* Non-zero: a transform of f32 or cf32 computes in f16 on a device with EPI_FEATURE_F16. */
+    int64_t half_precision;
 } epi_pipe_fft_desc;
 #define EPI_PIPE_FFT(...) (&(epi_pipe_fft_desc){.size = sizeof(epi_pipe_fft_desc), __VA_ARGS__})
 

@@ -80,6 +80,10 @@ EPI_API epi_status epi_abs(epi_queue *queue, const epi_view *in, const epi_view 
 EPI_API epi_status epi_neg(epi_queue *queue, const epi_view *in, const epi_view *out,
                            const epi_op_options *options);
 
+/* |a - b|. Integers give the unsigned type of their width, which always holds it. */
+EPI_API epi_status epi_abs_diff(epi_queue *queue, const epi_view *a, const epi_view *b,
+                                const epi_view *out, const epi_op_options *options);
+
 /* Scaled. The root of a negative integer is 0, and that of a complex value the principal one. */
 EPI_API epi_status epi_sqrt(epi_queue *queue, const epi_view *in, const epi_view *out,
                             const epi_op_options *options);
@@ -196,6 +200,28 @@ EPI_API epi_status epi_threshold_above(epi_queue *queue, const epi_view *in, con
 EPI_API epi_status epi_clamp(epi_queue *queue, const epi_view *in, const epi_view *low,
                              const epi_view *high, const epi_view *out,
                              const epi_op_options *options);
+
+/* ---- Comparing and selecting ---- */
+
+/* 1 where the comparison holds and 0 elsewhere, in the type of the inputs. With a NaN, only
+ * epi_not_equal gives 1. */
+EPI_API epi_status epi_less(epi_queue *queue, const epi_view *a, const epi_view *b,
+                            const epi_view *out, const epi_op_options *options);
+EPI_API epi_status epi_less_equal(epi_queue *queue, const epi_view *a, const epi_view *b,
+                                  const epi_view *out, const epi_op_options *options);
+EPI_API epi_status epi_greater(epi_queue *queue, const epi_view *a, const epi_view *b,
+                               const epi_view *out, const epi_op_options *options);
+EPI_API epi_status epi_greater_equal(epi_queue *queue, const epi_view *a, const epi_view *b,
+                                     const epi_view *out, const epi_op_options *options);
+EPI_API epi_status epi_equal(epi_queue *queue, const epi_view *a, const epi_view *b,
+                             const epi_view *out, const epi_op_options *options);
+EPI_API epi_status epi_not_equal(epi_queue *queue, const epi_view *a, const epi_view *b,
+                                 const epi_view *out, const epi_op_options *options);
+
+/* `a` where `condition` is not zero, and elsewhere `b`. Of a complex condition, the real part. */
+EPI_API epi_status epi_select(epi_queue *queue, const epi_view *condition, const epi_view *a,
+                              const epi_view *b, const epi_view *out,
+                              const epi_op_options *options);
 
 /* ---- Making and moving elements ---- */
 
@@ -362,7 +388,15 @@ typedef enum epi_op {
     EPI_OP_DOT_CONJ = 69,
     EPI_OP_COUNT_IN_RANGE = 70,
     EPI_OP_ZERO_CROSSINGS = 71,
-    EPI_OP_CUMSUM = 72
+    EPI_OP_CUMSUM = 72,
+    EPI_OP_ABS_DIFF = 73,
+    EPI_OP_LESS = 74,
+    EPI_OP_LESS_EQUAL = 75,
+    EPI_OP_GREATER = 76,
+    EPI_OP_GREATER_EQUAL = 77,
+    EPI_OP_EQUAL = 78,
+    EPI_OP_NOT_EQUAL = 79,
+    EPI_OP_SELECT = 80
 } epi_op;
 
 typedef enum epi_op_kind {

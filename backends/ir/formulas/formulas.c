@@ -109,6 +109,19 @@ static ir_value absolute(const formula *use, const ir_value *in)
     return ir_abs(negatable(use, in[0]));
 }
 
+/* The difference of the greater and the lesser, modulo 2^32, is exact as an unsigned number. */
+static ir_value absolute_difference(ir_value a, ir_value b)
+{
+    if (ir_is_float(ir_type_of(a))) return ir_abs(ir_sub(a, b));
+    return ir_sub(ir_convert(ir_max(a, b), IR_U32), ir_convert(ir_min(a, b), IR_U32));
+}
+
+static ir_complex distance(const formula *use)
+{
+    ir_value exact = absolute_difference(use->in[0].re, use->in[1].re);
+    return real(ir_convert(exact, ir_loaded_type(use->result_type)));
+}
+
 /* ---- Complex values ---- */
 
 static ir_complex flip(const formula *use)
@@ -275,6 +288,19 @@ static ir_complex clamp(const formula *use)
     return real(lesser(greater(use->in[0].re, use->in[1].re), use->in[2].re));
 }
 
+static ir_complex choose(const formula *use)
+{
+    const ir_complex *in = use->in;
+    ir_value is_zero = ir_eq(in[0].re, ir_like(in[0].re, 0));
+    return (ir_complex){ir_select(is_zero, in[2].re, in[1].re),
+                        in[1].im ? ir_select(is_zero, in[2].im, in[1].im) : NULL};
+}
+
+static ir_value differs(ir_value a, ir_value b)
+{
+    return ir_not(ir_eq(a, b));
+}
+
 static ir_complex copy(const formula *use)
 {
     return use->in[0];
@@ -322,6 +348,7 @@ static ir_value crosses_zero(ir_value a, ir_value next)
 typedef struct formula_row {
     ir_value (*unary)(ir_value a); /* of reals */
     ir_value (*binary)(ir_value a, ir_value b);
+    ir_value (*comparison)(ir_value a, ir_value b);
     ir_value (*each_part)(const formula *use, const ir_value *in);
     ir_complex (*whole)(const formula *use);
 } formula_row;
@@ -374,6 +401,14 @@ static const formula_row rows[] = {
     [EPI_OP_THRESHOLD_BELOW] = {.whole = threshold_below},
     [EPI_OP_THRESHOLD_ABOVE] = {.whole = threshold_above},
     [EPI_OP_CLAMP] = {.whole = clamp},
+    [EPI_OP_ABS_DIFF] = {.whole = distance},
+    [EPI_OP_LESS] = {.comparison = ir_lt},
+    [EPI_OP_LESS_EQUAL] = {.comparison = ir_le},
+    [EPI_OP_GREATER] = {.comparison = ir_gt},
+    [EPI_OP_GREATER_EQUAL] = {.comparison = ir_ge},
+    [EPI_OP_EQUAL] = {.comparison = ir_eq},
+    [EPI_OP_NOT_EQUAL] = {.comparison = differs},
+    [EPI_OP_SELECT] = {.whole = choose},
     [EPI_OP_COPY] = {.whole = copy},
     [EPI_OP_RAMP] = {.whole = ramp},
     [EPI_OP_ARGMIN] = {.whole = place_of_extreme},
@@ -386,6 +421,9 @@ static ir_complex follow_row(const formula_row *row, const formula *use)
     const ir_complex *in = use->in;
     if (row->unary) return real(row->unary(in[0].re));
     if (row->binary) return real(row->binary(in[0].re, in[1].re));
+    if (row->comparison)
+        return real(ir_select(row->comparison(in[0].re, in[1].re), ir_like(in[0].re, 1),
+                              ir_like(in[0].re, 0)));
     if (row->whole) return row->whole(use);
     ir_complex result = real(row->each_part(use, (ir_value[]){in[0].re, in[1].re, in[2].re}));
     if (in[0].im) result.im = row->each_part(use, (ir_value[]){in[0].im, in[1].im, in[2].im});

@@ -1,6 +1,6 @@
-/* A caller's signal operation, on its way from views to the driver. */
-#ifndef EPICYCLE_CORE_GRAPH_SIGNAL_REQUEST_H
-#define EPICYCLE_CORE_GRAPH_SIGNAL_REQUEST_H
+/* A caller's signal operation, on its way from views to a graph. */
+#ifndef EPICYCLE_CORE_CALLS_REQUEST_H
+#define EPICYCLE_CORE_CALLS_REQUEST_H
 
 #include "graph/signal_call.h"
 #include "run/job.h"
@@ -34,31 +34,33 @@ epi_status signal_request_read(signal_request *request, const epi_view *const *i
 /* An operand's strides over the request's shape: 0 where it repeats or is reduced. */
 void signal_strides(const signal_request *request, const signal_operand *operand, int64_t *stride);
 
-/* The calls that a request comes to. Their references hold offsets from the operands' own, and
- * `source` numbers the request's input for each of theirs. */
+#define MAX_SIGNAL_CALLS 2
+
+/* The calls that a request comes to. Their references hold offsets from their slots, of which the
+ * graph has one for each of the request's inputs, and then one for its output. */
 typedef struct signal_work {
     const signal_request *request;
-    epi_context *context;
     int call_count;
-    epi_signal_call *call;
-    int source[EPI_MAX_OPERANDS];
+    epi_signal_call call[MAX_SIGNAL_CALLS];
+    int slot[EPI_MAX_OPERANDS + 1]; /* of each input of a call, and then of its output */
 } signal_work;
-#define MAX_SIGNAL_CALLS 2
 
 void signal_lower(signal_work *work);
 
-/* Runs the calls on a context, given a reference for each input and then one for the output. */
-epi_status signal_launch(const signal_work *work, const epi_context *context, void *queue,
-                         const epi_ref *operands, epi_ref scratch);
+static inline int constant_slot(int call, int input)
+{
+    return call * EPI_MAX_OPERANDS + input;
+}
+
+static inline int64_t rows_of_work(const signal_work *work)
+{
+    return work->call->rank == DIMS ? work->call->shape[0] : 1;
+}
 
 /* Fills in the call, as far as its rank needs, and returns true, if the operands are vectors that
  * are plainly right for a driver that works in host memory. */
 bool signal_describe_vectors(const epi_context *context, epi_op op, const epi_view *const *inputs,
                              const epi_view *out, const epi_op_options *options,
                              epi_signal_call *call);
-
-/* A job's judge, where job.work is a signal_work. */
-epi_status judge_signal(const job *self, epi_context *reference, const epi_ref *before,
-                        const epi_ref *after);
 
 #endif

@@ -1,6 +1,6 @@
-/* Turning a checked signal operation into calls of a driver. Fills and movements become strided
+/* Turning a checked signal operation into calls in normal form. Fills and movements become strided
  * copies here, so that no driver has a kernel for them. */
-#include "graph/signal_request.h"
+#include "calls/request.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,6 +29,11 @@ static epi_signal_call *repeat_call(signal_work *work)
     return &work->call[1];
 }
 
+static double round_to_even(double x)
+{
+    return x - remainder(x, 1); /* exact, and so the same in every rounding mode */
+}
+
 /* The bits of the nearest 16-bit float that has this many fraction bits. */
 static int16_t half_bits(double value, int fraction_bits)
 {
@@ -37,7 +42,7 @@ static int16_t half_bits(double value, int fraction_bits)
     int bits = isnan(value) ? infinity | 1 << (fraction_bits - 1) : infinity;
     if (!isnan(value) && exponent <= bias)
         bits = (((int)exponent + bias - 1) << fraction_bits) +
-               (int)nearbyint(ldexp(fabs(value), fraction_bits - (int)exponent));
+               (int)round_to_even(ldexp(fabs(value), fraction_bits - (int)exponent));
     return (int16_t)(signbit(value) ? bits - 0x8000 : bits);
 }
 
@@ -111,11 +116,13 @@ void signal_lower(signal_work *work)
     call->input_count = request->input_count;
     describe(request, &request->out, &call->out);
 
+    work->slot[request->input_count] = request->input_count;
+
     /* A product's real factor goes second. */
     const bool swaps = request->op == EPI_OP_MUL && request->input[0].area.type != call->out.type;
     for (int i = 0; i < request->input_count; i++) {
-        work->source[i] = swaps ? 1 - i : i;
-        describe(request, &request->input[work->source[i]], &call->input[i]);
+        work->slot[i] = swaps ? 1 - i : i;
+        describe(request, &request->input[work->slot[i]], &call->input[i]);
     }
 
     const int last = call->rank - 1;
@@ -135,25 +142,4 @@ void signal_lower(signal_work *work)
     default: break;
     }
     for (int i = 0; i < work->call_count; i++) signal_call_normalise(&work->call[i]);
-}
-
-epi_status signal_launch(const signal_work *work, const epi_context *context, void *queue,
-                         const epi_ref *operands, epi_ref scratch)
-{
-    for (int c = 0; c < work->call_count; c++) {
-        epi_signal_call *call = &work->call[c];
-        const int count = (int)call->input_count;
-        int64_t offsets[EPI_MAX_OPERANDS + 1];
-        for (int i = 0; i <= count; i++) {
-            epi_ref *ref = i < count ? &call->input[i].ref : &call->out.ref;
-            const epi_ref base = operands[i < count ? work->source[i] : count];
-            offsets[i] = ref->offset;
-            *ref = (epi_ref){base.memory, base.offset + ref->offset};
-        }
-        TRY(context->driver.signal(context->device, queue, call, scratch));
-        /* Validation runs the call again, on other memory. */
-        for (int i = 0; i < count; i++) call->input[i].ref.offset = offsets[i];
-        call->out.ref.offset = offsets[count];
-    }
-    return EPI_OK;
 }

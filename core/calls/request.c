@@ -1,39 +1,8 @@
 /* Checking a signal operation's views: their types, constants and shapes. */
-#include "graph/signal_request.h"
+#include "calls/request.h"
 
 #include <math.h>
 #include <stdio.h>
-
-static epi_status read_array(const epi_view *view, signal_operand *operand)
-{
-    const char *name = operand->name;
-    region *area = &operand->area;
-    if (!epi_type_size(view->type))
-        return FAIL(EPI_ERROR_TYPE, "%s has type %d; set it to an epi_type such as EPI_F32", name,
-                    (int)view->type);
-    if (view->rank < 1 || view->rank > EPI_MAX_RANK)
-        return FAIL(EPI_ERROR_SIZE, "%s has rank %d; it must be from 1 to %d", name,
-                    (int)view->rank, EPI_MAX_RANK);
-    area->rank = view->rank;
-    bool is_packed = true;
-    for (int d = 0; d < view->rank; d++) is_packed &= view->stride[d] == 0;
-
-    int64_t elements = 1;
-    for (int d = view->rank - 1; d >= 0; d--) {
-        area->shape[d] = view->shape[d];
-        area->stride[d] = is_packed ? elements : view->shape[d] == 1 ? 0 : view->stride[d];
-        if (view->shape[d] < 1)
-            return FAIL(EPI_ERROR_SIZE, "%s has shape[%d] = %" PRId64 "; it must be at least 1",
-                        name, d, view->shape[d]);
-        if (__builtin_mul_overflow(elements, view->shape[d], &elements) ||
-            elements > MAX_BYTES / 16)
-            return FAIL(EPI_ERROR_SIZE,
-                        "the size of %s overflows at shape[%d] = %" PRId64
-                        "; the limit is 2^56 elements",
-                        name, d, view->shape[d]);
-    }
-    return region_measure(name, area);
-}
 
 static epi_status read_operand(const char *name, const epi_view *theirs, signal_operand *operand)
 {
@@ -46,7 +15,7 @@ static epi_status read_operand(const char *name, const epi_view *theirs, signal_
     operand->at = view_place(&view);
     operand->area.type = view.type;
     operand->area.rank = 0;
-    return operand->is_constant ? EPI_OK : read_array(&view, operand);
+    return operand->is_constant ? EPI_OK : read_view_area(name, &view, &operand->area);
 }
 
 /* ---- Types ---- */
@@ -69,7 +38,7 @@ static epi_status check_ramp(const signal_request *request)
                      step = request->input[1].constant[part];
         if (fabs(start) + fabs(step) * length > 0x1p62)
             return FAIL(EPI_ERROR_ARGUMENT,
-                        "ramp: %g steps of %g from %g pass 2^62; use a "
+                        "ramp: %g steps of %g from %g exceed 2^62; use a "
                         "floating-point type",
                         length, step, start);
     }
@@ -78,11 +47,11 @@ static epi_status check_ramp(const signal_request *request)
 
 static epi_status check_types(signal_request *request)
 {
-    const signal_operand *array =
+    const signal_operand *typed =
         request->row->kind == EPI_OP_KIND_GENERATOR ? &request->out : NULL;
     for (int i = request->input_count - 1; i >= 0; i--)
-        if (!request->input[i].is_constant) array = &request->input[i];
-    if (!array)
+        if (!request->input[i].is_constant) typed = &request->input[i];
+    if (!typed)
         return FAIL(EPI_ERROR_ARGUMENT, "%s: every input is a constant; pass an array, or use fill",
                     request->row->name);
 
@@ -91,7 +60,7 @@ static epi_status check_types(signal_request *request)
         signal_operand *input = &request->input[i];
         if (input->is_constant)
             input->area.type =
-                signal_constant_type(request->op, i, input->constant, array->area.type);
+                signal_constant_type(request->op, i, input->constant, typed->area.type);
         types[i] = input->area.type;
     }
     TRY(signal_check_inputs(request->op, types, request->input_count, &result));
@@ -192,22 +161,6 @@ static epi_status check_reduced_shape(const signal_request *request)
                                "each dimension to reduce");
 }
 
-/* Refuses an exact sum of so many terms that it could pass 64 bits. */
-static epi_status check_sum_fits(const signal_request *request, int64_t terms)
-{
-    const result_rule rule = request->row->result;
-    const bool is_sum = rule == RESULT_SUM || rule == RESULT_DOT || request->op == EPI_OP_NORM_L1 ||
-                        request->op == EPI_OP_NORM_DIFF_L1;
-    if (!is_sum || epi_type_is_float(request->out.area.type)) return EPI_OK;
-    const epi_type type = request->input[0].area.type;
-    const int spare_bits =
-        63 - (rule == RESULT_DOT ? 16 : 8) * epi_type_size(epi_type_scalar(type));
-    if (terms <= (int64_t)1 << spare_bits) return EPI_OK;
-    return FAIL(EPI_ERROR_SIZE,
-                "%s: %" PRId64 " elements of %s could overflow 64 bits; the limit is 2^%d",
-                request->row->name, terms, epi_type_name(type), spare_bits);
-}
-
 static epi_status check_shapes(signal_request *request)
 {
     const epi_op_kind kind = request->row->kind;
@@ -222,7 +175,8 @@ static epi_status check_shapes(signal_request *request)
     const int64_t n = request->shape[request->rank - 1];
     if (request->op == EPI_OP_UPSAMPLE || request->op == EPI_OP_DOWNSAMPLE)
         return check_resampling(request, n);
-    if (kind == EPI_OP_KIND_SCAN) TRY(check_sum_fits(request, n));
+    if (kind == EPI_OP_KIND_SCAN)
+        TRY(signal_check_sum_fits(request->op, request->input[0].area.type, n));
     if (kind != EPI_OP_KIND_REDUCTION) return expect_shape(request, n);
 
     TRY(check_reduced_shape(request));
@@ -233,7 +187,8 @@ static epi_status check_shapes(signal_request *request)
             return FAIL(EPI_ERROR_SIZE,
                         "%s: the inputs broadcast to %s; the limit is 2^56 elements",
                         request->row->name, format_shape(request->rank, request->shape).text);
-    return check_sum_fits(request, elements / request->out.area.count);
+    return signal_check_sum_fits(request->op, request->input[0].area.type,
+                                 elements / request->out.area.count);
 }
 
 epi_status signal_request_read(signal_request *request, const epi_view *const *inputs,

@@ -1,14 +1,16 @@
 /* A short way for the commonest call: packed vectors of one length, on a backend that works in
  * host memory. The general way would take as long as a few thousand elements do. Anything else,
  * and so every error, is left to it. */
-#include "graph/signal_request.h"
+#include "calls/request.h"
 
 #define MOST_ELEMENTS ((int64_t)1 << 31) /* no sum of as many can overflow */
 
 /* Describes a view that is plainly a constant, or a vector within the context's reach. */
 static bool read_vector(const epi_context *context, const epi_view *view, epi_operand *operand)
 {
-    if (!view || view->size != sizeof *view) return false;
+    if (!view || view->size < FIRST_SIZE(view) || view->size > sizeof *view ||
+        (view->size == sizeof *view && view->repeats))
+        return false;
     operand->type = view->type;
     operand->is_constant = view->is_constant;
     operand->stride[0] = !view->is_constant;
@@ -60,6 +62,7 @@ bool signal_describe_vectors(const epi_context *context, epi_op op, const epi_vi
 
     call->op = op;
     call->kind = row->kind;
+    call->cost = op_cost(row);
     call->scale = options->scale;
     call->rounding = options->rounding;
     call->rank = 1;
