@@ -42,8 +42,10 @@ static epi_status add_primitive(graph *g, const reduction *r, epi_op op, const i
     for (int d = r->first; d <= r->last && op != EPI_OP_CUMSUM; d++) made.shape[d] = 1;
     const bool keeps_one_term = op == EPI_OP_SUM || op == EPI_OP_MEAN || op == EPI_OP_CUMSUM ||
                                 op == EPI_OP_REDUCE_MIN || op == EPI_OP_REDUCE_MAX;
-    if (term_count(r) > 1 || !keeps_one_term) return add_node(g, &made, value);
+    /* Drivers give every integer result as i64, an extreme too. */
+    if (!epi_type_is_float(made.type)) made.type = with_scalar(made.type, EPI_I64);
     *value = operands[0];
+    if (term_count(r) > 1 || !keeps_one_term) TRY(add_node(g, &made, value));
     return add_conversion(g, r->result, value);
 }
 

@@ -99,7 +99,7 @@ TEST(absurd_arrays)
     expect_bad_load(ROW(.first = {INT64_MIN}), EPI_ERROR_SIZE, "reach none");
     expect_bad_load(ROW(.hop = INT64_MAX), EPI_ERROR_SIZE, "hop is");
     expect_bad_load(ROW(.hop = 2, .distance = 8), EPI_ERROR_ARGUMENT, "leave distance at zero");
-    expect_bad_load(ROW(.padding = (epi_padding)3), EPI_ERROR_ARGUMENT, "padding is 3");
+    expect_bad_load(ROW(.padding = (epi_padding)4), EPI_ERROR_ARGUMENT, "padding is 4");
     start(EPI_F32);
     expect_refusal(epi_pipe_table(p, ROW(), NULL), EPI_ERROR_NULL, "values is NULL");
 }
@@ -113,7 +113,7 @@ TEST(wrong_operations_and_values)
     x = start(EPI_F32);
     expect_refusal(epi_pipe_reduce(p, EPI_OP_ABS, x, 0), EPI_ERROR_ARGUMENT, "not a reduction");
     x = start(EPI_F32);
-    expect_refusal(epi_pipe_unary(p, EPI_OP_REVERSE, x), EPI_ERROR_ARGUMENT, "layouts");
+    expect_refusal(epi_pipe_unary(p, EPI_OP_REVERSE, x), EPI_ERROR_ARGUMENT, "shape.h");
     x = start(EPI_F32);
     expect_refusal(epi_pipe_unary(p, (epi_op)0, x), EPI_ERROR_ARGUMENT, "op is 0");
     x = start(EPI_F32);

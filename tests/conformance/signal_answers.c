@@ -116,6 +116,16 @@ static const answer answers[] = {
     ANSWER(COUNT_IN_RANGE, F32, 4, {{1, 2, NAN, 3}, {1, 1, 1, 1}, {2, 2, 2, 2}}, {2}),
     ANSWER(ZERO_CROSSINGS, F32, 6, {{1, 0, -1, -0.0, 2, -3}}, {3}),
     ANSWER(CUMSUM, I8, 3, {{127, 127, -1}}, {127, 254, 253}),
+    ANSWER(ABS_DIFF, I8, 3, {{-128, 127, 5}, {127, -128, 7}}, {255, 255, 2}),
+    ANSWER(ABS_DIFF, I32, 2, {{-0x1p31, 3}, {0x1p31 - 1, 3}}, {0x1p32 - 1, 0}),
+    ANSWER(LESS, F32, 4, {{1, 2, NAN, -0.0}, {2, 2, 1, 0}}, {1, 0, 0, 0}),
+    ANSWER(LESS_EQUAL, U32, 3, {{0x1p32 - 1, 2, 1}, {1, 2, 0x1p31}}, {0, 1, 1}),
+    ANSWER(GREATER, I16, 3, {{-1, 2, 3}, {1, 2, -3}}, {0, 0, 1}),
+    ANSWER(GREATER_EQUAL, F64, 3, {{2, NAN, INFINITY}, {2, NAN, 1}}, {1, 0, 1}),
+    ANSWER(EQUAL, F32, 3, {{0, NAN, 1}, {-0.0, NAN, 2}}, {1, 0, 0}),
+    ANSWER(NOT_EQUAL, F32, 3, {{0, NAN, 1}, {-0.0, NAN, 2}}, {0, 1, 1}),
+    ANSWER(SELECT, F32, 3, {{0, NAN, -2}, {NAN, 2, 3}, {4, 5, NAN}}, {4, 2, 3}),
+    ANSWER(SELECT, CI16, 2, {{0, 1, 1, 0}, {1, 2, 3, 4}, {5, 6, 7, 8}}, {5, 6, 3, 4}),
 };
 
 static void check_answer(const answer *known)

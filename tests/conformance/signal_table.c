@@ -3,7 +3,7 @@
 #include "signal_case.h"
 #include "signal_values.h"
 
-#define OP_COUNT EPI_OP_CUMSUM
+#define OP_COUNT EPI_OP_SELECT
 #define TYPE_LIMIT 32
 
 static bool covers_everything(void)
