@@ -171,6 +171,15 @@ static bool protect_a_load(partitioner *p, const group *nodes)
     return false;
 }
 
+/* Whether a step by itself can write each result over its operand, which nothing else needs. */
+static bool replaces_operand(const partitioner *p, int value, int load, const node *store)
+{
+    const node *n = node_at(p, value);
+    return p->of[value].is_apart && node_at(p, load)->kind == EPI_STEP_LOAD &&
+           (n->kind == EPI_STEP_OP || step_row_of(n->kind)->works_in_place) &&
+           !p->of[load].is_needed_later && same_elements(node_at(p, load), store);
+}
+
 /* The store that can take the value directly, as its one user, or -1. */
 static int direct_store(const partitioner *p, int value)
 {
@@ -187,7 +196,8 @@ static int direct_store(const partitioner *p, int value)
         return -1;
     for (int earlier = 0; earlier < found; earlier++)
         if (p->of[earlier].is_needed && !p->of[earlier].is_done &&
-            nodes_overlap(node_at(p, earlier), store))
+            nodes_overlap(node_at(p, earlier), store) &&
+            !replaces_operand(p, value, earlier, store))
             return -1;
     return found;
 }

@@ -161,9 +161,9 @@ epi_status epi_pipeline_plan(const epi_pipeline *pipeline, uint32_t flags, epi_p
     REQUIRE(plan);
     *plan = NULL;
     REQUIRE(pipeline);
-    TRY(check_complete(pipeline));
     if (flags & ~EPI_STEPS_IN_TURN)
         return FAIL(EPI_ERROR_ARGUMENT, "flags is %#" PRIx32 "; use 0 or EPI_STEPS_IN_TURN", flags);
+    TRY(check_complete(pipeline));
     if (pipeline->built.timing_count)
         return FAIL(EPI_ERROR_ARGUMENT, "the pipeline has a signal; use epi_pipeline_stream");
 

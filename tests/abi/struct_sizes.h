@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FENCED_BYTES = 65536, LEAST_STRUCT = 8, UNKNOWN_BYTES = 16 };
+enum { FENCED_BYTES = 65536, UNKNOWN_BYTES = 16 };
 
 /* Makes one call with the struct. If that succeeds with an input, it also checks the effect. */
 typedef epi_status struct_user(void *given);
@@ -27,17 +27,33 @@ static inline unsigned char *fenced_struct(uint32_t bytes, int fill)
     return memcpy(start, &bytes, sizeof bytes);
 }
 
-/* The struct works at every size that holds the fields which `example` sets. Past the known ones,
- * zeros are accepted and any other byte is refused. */
+/* The sizes, in the first release, of the structs that have grown since. */
+#define RELEASED_SIZE(type)                                                                        \
+    _Generic((type){0}, epi_context_options                                                        \
+             : offsetof(epi_context_options, required_features), epi_convolve_desc : 128,          \
+               epi_fir_desc : 56, epi_layout : 232, epi_pipe_array : 240, epi_pipe_fft_desc : 56,  \
+               epi_spectral_desc : 80, epi_stream_info : 56, epi_view : 184, default               \
+             : sizeof(type))
+
+static inline void check_too_small(const char *name, struct_user *use, uint32_t least,
+                                   uint32_t step)
+{
+    for (uint32_t size = step; size < least; size += step)
+        EXPECT(use(fenced_struct(size, 0)) == EPI_ERROR_ARGUMENT &&
+                   strstr(epi_last_error(), "size"),
+               "%s of %u bytes was not refused", name, size);
+}
+
+/* The struct works at every size from the first release's. Past the known fields, zeros are
+ * accepted and any other byte is refused. */
 #define CHECK_INPUT(type, use, ...)                                                                \
-    check_input(#type, use, &(type){__VA_ARGS__}, sizeof(type), _Alignof(type))
+    check_input(#type, use, &(type){__VA_ARGS__}, RELEASED_SIZE(type), sizeof(type), _Alignof(type))
 static inline void check_input(const char *name, struct_user *use, const void *example,
-                               uint32_t known, uint32_t step)
+                               uint32_t least, uint32_t known, uint32_t step)
 {
     const unsigned char *fields = example;
-    uint32_t least = known, skip = sizeof(uint32_t);
-    while (least > LEAST_STRUCT && !memcmp(fields + least - step, &(uint64_t){0}, step))
-        least -= step;
+    const uint32_t skip = sizeof(uint32_t);
+    check_too_small(name, use, least, step);
     for (uint32_t size = least; size <= known + UNKNOWN_BYTES; size += step) {
         unsigned char *given = fenced_struct(size, 0);
         memcpy(given + skip, fields + skip, least - skip);
@@ -52,14 +68,16 @@ static inline void check_input(const char *name, struct_user *use, const void *e
     }
 }
 
-/* A struct of any size gets the start of the whole answer, and zeros past it. */
-#define CHECK_OUTPUT(type, use) check_output(#type, use, &(type){0}, sizeof(type), _Alignof(type))
-static inline void check_output(const char *name, struct_user *use, void *answer, uint32_t known,
-                                uint32_t step)
+/* A struct of any such size gets the start of the whole answer, and zeros past it. */
+#define CHECK_OUTPUT(type, use)                                                                    \
+    check_output(#type, use, &(type){0}, RELEASED_SIZE(type), sizeof(type), _Alignof(type))
+static inline void check_output(const char *name, struct_user *use, void *answer, uint32_t least,
+                                uint32_t known, uint32_t step)
 {
     const unsigned char *whole = memcpy(answer, &known, sizeof known);
     EXPECT(use(answer) == EPI_OK, "%s: %s", name, epi_last_error());
-    for (uint32_t size = LEAST_STRUCT; size <= known + UNKNOWN_BYTES; size += step) {
+    check_too_small(name, use, least, step);
+    for (uint32_t size = least; size <= known + UNKNOWN_BYTES; size += step) {
         unsigned char *given = fenced_struct(size, 0xa5);
         EXPECT(use(given) == EPI_OK, "%s of %u bytes: %s", name, size, epi_last_error());
         EXPECT(!memcmp(given, &size, sizeof size), "the size of %s was changed", name);
