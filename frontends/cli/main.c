@@ -91,7 +91,7 @@ static const command commands[] = {
      "Later plans of this very shape and batch on this device use it, in any program. Both\n"
      "directions and placements are measured; --inverse and --in-place choose which is shown.\n",
      "--kind r2c --shape 1080x1920 --batch 1 --seconds 30"},
-    {"explain", "", 0, 0, WORKLOAD | CHAIN | TAKES(SOURCE), run_explain,
+    {"explain", "", 0, 0, WORKLOAD | CHAIN | TAKES(SOURCE) | TAKES(JSON), run_explain,
      "Show a plan's passes, schedule and kernels",
      "All axes are transformed by default. A convolution's default mode is circular.\n",
      "--kind power --shape 1024 --backend vulkan --source"},

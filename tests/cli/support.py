@@ -49,6 +49,10 @@ def info(*words):
     return json.loads(run("info", *words, "--json").stdout)
 
 
+def explained(*words):
+    return json.loads(run("explain", *words, "--json").stdout)
+
+
 def samples(path, options=""):
     """The values that the tool reads from a file."""
     return result("op", "copy", path, options=options)

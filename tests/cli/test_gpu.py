@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import scipy.signal
-from support import assert_close, noise, result, run, save
+from support import assert_close, explained, noise, result, run, save
 
 
 def test_blocks_in_flight_keep_their_order():
@@ -26,13 +26,16 @@ def test_validate_times_the_device():
 
 @pytest.mark.parametrize("chain", ["--kind power --shape 1024", "--kind convolve --shape 2048"])
 def test_a_chain_is_one_launch(chain):
-    text = run("explain", *chain.split()).stdout
-    assert len(re.findall(r"^ *launch \d+:", text, re.MULTILINE)) == 1
+    plan = explained(*chain.split())
+    assert (plan["passes"], len(plan["launches"])) == (1, 1)
 
 
 def test_explain_follows_the_limits_and_shows_source():
-    words = "explain", "--shape", 2048, "--batch", 1
-    assert "launch 2:" not in run(*words).stdout
-    small = run(*words, "--shared-bytes", 4096).stdout
-    assert "launch 2:" in small and "void" not in small
-    assert "void" in run(*words, "--source").stdout
+    words = "--shape", 2048, "--batch", 3
+    (whole,) = explained(*words)["launches"]
+    assert whole["groups"] <= 3 and whole["threads"] > 1 and whole["shared_bytes"] > 4096
+    small = explained(*words, "--shared-bytes", 4096)
+    assert small["passes"] == len(small["launches"]) == 2
+    assert all(launch["shared_bytes"] <= 4096 for launch in small["launches"])
+    assert "void" not in run("explain", *words).stdout
+    assert "void" in run("explain", *words, "--source").stdout
