@@ -44,6 +44,14 @@ static void device_close(void *device)
     (void)device;
 }
 
+/* Past this the definition is too slow to test with. */
+static int64_t longest_direct_fir(void *device, epi_type type)
+{
+    (void)device;
+    (void)type;
+    return 1024;
+}
+
 const epi_driver *epi_reference_driver(const epi_services *services)
 {
     static const epi_driver table = {
@@ -59,6 +67,8 @@ const epi_driver *epi_reference_driver(const epi_services *services)
         .explain = reference_explain,
         .plan_destroy = reference_plan_destroy,
         .signal = reference_signal,
+        .state_bytes = reference_state_bytes,
+        .longest_direct_fir = longest_direct_fir,
     };
     library = services;
     return &table;

@@ -8,6 +8,7 @@ reference_lib = static_library(
   'signal_float.c',
   'signal_integer.c',
   'signal_reduce.c',
+  'steps.c',
   'transform.c',
   include_directories: public_inc,
   gnu_symbol_visibility: 'hidden',

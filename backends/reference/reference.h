@@ -17,7 +17,15 @@ epi_status reference_prepare(void *plan);
 epi_status reference_exec(const void *plan, void *queue, const epi_launch *launch);
 epi_status reference_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
 void reference_plan_destroy(void *plan);
+int64_t reference_state_bytes(const void *plan);
 epi_status reference_signal(void *device, void *queue, const epi_signal_call *call,
                             epi_ref scratch);
+
+/* Whether the stage is one step of steps.c, with its loads and its store. */
+bool is_single_step(const epi_problem *problem);
+
+/* The state of an IIR filter: in a stream, that between runs, and otherwise that of one line. */
+int64_t step_state_bytes(const epi_problem *problem, bool between_runs);
+void run_single_step(const epi_problem *problem, const epi_launch *launch);
 
 #endif

@@ -9,6 +9,7 @@
 #include <string.h>
 
 typedef struct plan {
+    const epi_problem *single_step; /* or NULL, in the plan of a transform */
     const epi_step *load, *store;
     const epi_transform *transform;
     const int64_t *shape;         /* of the side that is not halved */
@@ -20,10 +21,17 @@ epi_status reference_plan(void *device, const epi_problem *problem, void **resul
                           int64_t *scratch_bytes)
 {
     (void)device;
-    if (!problem->is_plain)
+    if (!problem->is_plain && !is_single_step(problem))
         return reference_fail(EPI_ERROR_UNSUPPORTED, "the reference backend fuses no steps");
     plan *made = calloc(1, sizeof *made);
     if (!made) return reference_fail(EPI_ERROR_MEMORY, "out of host memory");
+    *result = made;
+    if (!problem->is_plain) {
+        static const epi_transform none = {.axis_count = 0};
+        *made = (plan){problem, .transform = &none};
+        *scratch_bytes = step_state_bytes(problem, false);
+        return EPI_OK;
+    }
     made->load = problem->steps[0];
     made->transform = problem->steps[1]->transform;
     made->store = problem->steps[2];
@@ -38,8 +46,13 @@ epi_status reference_plan(void *device, const epi_problem *problem, void **resul
         if (line_room < 2 * made->engine[i].size) line_room = 2 * made->engine[i].size;
     }
     *scratch_bytes = (made->stride[0] + line_room) * (int64_t)sizeof(wide);
-    *result = made;
     return EPI_OK;
+}
+
+int64_t reference_state_bytes(const void *handle)
+{
+    const plan *self = handle;
+    return self->single_step ? step_state_bytes(self->single_step, true) : 0;
 }
 
 epi_status reference_prepare(void *handle)
@@ -103,6 +116,10 @@ epi_status reference_exec(const void *handle, void *queue, const epi_launch *lau
 {
     (void)queue;
     const plan *self = handle;
+    if (self->single_step) {
+        run_single_step(self->single_step, launch);
+        return EPI_OK;
+    }
     wide *values = (wide *)((char *)launch->scratch.memory + launch->scratch.offset);
     for (int64_t row = 0; row < launch->rows; row++) {
         memset(values, 0, (size_t)self->stride[0] * sizeof *values);

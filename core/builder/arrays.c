@@ -89,6 +89,20 @@ void set_entry(const graph *g, int table_value, int64_t index, double re, double
     }
 }
 
+double complex float_at(epi_type type, const void *values, int64_t index)
+{
+    const int count = 1 + epi_type_is_complex(type);
+    union {
+        double parts[2];
+        double complex whole;
+    } x = {{0, 0}};
+    for (int part = 0; part < count; part++)
+        x.parts[part] = epi_type_scalar(type) == EPI_F32
+                            ? ((const float *)values)[count * index + part]
+                            : ((const double *)values)[count * index + part];
+    return x.whole;
+}
+
 /* ---- The caller's descriptions ---- */
 
 static epi_status check_image(const epi_pipe_array *desc)
@@ -113,12 +127,12 @@ static epi_status read_array(const graph *g, const epi_pipe_array *desc, node *m
     made->memory.at.index = desc->slot;
     TRY(shape_node(desc->rank, desc->n, desc->shared ? 1 : g->batch, made));
     const array_layout given = {"the array",         "",
-                          desc->offset,        desc->distance,
-                          desc->hop,           desc->stride,
-                          desc->first,         desc->extent,
-                          desc->padding,       desc->split != 0,
-                          desc->repeats != 0,  desc->imag_slot,
-                          .image = desc->image};
+                                desc->offset,        desc->distance,
+                                desc->hop,           desc->stride,
+                                desc->first,         desc->extent,
+                                desc->padding,       desc->split != 0,
+                                desc->repeats != 0,  desc->imag_slot,
+                                .image = desc->image};
     TRY(lay_out(&g->context->info, &given, made));
     if (made->memory.at.kind != HOME_SLOT) return EPI_OK;
     if (desc->split && desc->imag_slot == desc->slot)
@@ -153,6 +167,7 @@ static epi_status load_table(graph *g, const epi_pipe_array *theirs, const char 
     memcpy(g->tables[made.memory.at.index].values, values + made.bytes.offset + area->low,
            area->high - area->low);
     made.memory.at.offset = -area->low;
+    made.is_callers_table = true;
     return add_load(g, &made, value);
 }
 
@@ -230,17 +245,23 @@ static epi_status add_exactly(graph *g, int a, int b, int *sum, int *error)
 
     const epi_type type = g->nodes[a].type;
     int is_number = a, zero;
-    if (epi_type_is_complex(type)) TRY(add_unary(g, EPI_OP_POWER, &is_number));
-    TRY(add_binary(g, EPI_OP_EQUAL, &is_number, is_number));
-    TRY(add_conversion(g, type, &is_number));
+    TRY(add_number_test(g, &is_number));
     TRY(add_constant(g, type, (constant){.slot = CONSTANT_FIXED}, &zero));
     return add_operation(g, EPI_PIPE_OP(.op = EPI_OP_SELECT), (int[]){is_number, a, zero}, error);
+}
+
+epi_status add_compensated(graph *g, int high, int *low, int *value)
+{
+    int error;
+    TRY(add_exactly(g, high, *value, &high, &error));
+    TRY(add_binary(g, EPI_OP_ADD, low, error));
+    return add_exactly(g, high, *low, value, low);
 }
 
 static epi_status add_to_total(graph *g, const epi_pipe_array *total,
                                const epi_pipe_array *remainder, int *value)
 {
-    int term = *value, high, low, error;
+    int term = *value, high, low;
     TRY(load_earlier(g, total, &term, &high));
     const epi_type type = g->nodes[high].type;
     TRY(load_earlier(g, remainder, &term, &low));
@@ -250,9 +271,8 @@ static epi_status add_to_total(graph *g, const epi_pipe_array *total,
                                     "f32, f64, cf32 or cf64");
     if (nodes_overlap(&g->nodes[high], &g->nodes[low]))
         return FAIL(EPI_ERROR_OVERLAP, "total and remainder overlap; give each its own memory");
-    TRY(add_exactly(g, high, term, &high, &error));
-    TRY(add_binary(g, EPI_OP_ADD, &low, error));
-    TRY(add_exactly(g, high, low, value, &low));
+    *value = term;
+    TRY(add_compensated(g, high, &low, value));
     TRY(store_array(g, low, remainder));
     return store_array(g, *value, total);
 }

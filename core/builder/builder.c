@@ -150,6 +150,9 @@ epi_status add_node(graph *g, const node *made, int *value)
     TRY(graph_append(g, made, value));
     g->nodes[*value].number = g->number;
     g->nodes[*value].is_fixed = is_fixed;
+    int64_t *latency = &g->nodes[*value].latency;
+    for (int i = 0; i < made->operand_count; i++)
+        *latency = greater(*latency, g->nodes[made->operand[i]].latency);
     return EPI_OK;
 }
 

@@ -9,6 +9,8 @@
 #include "base/float_mode.h"
 #include "graph/layout.h"
 
+#include <complex.h>
+
 struct epi_pipeline {
     graph built;                    /* retains its context */
     int result[EPI_MAX_PIPE_STEPS]; /* the node that each step gave */
@@ -78,6 +80,12 @@ epi_status add_store(graph *g, const node *store, int value);
 epi_status add_table(graph *g, epi_type type, int rank, const int64_t *n, int *value);
 void set_entry(const graph *g, int table_value, int64_t index, double re, double im);
 
+/* An element of an array of f32, f64, cf32 or cf64. */
+double complex float_at(epi_type type, const void *values, int64_t index);
+
+/* Adds the value to the total high + *low. It gives the new high part, and sets the low one. */
+epi_status add_compensated(graph *g, int high, int *low, int *value);
+
 /* ---- operations.c ---- */
 
 epi_status add_operation(graph *g, const epi_pipe_op_desc *desc, const int *operands, int *value);
@@ -90,6 +98,9 @@ epi_status add_with_number(graph *g, epi_op op, int *value, double re, double im
 
 /* Checks the operands' shapes, rates and types, and sets those of `made`, which has its op. */
 epi_status combine_operands(graph *g, const epi_pipe_op_desc *desc, node *made);
+
+/* 1 where neither part is NaN, and elsewhere 0, in the value's own type. */
+epi_status add_number_test(graph *g, int *value);
 
 /* Converts an integer to `precision`, or if that is 0 to the least that holds it. */
 epi_status add_floats(graph *g, epi_type precision, int *value);
@@ -117,6 +128,12 @@ epi_status add_transform(graph *g, epi_direction direction, const epi_pipe_fft_d
 /* ---- views.c: each `dim` is a dimension of the row ---- */
 
 epi_status add_reshape(graph *g, int rank, const int64_t *n, int *value);
+
+/* Reshapes the last `count` axes into `rank` others. */
+epi_status add_regrouping(graph *g, int count, int rank, const int64_t *n, int *value);
+
+/* Repeats the value to this shape, the batch included, and gives it at least this rank. */
+epi_status add_broadcast(graph *g, int rank, const int64_t *shape, int *value);
 epi_status add_transposition(graph *g, const int8_t order[DIMS], int *value);
 epi_status add_swap(graph *g, int dim, int other_dim, int *value);
 epi_status add_slice(graph *g, int dim, int64_t first, int64_t count, int64_t step, int *value);
@@ -134,6 +151,9 @@ typedef epi_status node_adder(graph *g, const void *parameters, int *value);
 epi_status add_below_scalings(graph *g, bool pads_with_zero, node_adder *add,
                               const void *parameters, int *value);
 
+/* Whether the value is a load from a signal's history that is at most converted and scaled. */
+bool is_scaled_history(const graph *g, int value);
+
 /* Gives a load of the value, whose access the caller may change before adding it as a new node. */
 epi_status load_of(graph *g, int value, bool must_be_whole, node *load);
 
@@ -144,6 +164,16 @@ void fold_views_into_store(const graph *g, node *store, int *value);
 
 /* Makes the operands of `made` that are signals last equally long, and sets its timing. */
 epi_status align_signals(graph *g, node *made);
+
+/* Checks the fields that describe samples as stored, and applies the default gain. */
+epi_status check_samples(epi_type type, double zero, double *gain);
+
+/* How many instants of the input so many of a signal's take, rounded up. */
+int64_t input_samples(const graph *g, int timing_index, int64_t count);
+
+/* For a signal of frames that start `hop` apart: in each hop, the sum of the frames that overlap.
+ */
+epi_status add_overlap_sum(graph *g, int64_t hop, int *value);
 
 int64_t common_divisor(int64_t a, int64_t b);
 

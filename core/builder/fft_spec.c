@@ -29,16 +29,16 @@ static epi_status read_side(const epi_context *context, const epi_fft_desc *desc
     if (halved && is_complex) side->shape[halved] = side->shape[halved] / 2 + 1;
 
     array_layout placed = {name,
-                     is_output ? "out->" : "in->",
-                     given.offset,
-                     given.distance,
-                     .stride = given.stride,
-                     .first = given.first,
-                     .extent = given.extent,
-                     .is_split = given.split != 0,
-                     .repeats = given.repeats != 0,
-                     .imag_slot = is_output ? EPI_SLOT_OUT_IMAG : EPI_SLOT_IN_IMAG,
-                     .is_cropped = true};
+                           is_output ? "out->" : "in->",
+                           given.offset,
+                           given.distance,
+                           .stride = given.stride,
+                           .first = given.first,
+                           .extent = given.extent,
+                           .is_split = given.split != 0,
+                           .repeats = given.repeats != 0,
+                           .imag_slot = is_output ? EPI_SLOT_OUT_IMAG : EPI_SLOT_IN_IMAG,
+                           .is_cropped = true};
     if (given.image) placed.image = given.storage ? given.storage : EPI_F32;
     TRY(lay_out(&context->info, &placed, side));
     for (int d = 1; d < DIMS; d++) {

@@ -80,6 +80,14 @@ epi_status add_with_number(graph *g, epi_op op, int *value, double re, double im
     return add_binary(g, op, value, number);
 }
 
+epi_status add_number_test(graph *g, int *value)
+{
+    const epi_type type = g->nodes[*value].type;
+    if (epi_type_is_complex(type)) TRY(add_unary(g, EPI_OP_POWER, value));
+    TRY(add_binary(g, EPI_OP_EQUAL, value, *value));
+    return add_conversion(g, type, value);
+}
+
 epi_status add_floats(graph *g, epi_type precision, int *value)
 {
     const epi_type type = g->nodes[*value].type;

@@ -1,6 +1,7 @@
 /* Signals in the graph: their rates and lengths, and the loads that read their history. */
 #include "builder/builder.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define MAX_RATE ((int64_t)1 << 44)
@@ -46,6 +47,12 @@ epi_status add_timing(graph *g, int parent, int64_t up, int64_t add, int64_t dow
     return intern_timing(g, &wanted, made);
 }
 
+int64_t input_samples(const graph *g, int timing_index, int64_t count)
+{
+    const timing *t = &g->timings[timing_index];
+    return (int64_t)fminl(ceill((long double)count * t->rate_down / t->rate_up), MAX_VALUES);
+}
+
 typedef struct timed_window {
     window frames;
     int timing;
@@ -70,6 +77,10 @@ static epi_status add_window_on_value(graph *g, const void *parameters, int *val
     node made = node_after(g, EPI_STEP_LOAD, *value);
     made.timing = w->timing;
     made.frames = w->frames;
+    const int64_t ahead = greater(w->frames.span - w->frames.lead, w->frames.hop) - 1;
+    made.latency = g->nodes[*value].latency +
+                   input_samples(g, g->nodes[*value].timing,
+                                 steps_to_cover(ahead, greater(1, w->frames.parts)));
     made.bytes.area.type = made.type;
     instant_shape(&g->nodes[*value], w->frames.parts, made.shape);
     if (w->frames.parts && made.row_rank > 1) made.row_rank--;
@@ -151,4 +162,118 @@ epi_status add_frames(graph *g, int64_t length, int64_t hop, int64_t lead, int64
     memcpy(n, before.shape + DIMS - before.row_rank, before.row_rank * sizeof *n);
     n[before.row_rank] = 1;
     return add_reshape(g, before.row_rank + 1, n, value);
+}
+
+epi_status add_overlap_sum(graph *g, int64_t hop, int *value)
+{
+    const int64_t overlaps = steps_to_cover(g->nodes[*value].shape[LAST_DIM], hop);
+    if (overlaps == 1) return EPI_OK;
+    int longer;
+    node diagonal;
+    TRY(add_pad(g, LAST_DIM, 0, overlaps * hop, EPI_PAD_ZERO, value));
+    TRY(add_timing(g, g->nodes[*value].timing, 1, overlaps - 1, 1, &longer));
+    TRY(add_window(g, (window){overlaps, 1, .lead = overlaps - 1}, longer, value));
+    /* The oldest frame gives its last hop, and each later one the hop before. */
+    TRY(load_of(g, *value, true, &diagonal));
+    epi_access *access = &diagonal.memory.access;
+    const int64_t step = access->stride[LAST_DIM - 1];
+    diagonal.memory.at.offset += (overlaps - 1) * hop * step * epi_type_size(diagonal.type);
+    access->stride[LAST_DIM - 1] = access->stride[LAST_DIM] - hop * step;
+    access->stride[LAST_DIM] = step;
+    diagonal.shape[LAST_DIM - 1] = access->extent[LAST_DIM - 1] = overlaps;
+    diagonal.shape[LAST_DIM] = access->extent[LAST_DIM] = hop;
+    TRY(add_node(g, &diagonal, value));
+    TRY(add_reduction(g, EPI_OP_SUM, value, LAST_DIM - 1, LAST_DIM - 1, value));
+    return add_regrouping(g, 2, 1, &hop, value);
+}
+
+/* ---- The input ---- */
+
+epi_status check_samples(epi_type type, double zero, double *gain)
+{
+    if (!epi_type_size(type))
+        return FAIL(EPI_ERROR_TYPE, "type is %d, which is no type", (int)type);
+    if (!isfinite(zero)) return FAIL(EPI_ERROR_ARGUMENT, "zero is %g; it must be finite", zero);
+    if (!isfinite(*gain)) return FAIL(EPI_ERROR_ARGUMENT, "gain is %g; it must be finite", *gain);
+    if (*gain == 0) *gain = 1;
+    return EPI_OK;
+}
+
+static epi_status subtract_from_parts(graph *g, double zero, int *value)
+{
+    if (zero == 0) return EPI_OK;
+    return add_with_number(g, EPI_OP_SUB, value, zero,
+                           epi_type_is_complex(g->nodes[*value].type) ? zero : 0);
+}
+
+/* f32 holds the high 24 bits of a 32-bit integer, and its low 8, but not both. So the zero is taken
+ * from each of the two, and only their sum is rounded. */
+static epi_status centre_wide_integers(graph *g, epi_type type, double zero, int *value)
+{
+    const int low_bits = 8;
+    const double high_zero = ldexp(trunc(ldexp(zero, -low_bits)), low_bits);
+    epi_pipe_op_desc shift = *EPI_PIPE_OP(.op = EPI_OP_CONVERT, .type = g->nodes[*value].type,
+                                          .scale = low_bits, .rounding = EPI_ROUND_ZERO);
+    int high;
+    TRY(add_operation(g, &shift, value, &high));
+    shift.scale = -low_bits;
+    TRY(add_operation(g, &shift, &high, &high));
+    TRY(add_binary(g, EPI_OP_SUB, value, high));
+    TRY(add_conversion(g, type, value));
+    TRY(add_conversion(g, type, &high));
+    TRY(subtract_from_parts(g, zero - high_zero, value));
+    TRY(subtract_from_parts(g, high_zero, &high));
+    return add_binary(g, EPI_OP_ADD, value, high);
+}
+
+/* The zero is taken off before anything is rounded. */
+static epi_status centre_samples(graph *g, epi_type precision, double zero, int *value)
+{
+    const epi_type stored = g->nodes[*value].type, type = with_scalar(stored, precision);
+    const int bytes = epi_type_size(epi_type_scalar(stored));
+    if (zero != 0 && precision == EPI_F32 && bytes == 4 && !epi_type_is_float(stored))
+        return centre_wide_integers(g, type, zero, value);
+    TRY(add_conversion(g, zero != 0 && bytes == 8 ? with_scalar(stored, EPI_F64) : type, value));
+    /* A zero that f32 cannot hold is taken off in two parts. */
+    const double rounded = epi_type_scalar(g->nodes[*value].type) == EPI_F32 ? (float)zero : zero;
+    TRY(subtract_from_parts(g, rounded, value));
+    TRY(subtract_from_parts(g, zero - rounded, value));
+    return add_conversion(g, type, value);
+}
+
+static epi_status add_input(graph *g, const epi_pipe_signal_desc *theirs, int *value)
+{
+    epi_pipe_signal_desc desc;
+    TRY(read_struct("desc", theirs, &desc, sizeof desc));
+    if (g->timing_count) return FAIL(EPI_ERROR_ARGUMENT, "the pipeline has a signal already");
+    if (desc.type == EPI_TYPE_DEFAULT) desc.type = EPI_F32;
+    TRY(check_samples(desc.type, desc.zero, &desc.gain));
+    const epi_type scalar = epi_type_scalar(desc.type);
+    if (!desc.precision)
+        desc.precision = scalar == EPI_F32 || epi_type_size(scalar) < 4 ? EPI_F32 : EPI_F64;
+    if (desc.precision != EPI_F32 && desc.precision != EPI_F64)
+        return FAIL(EPI_ERROR_TYPE, "precision is %s; use EPI_F32 or EPI_F64",
+                    epi_type_name(desc.precision));
+    if (desc.latency < EPI_NO_LATENCY)
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "latency is %" PRId64 "; use a number of samples, or EPI_NO_LATENCY",
+                    desc.latency);
+    if (g->batch > INT32_MAX) return FAIL(EPI_ERROR_SIZE, "a stream has fewer than 2^31 channels");
+    g->is_planar = desc.planar != 0;
+    g->most_latency = desc.latency ? greater(0, desc.latency) : INT64_MAX;
+
+    node made = {EPI_STEP_LOAD, desc.type, .frames = {.span = 1, .hop = 1},
+                 .bytes.area.type = desc.type};
+    TRY(shape_node(1, (int64_t[]){desc.n ? desc.n : 1}, desc.shared ? 1 : g->batch, &made));
+    made.memory = (array){{.kind = HOME_SIGNAL}, packed_access(desc.type, made.shape)};
+    TRY(intern_timing(g, &(timing){.up = 1, .down = 1, .rate_up = 1, .rate_down = 1},
+                      &made.timing));
+    TRY(add_node(g, &made, value));
+    TRY(centre_samples(g, desc.precision, desc.zero, value));
+    return desc.gain == 1 ? EPI_OK : add_with_number(g, EPI_OP_MUL, value, desc.gain, 0);
+}
+
+epi_value epi_pipe_signal(epi_pipeline *pipeline, const epi_pipe_signal_desc *desc)
+{
+    PIPE_STEP(pipeline, "signal", add_input(g, desc, &value));
 }

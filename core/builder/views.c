@@ -34,6 +34,7 @@ epi_status load_of(graph *g, int value, bool must_be_whole, node *load)
 {
     *load = g->nodes[value];
     load->view.kind = NOT_UNDOABLE;
+    load->is_callers_table = false;
     if (load->kind == EPI_STEP_LOAD && (!must_be_whole || is_whole_array(load)) &&
         !is_overwritten_later(g, value))
         return EPI_OK;
@@ -51,6 +52,13 @@ static bool commutes_with_views(const graph *g, const node *n, bool pads_with_ze
     return second->kind == EPI_STEP_CONSTANT && second->is_fixed &&
            count_of_shape(second->shape) == 1 &&
            isfinite(second->value.value[0] + second->value.value[1]);
+}
+
+bool is_scaled_history(const graph *g, int value)
+{
+    for (int i = 0; i < MOST_STEPS_PASSED && commutes_with_views(g, &g->nodes[value], false); i++)
+        value = g->nodes[value].operand[0];
+    return g->nodes[value].kind == EPI_STEP_LOAD && g->nodes[value].memory.at.kind == HOME_SIGNAL;
 }
 
 epi_status add_below_scalings(graph *g, bool pads_with_zero, node_adder *add,
@@ -89,6 +97,7 @@ static epi_status add_view_of_value(graph *g, const void *parameters, int *value
         v->apply(&load, v->parameters);
     }
     load.view.source = *value;
+    load.is_callers_table = false;
     simplify_access(&load);
     return add_node(g, &load, value);
 }
@@ -275,6 +284,30 @@ epi_status add_reshape(graph *g, int rank, const int64_t *n, int *value)
         return add_view(g, reshape, &made, false, value);
     /* Only leading ones come or go, so the same step gives the result. */
     return rank == before->row_rank ? EPI_OK : add_node(g, &made, value);
+}
+
+epi_status add_regrouping(graph *g, int count, int rank, const int64_t *n, int *value)
+{
+    const node *before = &g->nodes[*value];
+    const int kept = (int)greater(0, before->row_rank - count);
+    int64_t shape[DIMS];
+    memcpy(shape, before->shape + DIMS - before->row_rank, kept * sizeof *shape);
+    memcpy(shape + kept, n, rank * sizeof *shape);
+    return add_reshape(g, kept + rank, shape, value);
+}
+
+epi_status add_broadcast(graph *g, int rank, const int64_t *shape, int *value)
+{
+    if (same_shape(g->nodes[*value].shape, shape) && g->nodes[*value].row_rank >= rank)
+        return EPI_OK;
+    node load;
+    TRY(load_of(g, *value, true, &load));
+    load.row_rank = (int)greater(load.row_rank, rank);
+    for (int d = 0; d < DIMS; d++) {
+        if (load.shape[d] != shape[d]) load.memory.access.stride[d] = 0;
+        load.shape[d] = load.memory.access.extent[d] = shape[d];
+    }
+    return add_node(g, &load, value);
 }
 
 void fold_views_into_store(const graph *g, node *store, int *value)

@@ -1,26 +1,22 @@
-/* The streams that work on windowed frames: the STFT, its inverse, the spectrogram and Welch's
- * density. Every constant factor is folded into the window. */
-#include "dsp/stream.h"
+/* The chains that work on windowed frames: the STFT and its inverse, the spectrogram, Welch's
+ * density, the cross-spectral density and the mel spectrogram. Every constant factor is folded into
+ * the window. */
+#include "dsp/dsp.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The inverse divides by the overlapping windows' summed squares only above this, as SciPy does. */
 #define LEAST_OVERLAP_WEIGHT 1e-10
 
 typedef struct spectral {
     epi_spectral_desc desc;
-    epi_stream *stream;
-    epi_pipeline *pipeline;
     epi_type precision;
     bool is_real;
-    int64_t bins;
+    int window;   /* a table of doubles, in the graph's tables */
     double scale; /* of a frame's amplitudes */
-    void *table;  /* room for fft_length reals */
 } spectral;
 
-static epi_status check_desc(epi_spectral_desc *desc)
+static epi_status check_frames(epi_spectral_desc *desc)
 {
     if ((unsigned)desc->kind > EPI_WELCH)
         return FAIL(EPI_ERROR_ARGUMENT, "kind is %d, which is no epi_spectral_kind",
@@ -30,325 +26,240 @@ static epi_status check_desc(epi_spectral_desc *desc)
                     (int)desc->scaling);
     if (desc->scaling == EPI_SPECTRAL_DEFAULT)
         desc->scaling = desc->kind <= EPI_ISTFT ? EPI_SPECTRAL_SPECTRUM : EPI_SPECTRAL_DENSITY;
-    if (desc->type == EPI_TYPE_DEFAULT) desc->type = EPI_F32;
-    TRY(check_samples(desc->type, desc->zero, &desc->gain));
-    if (desc->kind == EPI_ISTFT) TRY(check_arithmetic_type("an inverse STFT's type", &desc->type));
-    if (desc->kind == EPI_ISTFT && (desc->zero != 0 || desc->gain != 1 || desc->detrend))
-        return FAIL(EPI_ERROR_ARGUMENT, "an inverse STFT takes no zero, gain or detrend");
     if ((uint64_t)desc->detrend > EPI_DETREND_LINEAR)
         return FAIL(EPI_ERROR_ARGUMENT, "detrend is %" PRId64 ", which is no epi_detrend",
                     desc->detrend);
-
-    TRY(check_length("segment", desc->segment));
+    TRY(check_count("segment", desc->segment));
     if (desc->hop == 0) desc->hop = desc->segment - desc->segment / 2;
     if (desc->hop < 1 || desc->hop > desc->segment)
         return FAIL(EPI_ERROR_SIZE,
                     "hop is %" PRId64 "; it must be from 1 to the segment, %" PRId64, desc->hop,
                     desc->segment);
     if (desc->fft_length == 0) desc->fft_length = desc->segment;
-    TRY(check_length("fft_length", desc->fft_length));
+    TRY(check_count("fft_length", desc->fft_length));
     if (desc->fft_length < desc->segment)
         return FAIL(EPI_ERROR_SIZE,
                     "fft_length is %" PRId64 "; it must be at least the segment, %" PRId64,
                     desc->fft_length, desc->segment);
     if (desc->rate == 0) desc->rate = 1;
-    if (!(desc->rate > 0 && isfinite(desc->rate)))
-        return FAIL(EPI_ERROR_ARGUMENT, "rate is %g; it must be positive and finite", desc->rate);
-    return desc->window ? check_host_array("window", desc->window, EPI_F64) : EPI_OK;
+    if (desc->rate > 0 && isfinite(desc->rate)) return EPI_OK;
+    return FAIL(EPI_ERROR_ARGUMENT, "rate is %g; it must be positive and finite", desc->rate);
 }
 
-/* Keeps the window in the stream, and finds the scale. */
-static epi_status read_window(spectral *s)
+static const double *window_of(const graph *g, const spectral *s)
 {
-    const epi_spectral_desc *desc = &s->desc;
-    double *window = s->stream->window = malloc(desc->segment * sizeof(double));
-    if (!window) return OUT_OF_MEMORY();
-    if (desc->window)
-        memcpy(window, desc->window, desc->segment * sizeof(double));
-    else
-        TRY(epi_window(EPI_WINDOW_HANN, 0, EPI_PERIODIC, EPI_F64, desc->segment, window));
+    return g->tables[s->window].values;
+}
 
+static epi_status read_window(graph *g, spectral *s)
+{
+    const int64_t n = s->desc.segment;
+    if (s->desc.window) TRY(check_array("window", s->desc.window, EPI_F64));
+    TRY(graph_add_table(g, n * (int64_t)sizeof(double), &s->window));
+    double *values = g->tables[s->window].values;
+    if (!s->desc.window) return epi_window(EPI_WINDOW_HANN, 0, EPI_PERIODIC, EPI_F64, n, values);
+    memcpy(values, s->desc.window, n * sizeof(double));
+    return EPI_OK;
+}
+
+static epi_status find_scale(const graph *g, spectral *s)
+{
     long double sum = 0, squares = 0;
-    for (int64_t i = 0; i < desc->segment; i++) {
-        sum += window[i];
-        squares += (long double)window[i] * window[i];
+    for (int64_t i = 0; i < s->desc.segment; i++) {
+        sum += window_of(g, s)[i];
+        squares += (long double)window_of(g, s)[i] * window_of(g, s)[i];
     }
-    const bool is_density = desc->scaling == EPI_SPECTRAL_DENSITY;
-    s->scale = (double)(1 / (is_density ? sqrtl(desc->rate * squares) : fabsl(sum)));
+    const bool is_density = s->desc.scaling == EPI_SPECTRAL_DENSITY;
+    s->scale = (double)(1 / (is_density ? sqrtl(s->desc.rate * squares) : fabsl(sum)));
     if (isfinite(s->scale) && s->scale > 0) return EPI_OK;
     return FAIL(EPI_ERROR_ARGUMENT, "the window's %s is %g; it must be finite, and not zero",
                 is_density ? "sum of squares" : "sum", (double)(is_density ? squares : sum));
 }
 
-static epi_value add_table(const spectral *s, int64_t n)
+/* Checks s->desc, and completes `s` for samples like the value. */
+static epi_status start_spectral(graph *g, spectral *s, int *value)
 {
-    return epi_pipe_table(s->pipeline, EPI_PIPE_ARRAY(.type = s->precision, .rank = 1, .n = {n}),
-                          s->table);
+    TRY(check_frames(&s->desc));
+    TRY(add_floats(g, EPI_TYPE_DEFAULT, value));
+    s->precision = epi_type_scalar(g->nodes[*value].type);
+    s->is_real = !epi_type_is_complex(g->nodes[*value].type);
+    TRY(read_window(g, s));
+    return find_scale(g, s);
 }
 
-static epi_value apply_window(const spectral *s, epi_value x, double factor)
+static epi_status apply_window(graph *g, const spectral *s, double factor, int *value)
 {
-    for (int64_t i = 0; i < s->desc.fft_length; i++)
-        set_real(s->precision, s->table, i,
-                 i < s->desc.segment ? factor * s->stream->window[i] : 0);
-    return epi_pipe_binary(s->pipeline, EPI_OP_MUL, x, add_table(s, s->desc.fft_length));
+    int weights;
+    TRY(add_table(g, s->precision, 1, &s->desc.fft_length, &weights));
+    for (int64_t i = 0; i < s->desc.segment; i++)
+        set_entry(g, weights, i, factor * window_of(g, s)[i], 0);
+    return add_binary(g, EPI_OP_MUL, value, weights);
 }
 
 /* ---- From samples to frames ---- */
 
-/* factor * t^degree over the segment, with t counted from its middle. */
-static epi_value add_trend(const spectral *s, int degree, double factor)
+/* Multiplies by factor * t^degree over the segment, with t counted from its middle. */
+static epi_status apply_trend(graph *g, const spectral *s, int degree, double factor, int *value)
 {
     const double middle = (double)(s->desc.segment - 1) / 2;
-    for (int64_t i = 0; i < s->desc.fft_length; i++)
-        set_real(s->precision, s->table, i,
-                 i < s->desc.segment ? factor * (degree ? (double)i - middle : 1) : 0);
-    return add_table(s, s->desc.fft_length);
+    int trend;
+    TRY(add_table(g, s->precision, 1, &s->desc.fft_length, &trend));
+    for (int64_t i = 0; i < s->desc.segment; i++)
+        set_entry(g, trend, i, factor * (degree ? (double)i - middle : 1), 0);
+    return add_binary(g, EPI_OP_MUL, value, trend);
 }
 
 /* 1 and t are orthogonal over the segment, so each is fitted and taken away by itself. */
-static epi_value remove_trend(const spectral *s, epi_value x)
+static epi_status remove_trend(graph *g, const spectral *s, int *value)
 {
-    epi_pipeline *p = s->pipeline;
     const double n = (double)s->desc.segment;
     for (int degree = 0; degree < s->desc.detrend && degree < s->desc.segment; degree++) {
-        const double squares = degree ? n * (n * n - 1) / 12 : n;
-        const epi_value terms =
-            epi_pipe_binary(p, EPI_OP_MUL, x, add_trend(s, degree, 1 / squares));
-        epi_value fit = epi_pipe_reduce(p, EPI_OP_SUM, terms, 0);
-        if (degree) fit = epi_pipe_binary(p, EPI_OP_MUL, fit, add_trend(s, degree, 1));
-        x = epi_pipe_binary(p, EPI_OP_SUB, x, fit);
+        int fit = *value;
+        TRY(apply_trend(g, s, degree, 1 / (degree ? n * (n * n - 1) / 12 : n), &fit));
+        TRY(add_reduction(g, EPI_OP_SUM, &fit, LAST_DIM, LAST_DIM, &fit));
+        if (degree) TRY(apply_trend(g, s, degree, 1, &fit));
+        TRY(add_binary(g, EPI_OP_SUB, value, fit));
     }
-    return x;
+    return EPI_OK;
 }
 
-static int64_t stft_length(const epi_stream *stream, int64_t in_count)
+/* The spectra of the frames, with `lead` zeros before the samples and `tail` after them. */
+static epi_status add_spectra(graph *g, const spectral *s, int64_t lead, int64_t tail, int *value)
 {
-    if (in_count == 0) return 0;
-    const int64_t past_first = in_count + 2 * stream->lead - stream->segment;
-    return (steps_to_cover(past_first, stream->info.in_step) + 1) * stream->info.out_step;
+    const epi_spectral_desc *desc = &s->desc;
+    TRY(add_frames(g, desc->segment, desc->hop, lead, tail, value));
+    const int frames = g->nodes[*value].timing;
+    if (frames && lead == 0 && tail == 0) g->timings[frames].least_parent = desc->segment;
+    TRY(add_pad(g, LAST_DIM, 0, desc->fft_length, EPI_PAD_ZERO, value));
+    TRY(remove_trend(g, s, value));
+    TRY(apply_window(g, s, s->scale * desc->gain, value));
+    return add_transform(g, EPI_FORWARD, EPI_PIPE_FFT(.kind = s->is_real ? EPI_R2C : EPI_C2C),
+                         value);
 }
 
-static int64_t spectrogram_length(const epi_stream *stream, int64_t in_count)
+static epi_status average_frames(graph *g, int *value)
 {
-    if (in_count < stream->segment) return 0;
-    return ((in_count - stream->segment) / stream->info.in_step + 1) * stream->info.out_step;
-}
-
-static int64_t welch_length(const epi_stream *stream, int64_t in_count)
-{
-    return lesser(spectrogram_length(stream, in_count), stream->info.out_step);
-}
-
-static epi_status check_one_segment(const epi_stream *stream, int64_t in_count)
-{
-    if (in_count >= stream->segment) return EPI_OK;
-    return FAIL(EPI_ERROR_SIZE,
-                "the signal has %" PRId64 " samples, and so is shorter than one segment of %" PRId64
-                "; use a shorter segment",
-                in_count, stream->segment);
+    const int dim = g->nodes[*value].timing ? TIME_DIM : LAST_DIM - 1;
+    return add_reduction(g, EPI_OP_MEAN, value, dim, dim, value);
 }
 
 /* Adds the power of a real signal's negative frequencies to that of its positive ones. */
-static epi_value fold_power(const spectral *s, epi_value power)
+static epi_status fold_power(graph *g, const spectral *s, int *value)
 {
-    if (!s->is_real) return power;
-    for (int64_t k = 0; k < s->bins; k++)
-        set_real(s->precision, s->table, k, one_sided_weight(k, s->desc.fft_length));
-    return epi_pipe_binary(s->pipeline, EPI_OP_MUL, power, add_table(s, s->bins));
+    if (!s->is_real) return EPI_OK;
+    const int64_t bins = g->nodes[*value].shape[LAST_DIM];
+    int weights;
+    TRY(add_table(g, s->precision, 1, &bins, &weights));
+    for (int64_t k = 0; k < bins; k++)
+        set_entry(g, weights, k, one_sided_weight(k, s->desc.fft_length), 0);
+    return add_binary(g, EPI_OP_MUL, value, weights);
 }
 
-static epi_pipe_array history_row(const spectral *s, int64_t row)
+static epi_status add_forward(graph *g, const spectral *s, int *value)
 {
-    return *EPI_PIPE_ARRAY(.slot = SLOT_HISTORY, .type = s->precision, .rank = 1, .n = {s->bins},
-                           .shared = 1, .offset = row * s->bins);
-}
-
-/* Kahan's compensated sum from run to run, so that hours of signal lose no precision. */
-static void add_to_total(const spectral *s, epi_value power)
-{
-    epi_pipeline *p = s->pipeline;
-    const epi_pipe_array totals = history_row(s, 0), errors = history_row(s, 1);
-    const epi_value sum = epi_pipe_reduce(p, EPI_OP_SUM, power, EPI_AXIS_BATCH);
-    const epi_value before = epi_pipe_load(p, &totals);
-    const epi_value addend = epi_pipe_binary(p, EPI_OP_SUB, sum, epi_pipe_load(p, &errors));
-    const epi_value after = epi_pipe_binary(p, EPI_OP_ADD, before, addend);
-    const epi_value added = epi_pipe_binary(p, EPI_OP_SUB, after, before);
-    epi_pipe_store(p, epi_pipe_binary(p, EPI_OP_SUB, added, addend), &errors);
-    epi_pipe_store(p, after, &totals);
-}
-
-static epi_status plan_mean(spectral *s, epi_context *context)
-{
-    epi_pipeline_destroy(s->pipeline);
-    TRY(epi_pipeline_create(context, 1, &s->pipeline));
-    const epi_pipe_array totals = history_row(s, 0);
-    const epi_value total = epi_pipe_load(s->pipeline, &totals);
-    const epi_value count = epi_pipe_constant(s->pipeline, s->precision, SLOT_STEP_COUNT);
-    const epi_value mean = epi_pipe_binary(s->pipeline, EPI_OP_DIV, total, count);
-    epi_pipe_store(s->pipeline, fold_power(s, mean), EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
-    return epi_pipeline_plan(s->pipeline, 0, &s->stream->summary);
-}
-
-static void describe_forward(const spectral *s)
-{
-    const epi_spectral_desc *desc = &s->desc;
-    epi_stream *stream = s->stream;
-    const bool is_stft = desc->kind == EPI_STFT;
-    stream->span = desc->segment;
-    stream->lead = is_stft ? desc->segment / 2 : 0;
-    stream->pads = is_stft;
-    stream->zero = desc->zero;
-    stream->length = is_stft ? stft_length : spectrogram_length;
-    stream->check_end = is_stft ? NULL : check_one_segment;
-    stream->info =
-        (epi_stream_info){.in_type = desc->type,
-                          .out_type = is_stft ? epi_type_complex(s->precision) : s->precision,
-                          .in_step = desc->hop,
-                          .out_step = s->bins,
-                          .latency = greater(stream->span - stream->lead, desc->hop) - 1};
-    if (desc->kind != EPI_WELCH) return;
-    stream->length = welch_length;
-    stream->info.latency = INT64_MAX;
-    stream->history.type = s->precision;
-    stream->history_kept = 2 * s->bins;
-}
-
-static epi_status plan_forward(spectral *s, epi_context *context)
-{
-    const epi_spectral_desc *desc = &s->desc;
-    describe_forward(s);
-    TRY(stream_open(s->stream, context, desc->fft_length, &s->pipeline));
-
-    epi_pipeline *p = s->pipeline;
-    epi_value x = stream_load(s->stream, p,
-                              EPI_PIPE_ARRAY(.rank = 1, .n = {desc->fft_length},
-                                             .extent = {desc->segment}, .distance = desc->hop),
-                              s->is_real ? s->precision : epi_type_complex(s->precision));
-    x = apply_window(s, remove_trend(s, x), s->scale * desc->gain);
-    x = epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = s->is_real ? EPI_R2C : EPI_C2C));
-    if (desc->kind != EPI_STFT) x = epi_pipe_unary(p, EPI_OP_POWER, x);
-    if (desc->kind == EPI_SPECTROGRAM) x = fold_power(s, x);
-    if (desc->kind == EPI_WELCH)
-        add_to_total(s, x);
-    else
-        epi_pipe_store(p, x, EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
-    TRY(epi_pipeline_plan(p, 0, &s->stream->plan));
-    return desc->kind == EPI_WELCH ? plan_mean(s, context) : EPI_OK;
+    const int64_t half = s->desc.segment / 2;
+    if (s->desc.kind == EPI_STFT) return add_spectra(g, s, half, half + s->desc.hop - 1, value);
+    TRY(add_spectra(g, s, 0, 0, value));
+    TRY(add_unary(g, EPI_OP_POWER, value));
+    if (s->desc.kind == EPI_WELCH) TRY(average_frames(g, value));
+    return fold_power(g, s, value);
 }
 
 /* ---- From frames to samples: each hop is the weighted sum of the frames that overlap it ---- */
 
-static int64_t istft_length(const epi_stream *stream, int64_t in_count)
+/* The summed squares of the windows that overlap each hop. Near the signal's ends they are fewer,
+ * which a signal of ones, that lasts as long as the frames, shows. */
+static epi_status add_overlap_weights(graph *g, const spectral *s, int *value)
 {
-    const int64_t frames = in_count / stream->info.in_step;
-    return frames ? (frames - 1) * stream->info.out_step + stream->segment % 2 : 0;
-}
-
-static epi_status check_whole_frames(const epi_stream *stream, int64_t in_count)
-{
-    if (in_count % stream->info.in_step == 0) return EPI_OK;
-    return FAIL(EPI_ERROR_SIZE,
-                "the input has %" PRId64 " values, and so ends inside a frame of %" PRId64,
-                in_count, stream->info.in_step);
-}
-
-/* The summed squares of the windows, at one place of a hop, of the frames `from` to `to` back. */
-static double overlap_weight(const epi_stream *stream, int64_t place, int64_t from, int64_t to)
-{
-    const int64_t hop = stream->info.out_step;
-    double sum = 0;
-    for (int64_t i = from * hop + place; i < lesser(stream->segment, to * hop + hop); i += hop)
-        sum += stream->window[i] * stream->window[i];
-    return sum;
-}
-
-/* Near the signal's ends fewer frames overlap, so each hop there is a run with its own weights. */
-static epi_status update_weights(epi_stream *stream, epi_queue *queue, int64_t *steps)
-{
-    const int64_t hop = stream->info.out_step;
-    const int64_t frames = stream->info.consumed / stream->info.in_step;
-    const int64_t oldest = steps_to_cover(stream->segment, hop) - 1;
-    const int64_t from = greater(0, stream->steps_run - frames + 1);
-    const int64_t to = lesser(oldest, stream->steps_run);
-    *steps = from == 0 && to == oldest ? lesser(*steps, frames - stream->steps_run) : 1;
-    if (stream->steps_run && from == stream->weighted_from && to == stream->weighted_to)
-        return EPI_OK;
-
-    const epi_type precision = epi_type_scalar(stream->info.out_type);
-    for (int64_t place = 0; place < hop; place++) {
-        const double weight = overlap_weight(stream, place, from, to);
-        set_real(precision, stream->host_weights, place,
-                 weight > LEAST_OVERLAP_WEIGHT ? 1 / weight : 1);
-    }
-    TRY(epi_upload(queue, stream->weights, 0, stream->host_weights,
-                   hop * epi_type_size(precision)));
-    stream->weighted_from = from;
-    stream->weighted_to = to;
-    return EPI_OK;
-}
-
-static epi_status describe_inverse(const spectral *s, int64_t overlaps)
-{
-    const epi_spectral_desc *desc = &s->desc;
-    epi_stream *stream = s->stream;
-    stream->span = s->bins;
-    stream->skip = desc->segment / 2;
-    stream->length = istft_length;
-    stream->check_end = check_whole_frames;
-    stream->before_run = update_weights;
-    stream->info = (epi_stream_info){.in_type = epi_type_complex(s->precision),
-                                     .out_type = desc->type,
-                                     .in_step = s->bins,
-                                     .out_step = desc->hop};
-    if (overlaps > MAX_ELEMENTS / desc->fft_length)
-        return FAIL(EPI_ERROR_SIZE, "the frames that overlap a hop would pass 2^44 elements");
-    stream->info.latency = greater(stream->skip / desc->hop + 1, 2) * s->bins - 1;
-    stream->history.type = desc->type;
-    stream->history_step = overlaps * desc->hop;
-    stream->history_kept = (overlaps - 1) * stream->history_step;
-    for (int64_t place = 0; place < desc->hop; place++)
-        if (overlap_weight(stream, place, 0, overlaps - 1) <= LEAST_OVERLAP_WEIGHT)
+    const int64_t hop = s->desc.hop, overlaps = steps_to_cover(s->desc.segment, hop);
+    const int frames = g->nodes[*value].timing;
+    int squares, longer, least, one;
+    TRY(add_table(g, s->precision, 2, (int64_t[]){overlaps, hop}, &squares));
+    for (int64_t place_in_hop = 0; place_in_hop < hop; place_in_hop++) {
+        double sum = 0;
+        for (int64_t i = place_in_hop; i < s->desc.segment; i += hop) {
+            const double square = window_of(g, s)[i] * window_of(g, s)[i];
+            set_entry(g, squares, (overlaps - 1 - i / hop) * hop + place_in_hop, square, 0);
+            sum += square;
+        }
+        if (sum <= LEAST_OVERLAP_WEIGHT)
             return FAIL(EPI_ERROR_ARGUMENT,
                         "at a hop of %" PRId64 " every window is zero at sample %" PRId64
                         ", so the STFT has no inverse; use a shorter hop",
-                        desc->hop, place);
+                        hop, place_in_hop);
+    }
+    TRY(add_oscillator_like(g, epi_type_complex(s->precision), 0, TIME_DIM, value));
+    TRY(add_unary(g, EPI_OP_REAL, value));
+    TRY(add_timing(g, frames, 1, overlaps - 1, 1, &longer));
+    TRY(add_window(g, (window){overlaps, 1, .lead = overlaps - 1}, longer, value));
+    TRY(add_reshape(g, 2, (int64_t[]){overlaps, 1}, value));
+    TRY(add_binary(g, EPI_OP_MUL, value, squares));
+    TRY(add_reduction(g, EPI_OP_SUM, value, LAST_DIM - 1, LAST_DIM - 1, value));
+    TRY(add_regrouping(g, 2, 1, &hop, value));
+    TRY(add_constant(g, s->precision, (constant){CONSTANT_FIXED, {LEAST_OVERLAP_WEIGHT}}, &least));
+    TRY(add_constant(g, s->precision, (constant){CONSTANT_FIXED, {1}}, &one));
+    return add_operation(g, EPI_PIPE_OP(.op = EPI_OP_THRESHOLD_BELOW), (int[]){*value, least, one},
+                         value);
+}
+
+static epi_status add_inverse(graph *g, spectral *s, int *value)
+{
+    const epi_spectral_desc *desc = &s->desc;
+    const node frames = g->nodes[*value];
+    const int64_t n = desc->fft_length, hop = desc->hop, skipped = desc->segment / 2;
+    if (!frames.timing || s->is_real || desc->detrend)
+        return FAIL(EPI_ERROR_ARGUMENT, "an inverse STFT takes a signal of complex frames, and no "
+                                        "detrend");
+    /* Up to 2 points, half a spectrum is as long as a whole one. The type then tells them apart. */
+    s->is_real =
+        n > 2 || !desc->type ? frames.shape[LAST_DIM] != n : !epi_type_is_complex(desc->type);
+    int weights = *value, result;
+    TRY(add_overlap_weights(g, s, &weights));
+    TRY(add_transform_along(
+        g, &(convolution_axes){1, {-1}, n, s->is_real ? s->precision : frames.type}, EPI_INVERSE,
+        value));
+    TRY(apply_window(g, s, 1 / (s->scale * (double)n), value));
+    TRY(add_slice(g, LAST_DIM, 0, desc->segment, 1, value));
+    TRY(add_overlap_sum(g, hop, value));
+    TRY(add_binary(g, EPI_OP_DIV, value, weights));
+    TRY(add_timing(g, frames.timing, hop, desc->segment % 2 - hop, 1, &result));
+    TRY(add_window(g, (window){1, 1, -skipped, .parts = hop}, result, value));
+    g->nodes[*value].latency =
+        frames.latency + input_samples(g, frames.timing, greater(skipped / hop, 1));
     return EPI_OK;
 }
 
-static epi_status plan_inverse(spectral *s, epi_context *context)
+/* `desc` is our own copy, and its gain counts. */
+static epi_status add_spectral(graph *g, const epi_spectral_desc *desc, int *value)
 {
-    const epi_spectral_desc *desc = &s->desc;
-    epi_stream *stream = s->stream;
-    const int64_t hop = desc->hop, overlaps = steps_to_cover(desc->segment, hop);
-    TRY(describe_inverse(s, overlaps));
-    TRY(stream_open(stream, context, desc->fft_length, &s->pipeline));
-    const int64_t weight_bytes = hop * epi_type_size(s->precision);
-    TRY(epi_buffer_create(context, EPI_MEMORY_DEVICE, weight_bytes, &stream->weights));
-    stream->host_weights = malloc(hop * sizeof(double));
-    if (!stream->host_weights) return OUT_OF_MEMORY();
+    spectral s = {.desc = *desc};
+    TRY(start_spectral(g, &s, value));
+    return desc->kind == EPI_ISTFT ? add_inverse(g, &s, value) : add_forward(g, &s, value);
+}
 
-    epi_pipeline *p = s->pipeline;
-    const int64_t frame = stream->history_step;
-    epi_value x =
-        epi_pipe_load(p, EPI_PIPE_ARRAY(.type = stream->info.in_type, .rank = 1, .n = {s->bins}));
-    x = epi_pipe_fft(p, EPI_INVERSE, x,
-                     s->is_real ? EPI_PIPE_FFT(.kind = EPI_C2R, .n = desc->fft_length) : NULL);
-    x = apply_window(s, x, 1 / (s->scale * (double)desc->fft_length));
-    epi_pipe_store(p, x,
-                   EPI_PIPE_ARRAY(.slot = SLOT_HISTORY, .offset = stream->history_kept,
-                                  .extent = {desc->segment}, .distance = frame));
-    /* The oldest frame gives its last hop, and each later one the hop before. */
-    x = epi_pipe_load(p, EPI_PIPE_ARRAY(.slot = SLOT_HISTORY, .type = desc->type, .rank = 2,
-                                        .n = {overlaps, hop}, .offset = frame - hop,
-                                        .stride = {frame - hop, 1}, .distance = frame));
-    x = epi_pipe_reduce(p, EPI_OP_SUM, x, 0);
-    const epi_value weights =
-        epi_pipe_load(p, EPI_PIPE_ARRAY(.slot = SLOT_WEIGHTS, .type = s->precision, .rank = 1,
-                                        .n = {hop}, .shared = 1));
-    epi_pipe_store(p, epi_pipe_binary(p, EPI_OP_MUL, x, weights),
-                   EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
-    return epi_pipeline_plan(p, 0, &stream->plan);
+static epi_status read_step(const epi_spectral_desc *theirs, epi_spectral_desc *desc)
+{
+    TRY(read_struct("desc", theirs, desc, sizeof *desc));
+    desc->type = EPI_TYPE_DEFAULT;
+    desc->gain = 1;
+    return EPI_OK;
+}
+
+static epi_status read_and_add(graph *g, const epi_spectral_desc *theirs, int *value)
+{
+    epi_spectral_desc desc;
+    TRY(read_step(theirs, &desc));
+    return add_spectral(g, &desc, value);
+}
+
+epi_value epi_pipe_spectral(epi_pipeline *pipeline, epi_value a, const epi_spectral_desc *desc)
+{
+    PIPE_STEP_ON(pipeline, "spectral", a, read_and_add(g, desc, &value));
+}
+
+static epi_value spectral_step(epi_pipeline *pipeline, epi_value a, const epi_spectral_desc *desc)
+{
+    PIPE_STEP_ON(pipeline, "spectral", a, add_spectral(g, desc, &value));
 }
 
 epi_status epi_stream_create_spectral(epi_context *context, const epi_spectral_desc *desc,
@@ -358,25 +269,108 @@ epi_status epi_stream_create_spectral(epi_context *context, const epi_spectral_d
     *stream = NULL;
     REQUIRE(context);
     REQUIRE(desc);
-    spectral s = {0};
-    TRY(read_struct("desc", desc, &s.desc, sizeof s.desc));
-    TRY(check_desc(&s.desc));
-    s.precision = epi_type_scalar(s.desc.type) == EPI_F64 ? EPI_F64 : EPI_F32;
-    s.is_real = !epi_type_is_complex(s.desc.type);
-    s.bins = s.is_real ? s.desc.fft_length / 2 + 1 : s.desc.fft_length;
-
-    s.stream = calloc(1, sizeof *s.stream);
-    s.table = malloc(s.desc.fft_length * epi_type_size(s.precision));
-    epi_status status = s.stream && s.table ? read_window(&s) : OUT_OF_MEMORY();
-    if (status == EPI_OK) {
-        s.stream->segment = s.desc.segment;
-        status = s.desc.kind == EPI_ISTFT ? plan_inverse(&s, context) : plan_forward(&s, context);
+    epi_spectral_desc d;
+    TRY(read_struct("desc", desc, &d, sizeof d));
+    TRY(check_frames(&d));
+    if (d.type == EPI_TYPE_DEFAULT) d.type = EPI_F32;
+    TRY(check_samples(d.type, d.zero, &d.gain));
+    epi_pipe_signal_desc input =
+        *EPI_PIPE_SIGNAL(.type = d.type,
+                         .precision = epi_type_scalar(d.type) == EPI_F64 ? EPI_F64 : EPI_F32,
+                         .planar = d.planar, .zero = d.zero);
+    if (d.kind == EPI_ISTFT) {
+        TRY(check_arithmetic_type("an inverse STFT's type", &d.type));
+        if (d.zero != 0 || d.gain != 1 || d.detrend)
+            return FAIL(EPI_ERROR_ARGUMENT, "an inverse STFT takes no zero, gain or detrend");
+        input.type = epi_type_complex(d.type);
+        input.n = epi_type_is_complex(d.type) ? d.fft_length : d.fft_length / 2 + 1;
     }
-    free(s.table);
-    epi_pipeline_destroy(s.pipeline);
-    if (status == EPI_OK)
-        *stream = s.stream;
-    else
-        epi_stream_destroy(s.stream);
+    epi_pipeline *p;
+    TRY(epi_pipeline_create(context, d.channels ? d.channels : 1, &p));
+    epi_pipe_store(p, spectral_step(p, epi_pipe_signal(p, &input), &d),
+                   EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
+    return finish_ready_made(p, stream, NULL);
+}
+
+/* ---- Two signals ---- */
+
+static epi_status add_csd(epi_pipeline *pipeline, epi_value b, const epi_spectral_desc *theirs,
+                          int *value)
+{
+    graph *g = &pipeline->built;
+    spectral s;
+    int first = *value;
+    TRY(find_value(pipeline, "b", b, value));
+    TRY(read_step(theirs, &s.desc));
+    s.desc.kind = EPI_WELCH;
+    TRY(add_floats(g, EPI_TYPE_DEFAULT, &first));
+    TRY(add_floats(g, EPI_TYPE_DEFAULT, value));
+    const epi_type a_type = g->nodes[first].type, b_type = g->nodes[*value].type;
+    const epi_type wider = epi_type_scalar(a_type) == EPI_F64 ? EPI_F64 : epi_type_scalar(b_type);
+    TRY(add_promotion(g, wider, epi_type_is_complex(b_type), &first));
+    TRY(add_promotion(g, wider, epi_type_is_complex(a_type), value));
+    TRY(start_spectral(g, &s, value));
+    TRY(add_spectra(g, &s, 0, 0, &first));
+    TRY(add_spectra(g, &s, 0, 0, value));
+    TRY(add_binary(g, EPI_OP_MUL_CONJ, value, first));
+    TRY(average_frames(g, value));
+    return fold_power(g, &s, value);
+}
+
+epi_value epi_pipe_csd(epi_pipeline *pipeline, epi_value a, epi_value b,
+                       const epi_spectral_desc *desc)
+{
+    PIPE_STEP_ON(pipeline, "csd", a, add_csd(pipeline, b, desc, &value));
+}
+
+/* ---- Mel bands ---- */
+
+static epi_status add_bands(graph *g, const epi_mel_design *bands, int *value)
+{
+    const int64_t bins = g->nodes[*value].shape[LAST_DIM];
+    if (bands->bands < 1 || bands->bands > MAX_COUNT / bins)
+        return FAIL(EPI_ERROR_SIZE, "bands is %d; use 1 or more, and at most 2^44 weights",
+                    bands->bands);
+    double *weights = malloc(bands->bands * bins * sizeof *weights);
+    epi_status status = weights ? epi_design_mel(bands, weights) : OUT_OF_MEMORY();
+    if (status == EPI_OK) status = add_matrix(g, bands->bands, EPI_F64, weights, value);
+    free(weights);
     return status;
+}
+
+static epi_status add_mel(graph *g, const epi_mel_desc *theirs, int *value)
+{
+    epi_mel_desc desc;
+    epi_mel_design bands;
+    TRY(read_struct("desc", theirs, &desc, sizeof desc));
+    TRY(read_struct("bands", desc.bands, &bands, sizeof bands));
+    TRY(check_count("fft_length", bands.fft_length));
+    if (desc.hop == 0) desc.hop = greater(1, bands.fft_length / 4);
+    TRY(check_count("hop", desc.hop));
+    if (desc.power == 0) desc.power = 2;
+    if (!(desc.power > 0 && isfinite(desc.power)))
+        return FAIL(EPI_ERROR_ARGUMENT, "power is %g; it must be positive and finite", desc.power);
+    if (epi_type_is_complex(g->nodes[*value].type))
+        return FAIL(EPI_ERROR_TYPE, "a is complex; a mel spectrogram takes real samples");
+    TRY(add_floats(g, EPI_TYPE_DEFAULT, value));
+    spectral s = {{.segment = bands.fft_length,
+                   .hop = desc.hop,
+                   .fft_length = bands.fft_length,
+                   .window = desc.window,
+                   .gain = 1},
+                  g->nodes[*value].type,
+                  .is_real = true,
+                  .scale = 1};
+    TRY(read_window(g, &s));
+    const int64_t half = desc.uncentred ? 0 : bands.fft_length / 2;
+    TRY(add_spectra(g, &s, half, half, value));
+    TRY(add_unary(g, desc.power == 2 ? EPI_OP_POWER : EPI_OP_MAGNITUDE, value));
+    if (desc.power != 2 && desc.power != 1)
+        TRY(add_with_number(g, EPI_OP_POW, value, desc.power, 0));
+    return add_bands(g, &bands, value);
+}
+
+epi_value epi_pipe_mel(epi_pipeline *pipeline, epi_value a, const epi_mel_desc *desc)
+{
+    PIPE_STEP_ON(pipeline, "mel", a, add_mel(g, desc, &value));
 }

@@ -85,6 +85,9 @@ typedef struct node {
     bool is_fixed; /* it depends only on tables and numbers */
     /* In a stream's section: it has the rows of a FIR filter's input, not those of the run. */
     bool is_before_filter;
+    bool keeps_rows;       /* there, too: dimension 0 counts that filter's taps */
+    bool is_callers_table; /* the load that epi_pipe_table() made */
+    int64_t latency;       /* of a signal, in the input's instants, as epi_stream_info has it */
 
     epi_op op; /* of an operation or a reduction */
     int32_t scale;
@@ -117,7 +120,7 @@ typedef struct timing {
     int parent, other; /* no parent: the stream's input */
     int64_t up, add, down;
     int64_t rate_up, rate_down; /* against the input, in lowest terms; 0/1 for a total */
-    int64_t least_parent;       /* a signal whose parent is shorter than this is an error */
+    int64_t least_parent; /* if not 0, an empty signal is an error: its parent needs so many */
 } timing;
 
 typedef struct graph {
@@ -128,9 +131,9 @@ typedef struct graph {
     node *nodes;
     table *tables;
     bool borrows_tables;
-    timing *timings;       /* the first is unused */
-    bool is_planar;        /* signals keep each channel's instants together */
-    int64_t spare_latency; /* in input samples, for filters to spend; negative: no limit */
+    timing *timings;      /* the first is unused */
+    bool is_planar;       /* signals keep each channel's instants together */
+    int64_t most_latency; /* that filters may bring a signal to; INT64_MAX if there is no limit */
 } graph;
 
 static inline int64_t lesser(int64_t a, int64_t b)

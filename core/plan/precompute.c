@@ -30,6 +30,8 @@ static void weigh(const graph *g, candidate *of)
             *most = MOST_GROWTH * g->tables[n->memory.at.index].bytes / epi_type_size(n->type);
         for (int i = 0; i < n->operand_count; i++)
             *most = greater(*most, of[n->operand[i]].most_elements);
+        if (n->kind == EPI_STEP_FIR && n->axis == TIME_DIM)
+            of[n->operand[1]].most_elements = INT64_MAX;
         if (*most &&
             (role_of(n) == ROLE_LINK || (lacks_doubles && epi_type_scalar(n->type) == EPI_F64)))
             *most = INT64_MAX;

@@ -58,7 +58,7 @@ static void make_choices_for(partitioner *p, int index)
 
     const fusion how = p->options->how;
     if (how != FUSE_ALL && n->kind != EPI_STEP_CONSTANT &&
-        (!is_readable(n) || how == FUSE_NONE_AND_KEEP))
+        (!is_readable(n) || (how == FUSE_NONE_AND_KEEP && !n->keeps_rows)))
         set_apart(p, index);
 }
 

@@ -145,7 +145,9 @@ static epi_status bound_node(const validator *v, int index)
     const array *kept = &v->work->target->reference.values[index];
     kept_value *value = &v->values[index];
     memcpy(value->shape, n->shape, sizeof n->shape);
-    if (n->shape[0] > 1) value->shape[0] = n->is_before_filter ? v->run.input_rows : v->run.rows;
+    if (n->keeps_rows) kept = &n->memory;
+    if (n->shape[0] > 1 && !n->keeps_rows)
+        value->shape[0] = n->is_before_filter ? v->run.input_rows : v->run.rows;
     for (int d = 1; d < DIMS && n->kind == EPI_STEP_CONSTANT; d++) value->shape[d] = 1;
     value->row_length = 1;
     for (int d = 1; d < DIMS; d++) value->row_length *= value->shape[d];
@@ -160,7 +162,10 @@ static epi_status bound_node(const validator *v, int index)
                 n->shape[d] > 1 ? kept->access.stride[d] * epi_type_size(n->type) : 0;
             value->step[d] = value->shape[d] > 1 ? packed.stride[d] : 0;
         }
-        value->data = (const char *)v->run.scratch.memory + kept->at.offset;
+        const void *memory =
+            n->keeps_rows ? v->work->target->reference.tables[kept->at.index]->allocation.memory
+                          : v->run.scratch.memory;
+        value->data = (const char *)memory + kept->at.offset;
         value->radius = calloc(count + value->shape[0], sizeof(double));
         if (!value->radius) return OUT_OF_MEMORY();
         value->row_error = value->radius + count;

@@ -76,14 +76,13 @@ TEST(every_operation_is_found_by_its_name)
 }
 
 /* The cpu driver, with one result then moved by some steps of its last place. */
-static epi_status (*right_signal)(void *, void *, const epi_signal_call *, epi_ref);
+static epi_status (*right_exec)(const void *, void *, const epi_launch *);
 static int32_t *spoiled;
 static int32_t spoiled_by;
 
-static epi_status wrong_signal(void *device, void *queue, const epi_signal_call *call,
-                               epi_ref scratch)
+static epi_status wrong_exec(const void *plan, void *queue, const epi_launch *launch)
 {
-    const epi_status status = right_signal(device, queue, call, scratch);
+    const epi_status status = right_exec(plan, queue, launch);
     *spoiled += spoiled_by;
     return status;
 }
@@ -103,8 +102,8 @@ TEST(validation_allows_what_the_operation_promises_and_no_more)
     epi_context *context;
     EXPECT_OK(
         epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "cpu", .validate = EPI_ON), &context));
-    right_signal = context->driver.signal;
-    context->driver.signal = wrong_signal;
+    right_exec = context->driver.exec;
+    context->driver.exec = wrong_exec;
 
     const float in[2][4] = {{1, 2, 3, 4}, {0.5f, 1.5f, 2.25f, 3.5f}};
     int32_t out[8];

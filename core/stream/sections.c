@@ -1,0 +1,223 @@
+/* Running a stream's sections. */
+#include "stream/stream.h"
+
+/* Most divisors here are 1, and a division takes as long as a short filter's block. */
+static inline int64_t quotient(int64_t a, int64_t b)
+{
+    return b == 1 ? a : a / b;
+}
+
+void find_lengths(const graph *chain, int64_t instants, int64_t *length)
+{
+    for (int i = 1; i < chain->timing_count; i++) {
+        const timing *t = &chain->timings[i];
+        const int64_t n = t->parent ? length[t->parent] : instants;
+        int64_t scaled;
+        if (t->other)
+            length[i] = greater(n, length[t->other]);
+        else if (__builtin_mul_overflow(n, t->up, &scaled) || scaled > MAX_BYTES * 4)
+            length[i] = INT64_MAX;
+        else
+            length[i] = n && scaled + t->add > 0 ? quotient(scaled + t->add, t->down) : 0;
+    }
+}
+
+epi_status check_end(const epi_stream *stream, int64_t in_count, int64_t *length)
+{
+    const int64_t instant = stream->tapes[INPUT_TAPE].instant;
+    if (in_count % instant)
+        return FAIL(EPI_ERROR_SIZE,
+                    "the input has %" PRId64 " values, and so ends inside a frame of %" PRId64,
+                    in_count, instant);
+    find_lengths(&stream->chain, in_count / instant, length);
+    for (int i = 1; i < stream->chain.timing_count; i++) {
+        const timing *t = &stream->chain.timings[i];
+        if (t->least_parent && length[i] == 0)
+            return FAIL(EPI_ERROR_SIZE,
+                        "the signal has %" PRId64 " samples, and so is shorter than one segment of "
+                        "%" PRId64 "; use a shorter segment",
+                        t->parent ? length[t->parent] : 0, t->least_parent);
+    }
+    return EPI_OK;
+}
+
+epi_status open_queue(epi_stream *stream, const epi_queue *queue, stream_queue *opened)
+{
+    epi_context *context = stream->context;
+    if (queue->context != context) TRY(context_check_owner(context, queue->context, "queue"));
+    if (!context->in_host_memory) TRY(ON_DEVICE(context, queue_check_runs_now(queue, "a stream")));
+    opened->queue = queue;
+    TRY(queue_lane(queue, &opened->used));
+    for (int i = 0; i < stream->section_count && !stream->is_prepared; i++)
+        TRY(prepare_variant(stream->sections[i].plan, stream->sections[i].runs));
+    stream->is_prepared = true;
+    if (opened->used->scratch.bytes >= stream->scratch_bytes) return EPI_OK;
+    return reserve_on_device(context, &opened->used->scratch, stream->scratch_bytes);
+}
+
+static epi_status clear_buffer(const epi_stream *stream, const stream_queue *q,
+                               const epi_buffer *buffer)
+{
+    if (!buffer) return EPI_OK;
+    return write_zeros(stream->context, q->used->queue, place_ref(&(place){.buffer = buffer}),
+                       buffer->allocation.bytes);
+}
+
+epi_status start_signal(epi_stream *stream, const stream_queue *q)
+{
+    for (section *s = stream->sections; s < stream->sections + stream->section_count; s++) {
+        s->done = 0;
+        s->has_new_taps = true;
+        TRY(clear_buffer(stream, q, s->state));
+        if (s->total) TRY(clear_buffer(stream, q, stream->tapes[s->tape].buffer));
+    }
+    for (tape *t = stream->tapes; t < stream->tapes + stream->tape_count; t++) {
+        t->base = (place){.buffer = t->buffer};
+        t->start = t->end = t->origin = -t->lead;
+        TRY(append_zeros(stream, q, t, t->lead));
+    }
+    find_lengths(&stream->chain, 0, stream->length);
+    stream->is_started = true;
+    return EPI_OK;
+}
+
+/* ---- What is ready ---- */
+
+/* After a signal's end, its tape goes on with zeros, as far as the next run could read. */
+static epi_status extend_past_end(epi_stream *stream, const stream_queue *q, const section *s,
+                                  const tape_read *read)
+{
+    tape *t = &stream->tapes[read->tape];
+    if (t->writer >= 0) {
+        const section *writer = &stream->sections[t->writer];
+        if (!is_finished(stream, writer) || writer->total) return EPI_OK;
+    }
+    int64_t last = lesser(s->done + s->usual_rows, stream->length[s->timing]) - 1;
+    if (read->is_before_filter)
+        last = lesser((last * s->fir.down + s->fir.offset) / s->fir.up,
+                      stream->length[s->input_timing] - 1);
+    release_history(stream, t);
+    const int64_t needed = (last * read->hop - read->lead + read->span) * t->instant;
+    const int64_t count = lesser(needed, t->start + t->most_held) - t->end;
+    return count > 0 ? append_zeros(stream, q, t, count) : EPI_OK;
+}
+
+epi_status rows_ready(epi_stream *stream, const stream_queue *q, section *s, int64_t *rows)
+{
+    const int64_t length = stream->length[s->timing];
+    int64_t end = length, inputs = s->has_fir ? stream->length[s->input_timing] : 0;
+    *rows = 0;
+    if (s->done >= length) return EPI_OK;
+    for (const tape_read *read = &stream->reads[s->first_read], *stop = read + s->read_count;
+         read < stop; read++) {
+        if (stream->is_flushing) TRY(extend_past_end(stream, q, s, read));
+        const tape *t = &stream->tapes[read->tape];
+        const int64_t spare = quotient(t->end, t->instant) + read->lead - read->span;
+        int64_t *limit = read->is_before_filter ? &inputs : &end;
+        *limit = lesser(*limit, spare < 0 ? 0 : quotient(spare, read->hop) + 1);
+    }
+    if (s->has_fir && !(stream->is_flushing && inputs == stream->length[s->input_timing])) {
+        const int64_t covered = inputs * s->fir.up - s->fir.offset;
+        end = lesser(end, covered <= 0 ? 0 : quotient(covered + s->fir.down - 1, s->fir.down));
+    }
+    *rows = greater(0, lesser(end - s->done, s->most_rows));
+    if (s->total && *rows < s->most_rows && !(stream->is_flushing && end == length)) *rows = 0;
+    return EPI_OK;
+}
+
+/* ---- Running ---- */
+
+static epi_status launch_section(const epi_stream *stream, const stream_queue *q, const section *s,
+                                 const place *places, epi_launch *run)
+{
+    if (s->state) run->state = place_ref(&(place){.buffer = s->state});
+    if (stream->context->reference)
+        return submit_run(s->plan, q->queue, s->runs, run, places, NULL);
+    epi_ref slots[EPI_MAX_SLOTS];
+    for (int i = 0; i <= s->read_count + (s->total != 0); i++) slots[i] = place_ref(&places[i]);
+    run->slot = slots;
+    run->scratch = (epi_ref){q->used->scratch.memory, 0};
+    return tasks_run(&s->runs->run.work, q->used->queue, run);
+}
+
+epi_status run_section(epi_stream *stream, const stream_queue *q, section *s, int64_t rows,
+                       place target)
+{
+    epi_launch run = {rows, .position = s->done, .has_new_taps = s->has_new_taps};
+    if (s->has_fir) {
+        const int64_t last =
+            quotient((s->done + rows - 1) * s->fir.down + s->fir.offset, s->fir.up);
+        run.input_position = fir_first_input(s, s->done);
+        run.input_rows =
+            greater(0, lesser(last + 1, stream->length[s->input_timing]) - run.input_position);
+        run.offset = s->done * s->fir.down + s->fir.offset - run.input_position * s->fir.up;
+    }
+    place places[EPI_MAX_SLOTS];
+    places[0] = target;
+    for (int i = 0; i < s->read_count; i++) {
+        const tape_read *read = &stream->reads[s->first_read + i];
+        const tape *t = &stream->tapes[read->tape];
+        const int64_t first = read->is_before_filter ? run.input_position : s->done;
+        /* A filter may read nothing, from past what has arrived. */
+        places[1 + i] =
+            tape_place(t, lesser((first * read->hop - read->lead) * t->instant, t->end));
+    }
+    double constants[EPI_MAX_SLOTS][2];
+    if (s->total) {
+        const tape *kept = &stream->tapes[s->tape];
+        places[1 + s->read_count] = tape_place(kept, kept->instant);
+        constants[2 + s->read_count][0] = (double)rows / (double)(s->done + rows);
+        constants[2 + s->read_count][1] = 0;
+        run.constant = (const double(*)[2])constants;
+    }
+    TRY(launch_section(stream, q, s, places, &run));
+    s->done += rows;
+    s->has_new_taps = false;
+    return EPI_OK;
+}
+
+static epi_status run_inner_section(epi_stream *stream, const stream_queue *q, section *s,
+                                    bool *has_run)
+{
+    tape *t = &stream->tapes[s->tape];
+    int64_t rows;
+    TRY(rows_ready(stream, q, s, &rows));
+    if (s->total) {
+        if (rows) TRY(run_section(stream, q, s, rows, t->base));
+        *has_run |= rows > 0;
+        if (is_finished(stream, s)) t->end = t->instant;
+        return EPI_OK;
+    }
+    if (rows == 0) return EPI_OK;
+    release_history(stream, t);
+    const int64_t room = t->start + t->most_held - t->end;
+    if (rows * t->row > room) rows = room / t->row;
+    if (rows == 0) return EPI_OK;
+    TRY(make_room(stream, q, t, rows * t->row));
+    TRY(run_section(stream, q, s, rows, tape_place(t, t->end)));
+    t->end += rows * t->row;
+    *has_run = true;
+    return EPI_OK;
+}
+
+epi_status run_inner_sections(epi_stream *stream, const stream_queue *q, bool *has_run)
+{
+    for (int i = 0; i + 1 < stream->section_count; i++)
+        TRY(run_inner_section(stream, q, &stream->sections[i], has_run));
+    return EPI_OK;
+}
+
+epi_status rehearse(epi_stream *stream, const stream_queue *q)
+{
+    const workspace *scratch = &q->used->scratch;
+    TRY(write_zeros(stream->context, q->used->queue, (epi_ref){scratch->memory, 0},
+                    stream->scratch_bytes));
+    for (int i = 0; i < stream->tape_count; i++)
+        TRY(clear_buffer(stream, q, stream->tapes[i].buffer));
+    TRY(start_signal(stream, q));
+    stream->is_started = false;
+    for (int i = 1; i < stream->chain.timing_count; i++) stream->length[i] = 1;
+    for (section *s = stream->sections; s < stream->sections + stream->section_count; s++)
+        TRY(run_section(stream, q, s, 1, stream->tapes[s->tape].base));
+    return EPI_OK;
+}
