@@ -150,8 +150,11 @@ static epi_status filter_signal(graph *g, const filter *f, int64_t spare, int *v
     const int64_t phases = f->fir.down;
     int64_t block = fastest_block(steps_to_cover(f->tap_count, phases)), first_tap = 0;
     const bool grows = (block - 1) * phases > spare;
-    if (grows)
-        for (block = SHORTEST_BLOCK; (2 * block - 1) * phases <= spare;) block *= 2;
+    if (grows) {
+        /* A driver with no direct filter has no head, and so starts with shorter blocks. */
+        block = g->context->driver.longest_direct_fir ? SHORTEST_BLOCK : 1;
+        while ((2 * block - 1) * phases <= spare) block *= 2;
+    }
     const int64_t waited = lesser(spare, (block - 1) * phases);
     if ((block - 1) * phases > spare) {
         first_tap = lesser(block * phases - spare, f->tap_count);
@@ -210,7 +213,7 @@ static epi_status choose_method(const graph *g, const filter *f, epi_fir_method 
     const int64_t terms =
         samples->timing ? f->tap_count : lesser(f->tap_count, samples->shape[LAST_DIM]);
     const bool is_long =
-        context->driver.longest_direct_fir &&
+        !context->driver.longest_direct_fir ||
         terms / f->fir.down > context->driver.longest_direct_fir(context->device, samples->type);
     *method = can_transform && is_long ? EPI_FIR_FFT : EPI_FIR_DIRECT;
     return EPI_OK;

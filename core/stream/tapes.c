@@ -28,13 +28,20 @@ void release_history(const epi_stream *stream, tape *t)
     t->start = greater(t->start, first);
 }
 
+/* On a driver that works in host memory. */
+static inline char *address_of(const place *at)
+{
+    const epi_ref ref = place_ref(at);
+    return (char *)ref.memory + ref.offset;
+}
+
 epi_status copy_lines(const epi_stream *stream, const stream_queue *q, const tape *t, place to,
                       int64_t to_pitch, place from, int64_t from_pitch, int64_t count)
 {
     for (int64_t line = 0; line < t->lines;
          line++, to.offset += to_pitch, from.offset += from_pitch) {
         if (stream->context->in_host_memory)
-            memcpy(place_host(&to) + to.offset, place_host(&from) + from.offset, count * t->size);
+            memcpy(address_of(&to), address_of(&from), count * t->size);
         else
             TRY(transfer(stream->context, q->used->queue, &to, &from, count * t->size));
     }

@@ -149,7 +149,7 @@ static void check_fir(struct fir_case spec)
     desc->taps = taps;
     epi_stream *stream;
     EXPECT_OK(epi_stream_create_fir(test_context(), desc, &stream));
-    if (desc->block) ck_assert_int_eq(describe(stream).latency, desc->block * down - 1);
+    if (desc->block) ck_assert_int_le(describe(stream).latency, desc->block * down - 1);
     check_stream(stream, signal, spec.count, expected, length);
     free(expected);
     free(signal);
