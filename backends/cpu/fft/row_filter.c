@@ -43,7 +43,8 @@ epi_status row_filter_prepare(row_filter *self, arena *owner)
 {
     const cpu_kernels *kernels = self->kernels;
     const int count = self->radices.count;
-    TRY(row_passes_init(&self->there, owner, kernels, &self->radices, false, 1));
+    TRY(row_passes_init(&self->there, owner, kernels, ALONG_FILTERED_ROWS, &self->radices, false,
+                        1));
     self->back = arena_alloc(owner, (size_t)count * sizeof *self->back);
     if (!self->back) return EPI_ERROR_MEMORY;
     for (int i = 0; i < count; i++) {

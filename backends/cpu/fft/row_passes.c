@@ -7,13 +7,17 @@
 
 #define PAGE_BYTES 4096
 #define TASK_BYTES (256 << 10) /* that a thread takes at a time */
+#define MAX_PLAIN_TWIDDLE_BYTES                                                                    \
+    (128 << 10)                /* of one pass; more would be slow to make and to read */
 #define LEAST_FINE_LENGTH 2048 /* from here the twiddles of one vector are close together */
 
 /* For each element. Legs a whole number of pages apart compete for one set of the nearest cache,
  * which has room for 8. */
-static double open_cost(int radix, int64_t leg_bytes)
+static double open_cost(const cpu_kernels *kernels, int radix, int64_t leg_bytes)
 {
-    return radix == 4 ? 3.6 : radix == 8 ? 4.2 : leg_bytes % (PAGE_BYTES / 4) ? 5.2 : 9;
+    const bool rereads_lines = element_bytes(kernels) / 2 < CACHE_LINE;
+    const bool competes = rereads_lines && leg_bytes % (PAGE_BYTES / 4) == 0;
+    return radix == 4 ? 3.6 : radix == 8 ? 4.2 : competes ? 9 : 5.2;
 }
 
 radices choose_row_radices(const cpu_kernels *kernels, radix_use use, int64_t n,
@@ -27,7 +31,7 @@ radices choose_row_radices(const cpu_kernels *kernels, radix_use use, int64_t n,
             (pinned->first_factor && pinned->first_factor != first))
             continue;
         const radices rest = choose_radices(use, columns, pinned->radix);
-        const double opening = open_cost(first, columns * complex_bytes(kernels));
+        const double opening = open_cost(kernels, first, columns * complex_bytes(kernels));
         const double cost =
             (double)first / kernels->lanes *
                 ((double)round_up(columns, pairs) * opening + (double)columns * rest.cost) +
@@ -87,8 +91,50 @@ static epi_status add_twiddles(butterfly_pass *pass, arena *owner, const cpu_ker
     return pass->radix > MAX_FIXED_RADIX ? add_prime_roots(pass, owner, kernels, roots) : EPI_OK;
 }
 
+static epi_status add_long_twiddles(butterfly_pass *pass, arena *owner, const cpu_kernels *kernels,
+                                    const root_table *roots, bool inverse)
+{
+    const int lanes = kernels->lanes, legs = pass->radix - 1;
+    const int64_t groups = divide_up(pass->count, TWIDDLE_GROUP);
+    const int64_t step = roots->n / (pass->count * lanes * pass->radix);
+    void *coarse = table_alloc(owner, (size_t)(groups * legs * complex_bytes(kernels)));
+    void *fine = table_alloc(owner, (size_t)(element_bytes(kernels) * TWIDDLE_GROUP * legs));
+    if (!coarse || !fine) return EPI_ERROR_MEMORY;
+    for (int j = 1; j <= legs; j++) {
+        for (int64_t group = 0; group < groups; group++) {
+            const root w = root_at(roots, step * j * group * TWIDDLE_GROUP * lanes);
+            set_in_row(kernels, coarse, group * legs + j - 1,
+                       root_times(root_conjugate_if(inverse, w), pass->scale));
+        }
+        for (int i = 0; i < TWIDDLE_GROUP * lanes; i++) {
+            const int k = i - i % lanes + value_in_lane(i % lanes, lanes, kernels->scalar_bytes);
+            set_in_tile(kernels, fine, i / lanes * legs + j - 1, i % lanes,
+                        root_less_one(root_conjugate_if(inverse, root_at(roots, step * j * k))));
+        }
+    }
+    pass->roots = table_share(coarse);
+    pass->twiddles = table_share(fine);
+    return EPI_OK;
+}
+
+static epi_status finish_pass(row_pass *self, arena *owner, const cpu_kernels *kernels,
+                              const root_table *roots, radix_use use, bool is_last, bool inverse)
+{
+    butterfly_pass *pass = &self->butterflies;
+    pass_kernel *const *forms = kernels->row_pass[pass->radix > MAX_FIXED_RADIX ? 0 : pass->radix];
+    if (inverse) reverse_legs(&pass->out, pass->radix);
+    self->is_long = use == ALONG_ROWS && forms[ROW_LONG_NEXT] &&
+                    pass->in.repeat - pass->in.leg > MAX_PLAIN_TWIDDLE_BYTES;
+    if (self->is_long) {
+        pass->kernel = forms[is_last ? ROW_LONG_LAST : ROW_LONG_NEXT];
+        return add_long_twiddles(pass, owner, kernels, roots, inverse);
+    }
+    pass->kernel = forms[is_last ? ROW_LAST : ROW_NEXT];
+    return add_twiddles(pass, owner, kernels, roots, inverse);
+}
+
 epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *kernels,
-                           const radices *chosen, bool inverse, double scale)
+                           radix_use use, const radices *chosen, bool inverse, double scale)
 {
     const int64_t value = complex_bytes(kernels), columns = chosen->n / chosen->radix[0];
     *self = (row_passes){kernels->lanes, chosen->count, 1, element_bytes(kernels),
@@ -108,16 +154,9 @@ epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *ke
         const int radix = chosen->radix[i];
         const bool is_last = i == self->count - 1;
         const pass_side side = {span * value, .repeat = span * radix * value};
-        pass = &self->pass[i].butterflies;
-        *pass = (butterfly_pass){
-            kernels->row_pass[radix > MAX_FIXED_RADIX ? 0 : radix][is_last ? ROW_LAST : ROW_NEXT],
-            radix,
-            span / kernels->lanes,
-            side,
-            side,
-            .scale = is_last ? scale : 1};
-        if (inverse) reverse_legs(&pass->out, radix);
-        status = add_twiddles(pass, owner, kernels, &roots, inverse);
+        self->pass[i].butterflies = (butterfly_pass){NULL, radix, span / kernels->lanes,
+                                                     side, side,  .scale = is_last ? scale : 1};
+        status = finish_pass(&self->pass[i], owner, kernels, &roots, use, is_last, inverse);
         if (i > 1 && side.repeat > LEAF_BYTES) continue;
         self->leaf = i;
         self->pass[i].blocks_in_leaf = 1;
@@ -166,7 +205,7 @@ static void run_parts(void *user, int64_t begin, int64_t end, int worker)
     const shared_pass *shared = user;
     const row_passes *self = shared->passes;
     const butterfly_pass *whole = &self->pass[shared->index].butterflies;
-    const int64_t each = whole->count / shared->parts / MAX_LANES * MAX_LANES;
+    const int64_t each = whole->count / shared->parts / TWIDDLE_GROUP * TWIDDLE_GROUP;
     for (int64_t item = begin; item < end; item++) {
         const int64_t index = item % shared->parts, first = index * each;
         butterfly_pass part = *whole;
@@ -178,8 +217,11 @@ static void run_parts(void *user, int64_t begin, int64_t end, int worker)
             continue;
         }
         const int64_t offset = item / shared->parts * part.in.repeat + first * self->element_bytes;
-        part.twiddles =
-            (const char *)part.twiddles + first * (part.radix - 1) * self->element_bytes;
+        const int64_t skipped = first * (part.radix - 1) * self->element_bytes;
+        if (self->pass[shared->index].is_long)
+            part.roots = (const char *)part.roots + skipped / TWIDDLE_GROUP / self->lanes;
+        else
+            part.twiddles = (const char *)part.twiddles + skipped;
         part.kernel(&part, shared->in + offset, shared->out + offset, 1, NULL);
     }
 }
@@ -188,7 +230,7 @@ static void share_pass(shared_pass shared, int64_t blocks, int64_t block_bytes,
                        const line_workers *workers)
 {
     const int64_t count = shared.passes->pass[shared.index].butterflies.count;
-    shared.parts = max_i64(1, min_i64(4 * block_bytes / TASK_BYTES, count / MAX_LANES));
+    shared.parts = max_i64(1, min_i64(4 * block_bytes / TASK_BYTES, count / TWIDDLE_GROUP));
     pool_run(workers->pool, workers->count, blocks * shared.parts, run_parts, &shared);
 }
 

@@ -21,6 +21,7 @@ typedef struct line_workers {
 typedef struct row_pass {
     butterfly_pass butterflies;
     int64_t blocks_in_leaf;
+    bool is_long; /* it has the tables of ROW_LONG_NEXT */
 } row_pass;
 
 typedef struct row_passes {
@@ -35,7 +36,7 @@ radices choose_row_radices(const cpu_kernels *kernels, radix_use use, int64_t n,
                            const epi_schedule *pinned);
 
 epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *kernels,
-                           const radices *chosen, bool inverse, double scale);
+                           radix_use use, const radices *chosen, bool inverse, double scale);
 
 /* Runs passes 1 to `top` on one block of that pass, in place. It leaves out the row's last pass. */
 void row_passes_inner(const row_passes *self, int top, char *block, lookahead *ahead);

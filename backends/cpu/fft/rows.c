@@ -157,7 +157,8 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
 {
     *fft = (row_fft){kernels, .split = *split};
     if (split->method == ROW_IN_PASSES)
-        return row_passes_init(&fft->passes, owner, kernels, &split->first, inverse, scale);
+        return row_passes_init(&fft->passes, owner, kernels, ALONG_ROWS, &split->first, inverse,
+                               scale);
     if (split->method == ROW_SHORT) {
         fft->as_short.split = split->as_short;
         const short_shape shape = short_row(kernels, split->first.n, inverse, scale);

@@ -111,12 +111,19 @@ typedef enum row_form {
     ROW_OPEN,
     ROW_NEXT, /* in place, with twiddles on the inputs */
     ROW_LAST, /* the same, to an interleaved row, with `scale` on input 0 */
+    /* Those two for a long pass, with small tables. Each TWIDDLE_GROUP butterflies have radix - 1
+     * interleaved values of `roots`, which are multiplied by 1 + twiddles. All groups share those.
+     */
+    ROW_LONG_NEXT,
+    ROW_LONG_LAST,
     /* For row_filter.h. Between the two transforms the real and imaginary parts are exchanged. */
     ROW_MULTIPLY, /* ROW_NEXT, the product with the interleaved row at `in`, and ROW_BACK */
     ROW_BACK,     /* the transpose of ROW_NEXT, with twiddles on the outputs */
     ROW_CLOSE,    /* the transpose of ROW_OPEN, times `scale` */
     ROW_FORMS
 } row_form;
+
+#define TWIDDLE_GROUP 16
 
 /* Multiplies element k of a tile by coarse[k] * (1 + fine[k]), or by fine[k] alone where `coarse`
  * is NULL, and writes each lane as a row. `fine` is a tile, and `coarse` a row. */

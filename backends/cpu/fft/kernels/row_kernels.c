@@ -13,13 +13,18 @@ struct legs {
     pass_side out_side;
     const cvec *twiddles;
     bool holds_twiddles; /* they are in registers */
-    cvec *products;      /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
+    const real *roots;   /* of a long pass */
+    bool is_long;
+    cvec *products; /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
     real scale;
 };
 
 INLINE cvec twiddled(const legs *at, int j, cvec x)
 {
     if (j == 0) return x;
+    if (at->is_long)
+        return multiply(
+            x, nudge(load_broadcast(at->roots + 2 * (j - 1)), load_element(at->twiddles + j - 1)));
     return multiply(x,
                     at->holds_twiddles ? at->twiddles[j - 1] : load_element(at->twiddles + j - 1));
 }
@@ -70,6 +75,7 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
                      char *out, int64_t repeats, lookahead *ahead)
 {
     const int radix = a ? a * b : pass->radix;
+    const bool is_long = form == ROW_LONG_NEXT || form == ROW_LONG_LAST;
     const bool has_blocks = form == ROW_NEXT || form == ROW_BACK;
     if (has_blocks && a * b == HELD_RADIX && repeats > 2) {
         run_across_blocks(HELD_RADIX, form, pass, out, repeats, ahead);
@@ -77,10 +83,13 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
     }
     const int64_t bytes = pass->count * (int64_t)sizeof(cvec), skip = pass->in.repeat - bytes;
     const cvec *twiddles = pass->twiddles;
+    if (is_long) form = form == ROW_LONG_NEXT ? ROW_NEXT : ROW_LAST;
     cvec products[MAX_FIXED_RADIX];
     legs at = {.factors = in,
                .in_leg = pass->in.leg,
                .out_side = pass->out,
+               .roots = pass->roots,
+               .is_long = is_long,
                .products = form == ROW_MULTIPLY ? products : NULL,
                .scale = (real)pass->scale};
     do {
@@ -90,6 +99,7 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
             look_ahead(ahead, radix * (int64_t)sizeof(cvec));
             OPAQUE(out);
             if (form == ROW_LAST || form == ROW_MULTIPLY) OPAQUE(in);
+            if (is_long) OPAQUE(at.roots);
             at.form = form;
             at.in = form == ROW_LAST ? in : out;
             at.factors = in;
@@ -106,6 +116,10 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
             in += sizeof(cvec);
             out += sizeof(cvec);
             at.twiddles += radix - 1;
+            if (is_long && at.twiddles == twiddles + TWIDDLE_GROUP * (radix - 1)) {
+                at.twiddles = twiddles;
+                at.roots += 2 * (radix - 1);
+            }
         } while (out < end);
         out += skip;
     } while (has_blocks && --repeats);
@@ -123,15 +137,15 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
 
 /* Radices fall from pass to pass, so the last is seldom large. */
 /* clang-format off */
-#define SMALL_RADICES(X, form)                                                                     \
-    X(form, 2, 2, 1) X(form, 3, 3, 1) X(form, 4, 4, 1) X(form, 5, 5, 1) X(form, 8, 4, 2)
+#define LEAST_RADICES(X, form) X(form, 2, 2, 1) X(form, 3, 3, 1) X(form, 4, 4, 1) X(form, 5, 5, 1)
+#define SMALL_RADICES(X, form) LEAST_RADICES(X, form) X(form, 8, 4, 2)
 #define MEDIUM_RADICES(X, form)                                                                    \
     SMALL_RADICES(X, form) X(form, 6, 3, 2) X(form, 7, 7, 1) X(form, 9, 3, 3) X(form, 10, 5, 2)
 #define ALL_RADICES(X, form)                                                                       \
     MEDIUM_RADICES(X, form) X(form, 11, 11, 1) X(form, 13, 13, 1) X(form, 0, 0, 1)
 #define EACH_PASS(X)                                                                               \
     ALL_RADICES(X, ROW_NEXT) ALL_RADICES(X, ROW_LAST) MEDIUM_RADICES(X, ROW_BACK)                  \
-    SMALL_RADICES(X, ROW_MULTIPLY)
+    SMALL_RADICES(X, ROW_MULTIPLY) LEAST_RADICES(X, ROW_LONG_NEXT) LEAST_RADICES(X, ROW_LONG_LAST)
 /* clang-format on */
 
 EACH_PASS(DEFINE_PASS)
