@@ -1,8 +1,8 @@
 /* The cpu backend's driver table, and its plans. */
 #include "cpu/fft/transform.h"
 #include "cpu/fft/tuning.h"
-#include "cpu/ops/operations.h"
 #include "cpu/ops/stage.h"
+#include "cpu/ops/vectors.h"
 
 #include <stdlib.h>
 
@@ -110,13 +110,13 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .exec = exec,
         .explain = explain,
         .plan_destroy = plan_destroy,
-        .signal = cpu_signal,
         .schedule = schedule,
         .choices = cpu_choices,
         .planning_key = cpu_planning_key,
         .direct = direct,
         .launches = launches,
         .state_bytes = state_bytes,
+        .vector_kernel = cpu_vector_kernel,
     };
     support_init(services);
     return &table;

@@ -29,13 +29,11 @@ cpu_sources = files(
   'ops/reduction.c',
   'ops/segment_plan.c',
   'ops/segment_run.c',
-  'ops/signal.c',
-  'ops/signal_reduce.c',
-  'ops/signal_rows.c',
   'ops/stage_build.c',
   'ops/stage_plan.c',
   'ops/stage_run.c',
   'ops/tile.c',
+  'ops/vectors.c',
   'pool.c',
 )
 # Compiled once for each instruction set; see variant.h.
@@ -57,9 +55,9 @@ cpu_precision_sources = files(
   'fft/kernels/tile_kernels.c',
   'ops/kernels/complex_products.c',
   'fft/kernels/unrolled_kernels.c',
-  'ops/kernels/fold.c',
   'ops/kernels/linear.c',
   'ops/kernels/reduce.c',
+  'ops/kernels/with_constant.c',
 )
 
 cpu_kernel_flags = []

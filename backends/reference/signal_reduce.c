@@ -71,10 +71,13 @@ static int64_t find_extreme(const epi_signal_call *call, int64_t first, int64_t 
 
 static long double deviation(const epi_signal_call *call, int64_t first, int64_t count)
 {
-    const long double mean = sum_terms(call, first, count).re / (long double)count;
-    total squares = {0};
+    /* About the first term, because the mean of large and close values would round too much. */
+    const long double origin = term(call, first).re;
+    total distances = {0}, squares = {0};
+    for (int64_t i = first; i < first + count; i++) add(&distances, term(call, i).re - origin);
+    const long double mean = total_of(distances) / (long double)count;
     for (int64_t i = first; i < first + count; i++) {
-        const long double apart = term(call, i).re - mean;
+        const long double apart = term(call, i).re - origin - mean;
         add(&squares, apart * apart);
     }
     return sqrtl(total_of(squares) / (long double)(count - 1));

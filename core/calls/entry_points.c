@@ -1,7 +1,7 @@
 /* The signal operations' entry points, and their submission as jobs. */
 #include "calls/cache.h"
 
-#include "base/float_mode.h"
+#include "calls/vectors.h"
 
 static bool is_in_place(const signal_request *request, const signal_operand *input)
 {
@@ -60,9 +60,8 @@ static epi_status submit_request(epi_queue *queue, const signal_request *request
 }
 
 /* `numbers` holds a rotation's shift, or a resampling's factor and phase. */
-static epi_status submit_job(epi_queue *queue, epi_op op, const epi_view *const *inputs,
-                             const int64_t *numbers, const epi_view *out,
-                             const epi_op_options *options)
+static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inputs,
+                         const int64_t *numbers, const epi_view *out, const epi_op_options *options)
 {
     signal_request request;
     request.op = op;
@@ -80,22 +79,6 @@ static epi_status submit_job(epi_queue *queue, epi_op op, const epi_view *const 
     return submit_request(queue, &request);
 }
 
-static epi_status submit(epi_queue *queue, epi_op op, const epi_view *const *inputs,
-                         const int64_t *numbers, const epi_view *out, const epi_op_options *options)
-{
-    const epi_context *context = queue ? queue->context : NULL;
-    epi_signal_call call;
-    if (context && context->in_host_memory && !context->reference && context->driver.signal &&
-        !context->driver.signal_scratch && context->info.features & EPI_FEATURE_F64 &&
-        float_mode_is_default() &&
-        signal_describe_vectors(context, op, inputs, out, options, &call)) {
-        const epi_status status =
-            context->driver.signal(context->device, NULL, &call, (epi_ref){0});
-        if (status != EPI_ERROR_UNSUPPORTED) return status;
-    }
-    return submit_job(queue, op, inputs, numbers, out, options);
-}
-
 static epi_status read_number(const char *name, const epi_view *theirs, int64_t *number)
 {
     epi_view view;
@@ -106,8 +89,8 @@ static epi_status read_number(const char *name, const epi_view *theirs, int64_t 
     return EPI_OK;
 }
 
-epi_status epi_apply(epi_queue *queue, epi_op op, const epi_view *const *inputs, int input_count,
-                     const epi_view *out, const epi_op_options *options)
+epi_status apply_generally(epi_queue *queue, epi_op op, const epi_view *const *inputs,
+                           int input_count, const epi_view *out, const epi_op_options *options)
 {
     REQUIRE(inputs);
     const op_row *row = op_row_of(op);
@@ -119,6 +102,15 @@ epi_status epi_apply(epi_queue *queue, epi_op op, const epi_view *const *inputs,
     for (int i = 1; row->kind == EPI_OP_KIND_MOVEMENT && i < input_count; i++)
         TRY(read_number(row->input_name[i], inputs[i], &numbers[i - 1]));
     return submit(queue, op, inputs, numbers, out, options);
+}
+
+epi_status epi_apply(epi_queue *queue, epi_op op, const epi_view *const *inputs, int input_count,
+                     const epi_view *out, const epi_op_options *options)
+{
+    if (inputs && input_count == 2) return apply_to_2(queue, op, inputs, out, options);
+    if (inputs && input_count == 1) return apply_to_1(queue, op, inputs, out, options);
+    if (inputs && input_count == 3) return apply_to_3(queue, op, inputs, out, options);
+    return apply_generally(queue, op, inputs, input_count, out, options);
 }
 
 epi_status epi_rotate(epi_queue *queue, const epi_view *in, int64_t shift, const epi_view *out,
@@ -142,21 +134,22 @@ epi_status epi_downsample(epi_queue *queue, const epi_view *in, int64_t factor, 
 epi_status epi_copy_view(epi_queue *queue, const epi_view *in, const epi_view *out,
                          const epi_op_options *options)
 {
-    return submit(queue, EPI_OP_COPY, &in, NULL, out, options);
+    return apply_to_1(queue, EPI_OP_COPY, &in, out, options);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations */
-#define DEFINE(op, name, inputs, ...)                                                              \
+#define DEFINE(op, name, count, inputs, ...)                                                       \
     epi_status epi_##name(epi_queue *queue, __VA_ARGS__, const epi_view *out,                      \
                           const epi_op_options *options)                                           \
     {                                                                                              \
-        return submit(queue, EPI_OP_##op, (const epi_view *[]){LIST inputs}, NULL, out, options);  \
+        return apply_to_##count(queue, EPI_OP_##op, (const epi_view *[]){LIST inputs}, out,        \
+                                options);                                                          \
     }
 #define LIST(...) __VA_ARGS__
-#define OP1(op, name, a, ...) DEFINE(op, name, (a), const epi_view *a)
-#define OP2(op, name, a, b, ...) DEFINE(op, name, (a, b), const epi_view *a, const epi_view *b)
+#define OP1(op, name, a, ...) DEFINE(op, name, 1, (a), const epi_view *a)
+#define OP2(op, name, a, b, ...) DEFINE(op, name, 2, (a, b), const epi_view *a, const epi_view *b)
 #define OP3(op, name, a, b, c, ...)                                                                \
-    DEFINE(op, name, (a, b, c), const epi_view *a, const epi_view *b, const epi_view *c)
+    DEFINE(op, name, 3, (a, b, c), const epi_view *a, const epi_view *b, const epi_view *c)
 #define SPECIAL(...)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

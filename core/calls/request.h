@@ -57,10 +57,4 @@ static inline int64_t rows_of_work(const signal_work *work)
     return work->call->rank == DIMS ? work->call->shape[0] : 1;
 }
 
-/* Fills in the call, as far as its rank needs, and returns true, if the operands are vectors that
- * are plainly right for a driver that works in host memory. */
-bool signal_describe_vectors(const epi_context *context, epi_op op, const epi_view *const *inputs,
-                             const epi_view *out, const epi_op_options *options,
-                             epi_signal_call *call);
-
 #endif

@@ -54,6 +54,11 @@ epi_status context_from_device(const open_device *device, const epi_context_opti
     epi_status status = check_features(&made->info, options->required_features);
     if (status == EPI_OK) status = wisdom_open(made, options->cache_dir);
     if (status == EPI_OK && options->validate == EPI_ON) status = open_reference(made);
+    if (status == EPI_OK && made->in_host_memory && made->driver.vector_kernel &&
+        !made->reference) {
+        made->vector_table = calloc(VECTOR_TABLE_ENTRIES, sizeof *made->vector_table);
+        if (!made->vector_table) status = OUT_OF_MEMORY();
+    }
     if (status != EPI_OK) {
         epi_context_destroy(made);
         return status;
@@ -78,6 +83,7 @@ void epi_context_destroy(epi_context *context)
     context->driver.device_close(context->device);
     epi_context_destroy(context->reference);
     wisdom_close(context);
+    free(context->vector_table);
     pthread_mutex_destroy(&context->lock);
     free(context);
 }

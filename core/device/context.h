@@ -3,6 +3,7 @@
 #define EPICYCLE_CORE_DEVICE_CONTEXT_H
 
 #include "base/error.h"
+#include "device/vector_table.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -36,6 +37,7 @@ struct epi_context {
     epi_log_level log;
     epi_context *reference; /* a context on the reference backend, in validation mode */
     struct wisdom *wisdom;
+    vector_entry *vector_table; /* NULL if the driver has no such kernels, or calls are validated */
     epi_queue blocking;
     epi_buffer address_space;          /* where the driver has one */
     struct lane *_Atomic thread_lanes; /* grows at its head, under `lock` */

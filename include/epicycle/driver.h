@@ -331,6 +331,16 @@ typedef epi_status epi_queue_task(void *queue, void *user);
 typedef void epi_launch_lister(void *user, const epi_launch_info *launch);
 typedef void epi_direct_run(const void *plan, const void *in, void *out);
 
+/* How a host driver runs one operation on packed vectors of `count` elements, from 1 to `most`. The
+ * input of a constant is its two doubles. `out` overlaps the inputs only as in an epi_signal_call.
+ * `run` is given the address of `argument`. */
+typedef struct epi_vector_kernel {
+    void (*run)(void *out, const void *const in[EPI_MAX_OPERANDS], int64_t count,
+                const void *argument);
+    int64_t most; /* at most 2^31 */
+    int64_t argument[10];
+} epi_vector_kernel;
+
 typedef struct epi_driver {
     uint32_t abi;  /* EPI_DRIVER_ABI */
     uint32_t size; /* sizeof(epi_driver) */
@@ -351,9 +361,8 @@ typedef struct epi_driver {
     epi_status (*exec)(const void *plan, void *queue, const epi_launch *launch);
     epi_status (*explain)(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
     void (*plan_destroy)(void *plan);
-    /* `signal` runs an operation that the driver declined as a stage. On a driver that works in
-     * host memory it is also tried first for a call on packed vectors, which is planned as a stage
-     * if `signal` declines it. It may be NULL, and so may `signal_scratch` if none needs any. */
+    /* `signal` runs an operation that the driver declined as a stage. It may be NULL, and so may
+     * `signal_scratch` if none needs any. */
     epi_status (*signal_scratch)(void *device, const epi_signal_call *call, int64_t *bytes);
     epi_status (*signal)(void *device, void *queue, const epi_signal_call *call, epi_ref scratch);
     /* Compiles what a pipeline's call, whose references are not set, will need. May be NULL. */
@@ -428,6 +437,12 @@ typedef struct epi_driver {
     /* Zero if a quick look, which starts nothing, shows that the driver can have no real GPU. The
      * library then does not ask for its devices unless the backend is named. May be NULL. */
     int (*may_have_gpu)(void);
+
+    /* Host drivers only, to spare short vectors the cost of a plan. Fills in the zeroed `found` for
+     * element-wise calls or reductions like this one, or leaves it. The call has its types and
+     * options, and no shape, references or values of constants. Its first input is no constant. The
+     * library keeps the answer for the device's life. May be NULL. */
+    void (*vector_kernel)(void *device, const epi_signal_call *call, epi_vector_kernel *found);
 } epi_driver;
 
 /* What the library offers a driver. It lasts as long as the process. */

@@ -21,7 +21,7 @@ endif
 
 # Further classes: each adds its file to bench_sources, and what it links to bench_deps.
 bench_sources += files('signal.c')
-bench_sources += files('fused.c')
+bench_sources += files('fused.c', 'chains.c')
 volk_dep = dependency('volk', required: false, include_type: 'system')
 if volk_dep.found()
   bench_deps += declare_dependency(compile_args: '-DHAS_VOLK', dependencies: volk_dep)
@@ -32,6 +32,8 @@ peers = {'mkl': ['peers/mkl.c', []], 'ipp': [['peers/ipp.c', 'data.c'], [epicycl
 if has_fftw
   bench_sources += files('fftw_layouts.c')
   peers += {'cpu': ['peers/fftw.c', fftw_deps]}
+  native_code = declare_dependency(compile_args: cc.get_supported_arguments('-O3', '-march=native'))
+  peers += {'chains': ['peers/plain_chains.c', [fftw_deps, native_code]]}
   if volk_dep.found()
     peers += {'fused-cpu': ['peers/fftw_volk.c', [fftw_deps, volk_dep]]}
   endif

@@ -35,21 +35,24 @@ struct signal_state {
     epi_buffer *copied_on_device;
 };
 
-static epi_status apply(epi_queue *queue, const signal_state *s, const epi_view *view)
+static epi_status apply(epi_queue *queue, const signal_state *s, const epi_view *view,
+                        int64_t repeats)
 {
     const epi_op_options *options =
         EPI_OP_OPTIONS(.scale = s->test->scale,
                        .rounding = s->test->rounds_away ? EPI_ROUND_AWAY : EPI_ROUND_EVEN);
-    return epi_apply(queue, s->test->op, (const epi_view *[]){view, view + 1}, s->input_count,
-                     view + 2, options);
+    const epi_view *const inputs[] = {view, view + 1};
+    epi_status status = EPI_OK;
+    for (int64_t i = 0; i < repeats && status == EPI_OK; i++)
+        status = epi_apply(queue, s->test->op, inputs, s->input_count, view + 2, options);
+    return status;
 }
 
 static const char *run_ours(void *state, int64_t repeats)
 {
     const signal_state *s = state;
-    for (int64_t i = 0; i < repeats; i++)
-        if (apply(s->queue, s, s->view) != EPI_OK) return epi_last_error();
-    return problem_of(epi_queue_finish(s->queue));
+    const epi_status status = apply(s->queue, s, s->view, repeats);
+    return problem_of(status == EPI_OK ? epi_queue_finish(s->queue) : status);
 }
 
 static const char *run_copy(void *state, int64_t repeats)
@@ -127,7 +130,7 @@ static const char *check(signal_state *s, const contender *who, double tolerance
     epi_context *reference = NULL;
     epi_status status =
         epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "reference"), &reference);
-    if (status == EPI_OK) status = apply(epi_context_queue(reference), s, views);
+    if (status == EPI_OK) status = apply(epi_context_queue(reference), s, views, 1);
     epi_context_destroy(reference);
     if (status != EPI_OK) return epi_last_error();
     const bool is_right =
@@ -259,16 +262,17 @@ static void run_beyond_cache(bench *b)
     }
 VOLK_CASES(DEFINE_PEER)
 
+/* The class's cases are its lengths, and end with 0. */
 static void run_in_cache(bench *b)
 {
 #define CASE(name, op, first, second, result, scale, call)                                         \
     {#name, EPI_OP_##op, first, second, result, scale, .peer = peer_##name},
     static const signal_case cases[] = {VOLK_CASES(CASE)};
-    for (int64_t count = 4096; count <= CHECKED_ELEMENTS; count *= 8) {
+    for (const int64_t *count = b->running->cases; *count; count++) {
         for (int i = 0; i < COUNT_OF(cases); i++) {
             char name[64];
-            snprintf(name, sizeof name, "%s:%d", cases[i].name, (int)count);
-            run_case(b, &cases[i], name, count);
+            snprintf(name, sizeof name, "%s:%d", cases[i].name, (int)*count);
+            run_case(b, &cases[i], name, *count);
         }
     }
 }
@@ -276,7 +280,18 @@ static void run_in_cache(bench *b)
 
 static const bench_class signal_classes[] = {
 #ifdef HAS_VOLK
-    {.name = "signal", "Signal operations in cache", "GB/s", ON_ONE_THREAD, .run = run_in_cache},
+    {.name = "signal",
+     "Signal operations in cache",
+     "GB/s",
+     ON_ONE_THREAD,
+     .run = run_in_cache,
+     .cases = (const int64_t[]){4096, CHECKED_ELEMENTS, 0}},
+    {.name = "small",
+     "Signal operations on 64 values",
+     "GB/s",
+     ON_ONE_THREAD,
+     .run = run_in_cache,
+     .cases = (const int64_t[]){64, 0}},
 #endif
     {.name = "bandwidth",
      "Signal operations beyond the cache",

@@ -13,6 +13,7 @@ conformance_parts = {
       'signal_answers',
       'signal_errors',
       'signal_movement',
+      'signal_range',
       'signal_reductions',
       'signal_square',
       'signal_table',

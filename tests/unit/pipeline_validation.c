@@ -17,14 +17,6 @@ static epi_status faulty_exec(const void *plan, void *queue, const epi_launch *l
     return status;
 }
 
-static epi_status faulty_signal(void *device, void *queue, const epi_signal_call *call,
-                                epi_ref scratch)
-{
-    const epi_status status = sound.signal(device, queue, call, scratch);
-    if (spoiled) *spoiled = spoiled_value;
-    return status;
-}
-
 /* A transform of two tones, whose other bins hold nothing but rounding errors, and then `ops`. */
 static epi_plan *plan_chain(bool goes_back, const epi_op *ops)
 {
@@ -38,7 +30,6 @@ static epi_plan *plan_chain(bool goes_back, const epi_op *ops)
         epi_context_create(&EPI_CONTEXT_OPTIONS(.backend = "cpu", .validate = EPI_ON), &context));
     sound = context->driver;
     context->driver.exec = faulty_exec;
-    context->driver.signal = faulty_signal;
 
     epi_pipeline *p;
     epi_plan *plan;

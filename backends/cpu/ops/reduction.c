@@ -41,7 +41,9 @@ fold_spec reduction_spec(epi_op op, epi_type first, epi_type second, epi_type re
                       .conjugates = op == EPI_OP_DOT_CONJ,
                       .takes_mean = op == EPI_OP_MEAN,
                       .finds_place = op == EPI_OP_ARGMIN || op == EPI_OP_ARGMAX,
-                      .gives_integer = epi_type_scalar(result) == EPI_I64};
+                      .integer_size = epi_type_is_float(result)
+                                          ? 0
+                                          : (uint8_t)epi_type_size(epi_type_scalar(result))};
     if (second)
         spec.kind = spec.parts == 1   ? FOLD_PRODUCTS
                     : second == first ? FOLD_COMPLEX
@@ -218,7 +220,7 @@ static int64_t add_runs(const reduction *self, const stage_worker *worker, term_
 {
     const int64_t width = self->width;
     if (width == 1 && at.line == 0 && count >= at.lines && !self->is_cut) {
-        const int64_t groups = count / at.lines;
+        const int64_t groups = min_i64(count / at.lines, TILE_BYTES / self->result_size);
         char *results = results_at(self, worker, at.group, groups);
         self->kernels->reduce_runs(&self->spec, results, in[0], in[1], at.lines, groups);
         deliver(self, worker, at.group, groups, results);

@@ -53,8 +53,8 @@ void reduction_init(reduction *self, cpu_isa isa, const epi_step *step, const ep
 /* The bytes of `columns` totals. */
 int64_t reduction_totals_bytes(const reduction *self, int64_t columns);
 
-/* Takes terms [first, first + count), which fit a tile. Unless the method is by bands they are
- * whole lines, and if it is for short groups they are whole groups. */
+/* Takes terms [first, first + count), which fit a tile unless lines have one term. Unless the
+ * method is by bands they are whole lines, and if it is for short groups they are whole groups. */
 void reduction_add(const reduction *self, stage_worker *worker, int64_t first, int64_t count,
                    const char *a, const char *b);
 

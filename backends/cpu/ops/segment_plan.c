@@ -1,10 +1,12 @@
 /* Chooses how a segment is cut into tiles, and gives each value its place in scratch. */
 #include "cpu/ops/stage_parts.h"
 
-/* Half a tile leaves room in the cache for a link's own data. */
+/* Half a tile leaves room in the cache for a link's own data, or for many values. */
 #define USUAL_BYTES (TILE_BYTES / 2)
+#define FEW_NODES 3
 /* Short tiles keep reads and streamed writes in flight together. */
 #define STREAMED_BYTES 1024
+#define DIRECT_BYTES (1 << 20)
 #define BAND_LINE_BYTES 2048
 #define STRIP_BYTES (256 << 10) /* of totals, which stay in the second cache */
 
@@ -54,6 +56,21 @@ static const reduction *banded_reduction(const cpu_stage *stage, const segment *
     return elements > part->capacity || (line && line < elements) ? found : NULL;
 }
 
+/* Sets the load's line_stride, if all the lines of a group are the same distance apart. */
+static bool find_line_stride(node *load, const reduction *r)
+{
+    const epi_step *step = load->step;
+    const int64_t *stride = step->access->stride;
+    int64_t inner = 1, each = 0;
+    for (int d = step->rank - 1; d >= 0 && inner < r->span; inner *= step->shape[d--]) {
+        if (inner < r->width || step->shape[d] == 1) continue;
+        if (inner == r->width) each = stride[d];
+        if (stride[d] != each * (inner / r->width)) return false;
+    }
+    load->line_stride = each * load->memory.array.size;
+    return !load->memory.array.window && !step->access->hop;
+}
+
 static void choose_bands(const cpu_stage *stage, segment *part, int64_t line)
 {
     const int64_t width = part->banded->width;
@@ -61,6 +78,11 @@ static void choose_bands(const cpu_stage *stage, segment *part, int64_t line)
     FOR_EACH_NODE (step, stage, part)
         for (int p = 0; step->reduce && p < TOTAL_PLANES; p++) bytes += step->reduce->plane_size[p];
     part->capacity = min_i64(width, BAND_LINE_BYTES / widest_size(stage, part));
+    part->has_even_lines = true;
+    FOR_EACH_NODE (step, stage, part)
+        part->has_even_lines &= step->kind == NODE_LOAD
+                                    ? find_line_stride(step, part->banded)
+                                    : step->kind == NODE_UNUSED || step->kind == NODE_REDUCE;
     part->period = line < width && line >= part->capacity / 4 ? line : 0;
     part->strips = divide_up(width * bytes, STRIP_BYTES);
     part->strip_width = min_i64(width, round_up(divide_up(width, part->strips), LEAST_BLOCK));
@@ -99,6 +121,34 @@ static void fit_to_groups(const cpu_stage *stage, segment *part, int64_t line)
     part->block -= part->block % (long_span && !part->block_period ? long_span : whole);
 }
 
+/* Whether every value is read or made where it lies in memory, so that tiles may have any length.
+ */
+static bool needs_no_tiles(const cpu_stage *stage, const segment *part)
+{
+    int passes = 0;
+    FOR_EACH_NODE (step, stage, part) {
+        const node *stored = step->kind == NODE_OP ? step->sink : step;
+        passes += step->kind == NODE_OP || step->kind == NODE_REDUCE;
+        if (step->kind == NODE_UNUSED) continue;
+        if (step->reduce && step->reduce->method == REDUCE_RUNS && step->reduce->width == 1)
+            continue;
+        if (!stored || (stored->kind != NODE_LOAD && stored->kind != NODE_STORE) ||
+            step->is_copied || step->streams)
+            return false;
+        const tile_array *array = &stored->memory.array;
+        if (array->rank > 1 || array->stride[0] != 1 || array->window) return false;
+    }
+    return passes == 1 && part->result < 0;
+}
+
+static int64_t tile_bytes_for(const cpu_stage *stage, const segment *part)
+{
+    if (part->is_direct) return DIRECT_BYTES;
+    if (!stage->link_count && !part->streamed && part->end - part->begin <= FEW_NODES)
+        return TILE_BYTES;
+    return part->streamed && !part->reduces ? STREAMED_BYTES : USUAL_BYTES;
+}
+
 void segment_choose_tiles(cpu_stage *stage, int index)
 {
     segment *part = &stage->segments[index];
@@ -108,8 +158,11 @@ void segment_choose_tiles(cpu_stage *stage, int index)
     part->passes_through = index && (part->result < 0 ? nodes == 2 && head->sink : nodes == 1);
     part->block = index ? stage->links[index - 1].block : part->planned_length;
     FOR_EACH_NODE (step, stage, part) part->reduces |= step->kind == NODE_REDUCE;
-    part->capacity = (part->streamed && !part->reduces ? STREAMED_BYTES : USUAL_BYTES) /
-                     widest_size(stage, part);
+    FOR_EACH_NODE (step, stage, part)
+        step->prefetches =
+            step->kind == NODE_LOAD && part->streamed && step->memory.bytes >= STREAM_BYTES / 16;
+    part->is_direct = needs_no_tiles(stage, part);
+    part->capacity = tile_bytes_for(stage, part) / widest_size(stage, part);
     part->capacity = max_i64(1, min_i64(part->capacity, part->block));
     part->strips = 1;
     part->banded = banded_reduction(stage, part, line);
@@ -146,7 +199,8 @@ static void place_reduction(cpu_stage *stage, const segment *part, reduction *r)
 void segment_place(cpu_stage *stage, int index)
 {
     const segment *part = &stage->segments[index];
-    const int64_t tile_bytes = round_up(part->capacity * widest_size(stage, part), 64);
+    const int64_t tile_bytes =
+        part->is_direct ? 0 : round_up(part->capacity * widest_size(stage, part), 64);
     const node *holder[MAX_NODES];
     int tiles = 0;
     for (int i = part->begin; i < part->end; i++) {

@@ -24,14 +24,14 @@ void segment_begin(const stage_run *run, int index)
 
 /* ---- One tile ---- */
 
-static char *stored_address(const epi_launch *launch, const node *step, int64_t first,
-                            int64_t count)
+static inline __attribute__((always_inline)) char *
+stored_address(const epi_launch *launch, const node *step, int64_t first, int64_t count)
 {
     return tile_address(&step->memory.array, slot_base(launch, &step->memory), first, count);
 }
 
-static const char *run_load(const epi_launch *launch, const node *step, int64_t first,
-                            int64_t count, char *to)
+static inline __attribute__((always_inline)) const char *
+run_load(const epi_launch *launch, const node *step, int64_t first, int64_t count, char *to)
 {
     const char *direct = step->is_copied ? NULL : stored_address(launch, step, first, count);
     if (!direct) {
@@ -197,19 +197,33 @@ const void *link_pull(const stage_link *self, stage_worker *worker, int64_t firs
 
 /* ---- Ranges in bands ---- */
 
+/* Whether the loads of the tile just run lie where they are stored, as the next lines' then do. */
+static bool lies_in_place(const stage_worker *worker, const segment *part)
+{
+    const node *nodes = worker->run->stage->nodes;
+    for (int i = part->begin; i < part->end; i++)
+        if (nodes[i].kind == NODE_LOAD && worker->values[i] == worker->memory + nodes[i].offset)
+            return false;
+    return true;
+}
+
 /* Runs `count` elements from `first` in each of `lines` lines, and then their reductions. */
 static void run_band(stage_worker *worker, const segment *part, int64_t first, int64_t count,
                      int lines)
 {
     const node *nodes = worker->run->stage->nodes;
     band terms[MOST_BANDED_REDUCTIONS];
-    for (int line = 0; line < lines; line++) {
+    for (int line = 0, end; line < lines; line = end) {
         run_tile(worker, part, first + line * part->banded->width, count, line, NULL);
+        end = line == 0 && part->has_even_lines && lies_in_place(worker, part) ? lines : line + 1;
         band *next = terms;
         for (const node *step = nodes + part->begin; step < nodes + part->end; step++) {
             if (!step->reduce) continue;
-            next->a[line] = worker->values[step->operand[0]];
-            next->b[line] = worker->values[step->operand[step->operand_count - 1]];
+            const int a = step->operand[0], b = step->operand[step->operand_count - 1];
+            for (int k = line; k < end; k++) {
+                next->a[k] = worker->values[a] + (k - line) * nodes[a].line_stride;
+                next->b[k] = worker->values[b] + (k - line) * nodes[b].line_stride;
+            }
             next++->lines = lines;
         }
     }

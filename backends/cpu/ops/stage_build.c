@@ -56,9 +56,9 @@ static int converted(builder *b, int from, epi_type type, block_options options)
     return last_node(b);
 }
 
-static int operand_as(builder *b, const epi_step *step, int index, epi_type type)
+static int step_as(builder *b, int index, epi_type type)
 {
-    return converted(b, b->node_of_step[step->operand[index]], type, (block_options){0});
+    return converted(b, b->node_of_step[index], type, (block_options){0});
 }
 
 static bool slot_has(const builder *b, epi_step_kind kind, int slot)
@@ -86,8 +86,6 @@ static epi_status add_load(builder *b, const epi_step *step)
     node *load = add_node(b, NODE_LOAD, step->access->stored, step);
     slot_array_init(&load->memory, b->stage->device->isa, step);
     load->is_copied = b->stores > 1 && slot_has(b, EPI_STEP_STORE, step->access->slot);
-    /* A link's kernels fetch ahead as they compute. */
-    load->prefetches = b->last_link < 0 && load->memory.bytes >= STREAM_BYTES;
     converted(b, last_node(b), step->type, (block_options){0});
     return EPI_OK;
 }
@@ -108,7 +106,7 @@ static epi_status add_op(builder *b, const epi_step *step)
 
 static void add_store(builder *b, const epi_step *step)
 {
-    const int value = operand_as(b, step, 0, step->access->stored);
+    const int value = step_as(b, step->operand[0], step->access->stored);
     node *store = add_node(b, NODE_STORE, step->access->stored, step);
     store->operand[store->operand_count++] = value;
     slot_array_init(&store->memory, b->stage->device->isa, step);
@@ -132,16 +130,41 @@ static node *summed_product(const builder *b, const epi_step *step)
     return is_summed ? &b->stage->nodes[b->node_of_step[step->operand[0]]] : NULL;
 }
 
-static epi_status add_reduction(builder *b, const epi_step *step)
+/* Whether every element of the step's value is 0 or 1. */
+static bool is_flag(const epi_problem *problem, int index)
+{
+    const epi_step *step = problem->steps[index];
+    if (step->kind != EPI_STEP_OP) return false;
+    if (step->op == EPI_OP_MIN)
+        return is_flag(problem, step->operand[0]) && is_flag(problem, step->operand[1]);
+    return step->op >= EPI_OP_LESS && step->op <= EPI_OP_NOT_EQUAL;
+}
+
+/* A count is a sum of flags that were converted to integers, and would only be converted back. This
+ * drops that conversion, and returns the flags; or else the reduction's own operand. */
+static int first_term(builder *b, const epi_step *step)
 {
     const epi_step *terms = b->problem->steps[step->operand[0]];
+    const bool counts = step->op == EPI_OP_SUM && step->type == EPI_I64 &&
+                        terms->kind == EPI_STEP_OP && terms->op == EPI_OP_CONVERT &&
+                        !terms->scale && is_flag(b->problem, terms->operand[0]) &&
+                        users_of(b->problem, step->operand[0]) == 1;
+    if (!counts) return step->operand[0];
+    b->stage->nodes[b->node_of_step[step->operand[0]]] = (node){.kind = NODE_UNUSED};
+    return terms->operand[0];
+}
+
+static epi_status add_reduction(builder *b, const epi_step *step)
+{
+    const int operand[2] = {first_term(b, step), step->operand[1]};
+    const epi_step *terms = b->problem->steps[operand[0]];
     const epi_type type = reduction_term_type((epi_op)step->op, terms->type, step->type);
     if (!type) return decline("reduction", step->op);
     node made = {NODE_REDUCE, step->type, .step = step};
     node *nodes = b->stage->nodes, *product = summed_product(b, step);
     made.operand_count = product ? 2 : step->operand_count;
     for (int i = 0; i < made.operand_count; i++)
-        made.operand[i] = product ? product->operand[i] : operand_as(b, step, i, type);
+        made.operand[i] = product ? product->operand[i] : step_as(b, operand[i], type);
     made.reduce = arena_alloc(b->owner, sizeof *made.reduce);
     if (!made.reduce) return EPI_ERROR_MEMORY;
     reduction_init(made.reduce, b->stage->device->isa, step, terms, type,
@@ -232,7 +255,8 @@ static epi_status add_link(builder *b, int *index)
         link->plan = stage->nodes[last_node(b)].reduce;
     }
     TRY(link->kind->init(link, b->owner));
-    if (step->kind != EPI_STEP_REDUCE) before->result = operand_as(b, step, 0, link->operand_type);
+    if (step->kind != EPI_STEP_REDUCE)
+        before->result = step_as(b, step->operand[0], link->operand_type);
     before->end = stage->node_count;
     before->has_input_rate = step->kind == EPI_STEP_FIR && step->axis == 0;
     stage->nanoseconds += link->nanoseconds;

@@ -33,6 +33,7 @@ typedef struct node {
     /* Of its tile in the worker's scratch. Constants and generators' tables are in the shared
      * scratch. A term of a band has a tile for each line, `line_pitch` apart. */
     int64_t offset, shared_offset, line_pitch;
+    int64_t line_stride; /* in bytes; see has_even_lines */
     /* A store of this value, or NULL. An operation writes straight to its array where it can. */
     const struct node *sink;
     bool is_copied;  /* a load that a store may overwrite before its last use */
@@ -49,6 +50,7 @@ typedef struct segment {
     int64_t row_length, planned_length;
     bool has_input_rate; /* it comes before a stream's FIR filter */
     bool passes_through; /* it only hands on the link's results, or stores them as they are */
+    bool is_direct;      /* no value needs a tile in scratch */
     bool reduces;
     const node *streamed; /* a store that streams, or NULL */
 
@@ -61,6 +63,7 @@ typedef struct segment {
      * and in `strips` of so many columns. All its reductions then have the same dimensions. */
     const reduction *banded;
     int64_t strips, strip_width;
+    bool has_even_lines; /* it only loads terms, from arrays whose lines are `line_stride` apart */
 } segment;
 
 struct cpu_stage {

@@ -1,6 +1,7 @@
 /* Shares a stage's work among its workers, and lays out its scratch. */
 #include "cpu/ops/stage_parts.h"
 
+#define PLAIN_ITEM 4096 /* elements */
 #define MOST_PIECES 64
 #define PIECES_BYTES (512 << 10) /* of all their totals */
 
@@ -52,7 +53,7 @@ static void plan_items(cpu_stage *self)
     self->item_length = round_up(uncut_length(self), whole);
     self->most_pieces = 1;
     if (!self->longest) {
-        if (!self->link_count) self->item_length = last->capacity;
+        if (!self->link_count) self->item_length = min_i64(last->capacity, PLAIN_ITEM);
         return;
     }
 

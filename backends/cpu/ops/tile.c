@@ -13,14 +13,6 @@ const move_kernels *move_kernels_for(cpu_isa isa)
     return tables[isa];
 }
 
-const fold_kernels *fold_kernels_for(cpu_isa isa, epi_type type)
-{
-#define ENTRY(name) {&fold_kernels_f32_##name, &fold_kernels_f64_##name},
-    static const fold_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
-#undef ENTRY
-    return tables[isa][epi_type_scalar(type) == EPI_F64];
-}
-
 /* ---- Arrays ---- */
 
 /* Whether every index has a stored position, which is then linear in the indices. */

@@ -4,19 +4,13 @@
 #define EPICYCLE_CPU_OPS_TILE_H
 
 #include "cpu/ops/kernels/blocks.h"
-#include "cpu/ops/kernels/fold.h"
 #include "cpu/ops/kernels/move.h"
 
 #define TILE_BYTES 8192
 /* An output of this size would push itself out of the cache, so it is written past it. */
 #define STREAM_BYTES ((int64_t)16 << 20)
 
-typedef struct tile {
-    _Alignas(64) char bytes[TILE_BYTES];
-} tile;
-
 const move_kernels *move_kernels_for(cpu_isa isa);
-const fold_kernels *fold_kernels_for(cpu_isa isa, epi_type type);
 
 /* ---- Arrays, whose elements are numbered row-major ---- */
 
@@ -88,14 +82,6 @@ static inline const void *tile_load(const tile_array *array, char *base, int64_t
     if (direct) return direct;
     tile_gather(array, base, first, count, spare);
     return spare;
-}
-
-/* How many of elements [first, end) to take as the next tile, of at most `capacity`. Tiles end
- * with lines where those are long, so that packed lines need no gathering. */
-static inline int64_t tile_length(int64_t first, int64_t end, int64_t line, int64_t capacity)
-{
-    const int64_t length = min_i64(capacity, end - first);
-    return line < capacity / 8 || end <= line ? length : min_i64(length, line - first % line);
 }
 
 /* Writes `count` copies of a constant, which is not a 16-bit float and which the type holds. */

@@ -60,7 +60,7 @@ INLINE void run_steps(step_function *step, int width, int a_size, int b_size, in
 /* A kernel whose step takes in[0] and in[second], with a setting from the file's settle(). */
 #define KERNEL(name, step, second, width, a_size, b_size, out_size)                                \
     static void name(void *out, const void *const in[EPI_MAX_OPERANDS], int64_t count,             \
-                     const block_options *options)                                                 \
+                     const void *options)                                                          \
     {                                                                                              \
         const setting with = settle(options, a_size);                                              \
         run_steps(step, width, a_size, b_size, out_size, out, in[0], in[second], count, &with);    \

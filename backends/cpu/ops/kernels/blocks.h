@@ -10,9 +10,10 @@ typedef struct block_options {
 } block_options;
 
 /* Operands need only their scalar's alignment, and `out` may be an input whose elements have its
- * size. All three of `in` are read, though those past the operation's inputs are not followed. */
+ * size. All three of `in` are read, though those past the operation's inputs are not followed.
+ * `options` are block_options. */
 typedef void block_kernel(void *out, const void *const in[EPI_MAX_OPERANDS], int64_t count,
-                          const block_options *options);
+                          const void *options);
 
 /* `second` is `first`, but for a real factor or divisor of a complex float. Conversions are between
  * real types. NULL for a copy, and for what is not in the table of operations. */

@@ -4,27 +4,17 @@
 
 #define BATCH 4 /* vectors that share a check for overflow */
 
-#if defined(__AVX2__)
-#define INTRINSIC(name) JOIN(JOIN(JOIN(_mm, VECTOR_BITS), _##name), SCALAR_SUFFIX)
-#if VECTOR_BYTES == 32
-#define VECTOR_BITS 256
-#else
-#define VECTOR_BITS 512
-#endif
-#if PRECISION == 32
-#define SCALAR_SUFFIX _ps
-#else
-#define SCALAR_SUFFIX _pd
-#endif
-#endif
-
 #define REAL_PART(l) ((l) & ~1)
 #define IMAGINARY_PART(l) ((l) | 1)
 
 INLINE vec product(epi_op op, vec a, vec b, vec c)
 {
+#if defined(INTRINSIC) && PRECISION == 32 /* which are done as b is loaded */
+    const vec re = INTRINSIC(moveldup)(b), crossed = swap_parts(a) * INTRINSIC(movehdup)(b);
+#else
     const vec re = SHUFFLE(b, b, REAL_PART),
               crossed = swap_parts(a) * SHUFFLE(b, b, IMAGINARY_PART);
+#endif
 #ifdef INTRINSIC
     const vec result = op == EPI_OP_MUL_CONJ ? INTRINSIC(fmsubadd)(a, re, crossed)
                                              : INTRINSIC(fmaddsub)(a, re, crossed);
@@ -44,7 +34,8 @@ INLINE lane_mask is_not_finite(vec x)
 INLINE vec product_at(epi_op op, const real *const in[EPI_MAX_OPERANDS], int64_t i, int64_t count,
                       real scale)
 {
-#define OPERAND(k) (count == LANES ? load(in[k] + i) : load_rest(in[k] + i, count, 0))
+#define OPERAND(k)                                                                                 \
+    (count == LANES ? (vec) * (const unaligned_vec *)(in[k] + i) : load_rest(in[k] + i, count, 0))
     const vec a = OPERAND(0), b = op == EPI_OP_SQR ? a : OPERAND(1);
     const vec c = op == EPI_OP_ADD_PRODUCT ? OPERAND(2) : a;
     return scale == 1 ? product(op, a, b, c) : product(op, a * scale, b, c * scale);
@@ -81,7 +72,7 @@ INLINE void multiply_block(epi_op op, real *out, const void *const operands[EPI_
 
 #define KERNEL(name, op)                                                                           \
     static void name(void *out, const void *const in[EPI_MAX_OPERANDS], int64_t count,             \
-                     const block_options *options)                                                 \
+                     const void *options)                                                          \
     {                                                                                              \
         (void)options;                                                                             \
         multiply_block(op, out, in, 2 * count);                                                    \

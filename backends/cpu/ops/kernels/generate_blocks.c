@@ -47,7 +47,8 @@ static const ir_dialect dialect = {
 /* Buffers are the inputs and then the output, and parameters are in this order. */
 enum { COUNT_WORD, SCALE_WORD = 2, ROUNDING_WORD };
 static const char opening[] =
-    "(void*b3,const void*const in[EPI_MAX_OPERANDS],int64_t count,const block_options*options){\n"
+    "(void*b3,const void*const in[EPI_MAX_OPERANDS],int64_t count,const void*given){\n"
+    "const block_options*options=given;\n"
     "const void*b0=in[0],*b1=in[1],*b2=in[2];\n"
     "uint p0=(uint)count,p1=(uint)(count>>32),p2=(uint)options->scale,p3=(uint)options->rounding;\n"
     "(void)b1,(void)b2,(void)p2,(void)p3;\n";

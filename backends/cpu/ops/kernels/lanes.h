@@ -4,8 +4,20 @@
 
 #include "cpu/vector.h"
 
-#ifdef __AVX2__
+/* INTRINSIC(max) is _mm256_max_ps, or its like for the variant. */
+#if defined(__AVX2__)
 #include <immintrin.h>
+#define INTRINSIC(name) JOIN(JOIN(JOIN(_mm, VECTOR_BITS), _##name), SCALAR_SUFFIX)
+#if VECTOR_BYTES == 32
+#define VECTOR_BITS 256
+#else
+#define VECTOR_BITS 512
+#endif
+#if PRECISION == 32
+#define SCALAR_SUFFIX _ps
+#else
+#define SCALAR_SUFFIX _pd
+#endif
 #endif
 
 #define MINUS_PLUS(l) ((l) % 2 ? 1 : -1)

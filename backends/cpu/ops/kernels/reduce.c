@@ -70,7 +70,7 @@ INLINE void finish(const fold_spec *spec, void *results, const totals *from, int
 
 INLINE int64_t result_size(const fold_spec *spec)
 {
-    const int64_t scalar = spec->gives_integer ? sizeof(int64_t) : sizeof(real);
+    const int64_t scalar = spec->integer_size ? spec->integer_size : sizeof(real);
     return spec->kind == FOLD_SQUARES ? scalar : scalar * spec->parts;
 }
 
@@ -95,7 +95,7 @@ static void reduce_band(const fold_spec *spec, void *results, const band *terms,
 {
     const bool is_plain_sum = !is_extreme(spec) && spec->kind != FOLD_DEVIATION &&
                               spec->kind != FOLD_SQUARES && !spec->takes_mean &&
-                              !spec->gives_integer;
+                              !spec->integer_size;
     if (is_plain_sum) {
         if (!band_partials(spec, terms, 0, count * spec->parts, results))
             redo_band(spec, NULL, terms, 0, count, results);
@@ -116,5 +116,22 @@ static void reduce_band(const fold_spec *spec, void *results, const band *terms,
     }
 }
 
-const reduce_kernels VARIANT(reduce_kernels) = {measure,     add_run, reduce_runs, add_band,
-                                                reduce_band, join,    finish};
+static int64_t count_in_range(const void *data, int64_t count, double low, double high)
+{
+    const real *x = data;
+    int inside = 0;
+    for (int64_t i = 0; i < count; i++) inside += ((real)low <= x[i]) & (x[i] <= (real)high);
+    return inside;
+}
+
+static int64_t count_crossings(const void *data, int64_t count)
+{
+    const real *x = data;
+    int crossings = 0;
+    for (int64_t i = 1; i < count; i++) crossings += (x[i - 1] < 0) != (x[i] < 0);
+    return crossings;
+}
+
+const reduce_kernels VARIANT(reduce_kernels) = {measure,  add_run,        reduce_runs,
+                                                add_band, reduce_band,    join,
+                                                finish,   count_in_range, count_crossings};

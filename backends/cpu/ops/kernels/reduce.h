@@ -28,8 +28,10 @@ typedef struct fold_spec {
     int parts; /* scalars in a: 1 or 2 */
     bool conjugates;
     bool takes_mean;
-    bool finds_place;   /* of the extreme */
-    bool gives_integer; /* results are i64. Otherwise they have the precision of the terms */
+    bool finds_place; /* of the extreme */
+    /* The bytes of a result's scalar if that is an integer, which for a sum is i64. Otherwise 0,
+     * and results have the precision of the terms. */
+    uint8_t integer_size;
 } fold_spec;
 
 /* The running totals of some neighbouring results, as up to three arrays. */
@@ -67,6 +69,10 @@ typedef struct reduce_kernels {
                  int64_t more, int64_t count);
     void (*finish)(const fold_spec *spec, void *results, const totals *from, int64_t seen,
                    int64_t count);
+
+    /* Of fewer than 2^31 elements: those from `low` to `high`, and the changes of sign. */
+    int64_t (*count_in_range)(const void *x, int64_t count, double low, double high);
+    int64_t (*count_crossings)(const void *x, int64_t count);
 } reduce_kernels;
 
 #define DECLARE(isa) extern const reduce_kernels reduce_kernels_f32_##isa, reduce_kernels_f64_##isa;

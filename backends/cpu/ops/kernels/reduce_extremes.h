@@ -11,27 +11,42 @@ INLINE bool beats(real x, real best, bool greater)
     return !isnan(best) && !(greater ? x <= best : x >= best);
 }
 
-/* A NaN, once chosen, stays: nothing compares with it. */
+/* Of numbers. With a NaN the result may be either. */
 INLINE vec choose(vec best, vec x, bool greater)
 {
-    return (vec)((lane_mask)blend(greater ? x > best : x < best, x, best) | nan_lanes(x));
+#ifdef INTRINSIC
+    return greater ? INTRINSIC(max)(x, best) : INTRINSIC(min)(x, best);
+#else
+    return blend(greater ? x > best : x < best, x, best);
+#endif
 }
 
 INLINE real extreme_of(const real *x, int64_t count, bool greater)
 {
     vec best[CHAINS];
+    lane_mask has_nan = {0};
     UNROLLED for (int c = 0; c < CHAINS; c++) best[c] = broadcast(x[0]);
     int64_t i = 0;
-    for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
-        UNROLLED for (int c = 0; c < CHAINS; c++) best[c] =
-            choose(best[c], load(x + i + c * LANES), greater);
+    for (; i + CHAINS * LANES <= count; i += CHAINS * LANES) {
+        lane_mask found = {0};
+        UNROLLED for (int c = 0; c < CHAINS; c++)
+        {
+            const vec some = load(x + i + c * LANES);
+            best[c] = choose(best[c], some, greater);
+            found |= nan_lanes(some);
+        }
+        has_nan |= found;
+    }
     vec all = choose(choose(best[0], best[1], greater), choose(best[2], best[3], greater), greater);
-    for (; i + LANES <= count; i += LANES) all = choose(all, load(x + i), greater);
-    if (i < count)
-        all = choose(all, i ? load(x + count - LANES) : load_rest(x, count, x[0]), greater);
+    for (; i < count; i += LANES) {
+        const vec some =
+            count < LANES ? load_rest(x, count, x[0]) : load(x + min_i64(i, count - LANES));
+        all = choose(all, some, greater);
+        has_nan |= nan_lanes(some);
+    }
 #define CHOOSE(a, b) choose(a, b, greater)
     FOLD_TO_PAIR(all, CHOOSE);
-    return choose(all, swap_parts(all), greater)[0];
+    return any_lane(has_nan) ? NAN : choose(all, swap_parts(all), greater)[0];
 }
 
 /* The first index of `wanted`, which is there and may be NaN. */
@@ -126,13 +141,22 @@ static void join_extremes(const fold_spec *spec, const totals *to, int64_t seen,
     }
 }
 
+INLINE void set_integer(void *array, int size, int64_t i, int64_t value)
+{
+    if (size == 1) ((uint8_t *)array)[i] = (uint8_t)value;
+    if (size == 2) ((uint16_t *)array)[i] = (uint16_t)value;
+    if (size == 4) ((uint32_t *)array)[i] = (uint32_t)value;
+    if (size == 8) ((int64_t *)array)[i] = value;
+}
+
 INLINE void finish_extremes(const fold_spec *spec, void *results, const totals *from, int64_t count)
 {
     const real *best = (const real *)from->plane[0];
     if (spec->finds_place)
         memcpy(results, from->plane[1], (size_t)count * sizeof(int64_t));
-    else if (spec->gives_integer)
-        for (int64_t i = 0; i < count; i++) ((int64_t *)results)[i] = (int64_t)best[i];
+    else if (spec->integer_size)
+        for (int64_t i = 0; i < count; i++)
+            set_integer(results, spec->integer_size, i, (int64_t)best[i]);
     else
         for (int64_t i = 0; i < count; i++) ((real *)results)[i] = isnan(best[i]) ? NAN : best[i];
 }

@@ -59,7 +59,7 @@ INLINE void finish_sums(const fold_spec *spec, void *results, const totals *from
 {
     real *out = results;
     const int64_t scalars = count * spec->parts;
-    if (spec->gives_integer)
+    if (spec->integer_size)
         for (int64_t i = 0; i < scalars; i++) ((int64_t *)results)[i] = (int64_t)total_at(from, i);
     else if (spec->kind == FOLD_SQUARES && spec->parts == 2)
         for (int64_t i = 0; i < count; i++)
@@ -90,6 +90,19 @@ INLINE int64_t factor_index(fold_kind kind, int64_t i)
     return kind == FOLD_COMPLEX_BY_REAL ? i >> 1 : i;
 }
 
+/* Each real factor twice, in `count` lanes. */
+INLINE vec factors_in_pairs(const real *b, int64_t count)
+{
+#if defined(INTRINSIC) && VECTOR_BYTES == 32 && PRECISION == 32
+    /* Shuffles across the halves of a vector are slow on AMD's processors. */
+    if (count == LANES)
+        return _mm256_permutevar_ps(_mm256_set_m128(_mm_loadu_ps(b), _mm_loadu_ps(b)),
+                                    _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3));
+#endif
+#define FACTOR(l) ((l) < count ? b[(l) / 2] : 0)
+    return (vec){EACH_LANE(FACTOR)};
+}
+
 /* Adds the terms of `count` scalars from scalar `i`: a vector's worth, or fewer. */
 INLINE void add_terms(vector_sum *sum, fold_kind kind, const real *a, const real *b, int64_t i,
                       int64_t count)
@@ -97,8 +110,7 @@ INLINE void add_terms(vector_sum *sum, fold_kind kind, const real *a, const real
     const vec x = count == LANES ? load(a + i) : load_rest(a + i, count, 0);
     vec y = x;
     if (kind == FOLD_COMPLEX_BY_REAL) {
-#define FACTOR(l) ((l) < count ? b[(i >> 1) + (l) / 2] : 0)
-        y = (vec){EACH_LANE(FACTOR)};
+        y = factors_in_pairs(b + (i >> 1), count);
     } else if (has_factor(kind)) {
         y = count == LANES ? load(b + i) : load_rest(b + i, count, 0);
     }
@@ -198,12 +210,24 @@ static __attribute__((noinline)) bool redo_run(const fold_spec *spec, const tota
     return true;
 }
 
+/* Memory delivers several distant streams faster than one, so a long run is read as such. */
+#define STREAMS 4
+#define STREAM_LENGTH (int64_t)((64 << 10) / sizeof(real))
+
+INLINE int64_t in_streams(uint64_t done)
+{
+    const uint64_t within = done % (STREAMS * STREAM_LENGTH), turn = within / RUN;
+    return (int64_t)(done - within + turn % STREAMS * STREAM_LENGTH + turn / STREAMS * RUN);
+}
+
 INLINE void sum_run_of(fold_kind kind, const fold_spec *spec, const totals *to, const real *a,
                        const real *b, int64_t count)
 {
     const int parts = spec->parts;
-    for (int64_t i = 0, end; i < count * parts; i = end) {
-        end = min_i64(i + RUN, count * parts);
+    const int64_t spread = count * parts / (STREAMS * STREAM_LENGTH) * (STREAMS * STREAM_LENGTH);
+    for (int64_t done = 0; done < count * parts; done += RUN) {
+        const int64_t i = done < spread ? in_streams((uint64_t)done) : done;
+        const int64_t end = min_i64(i + RUN, count * parts);
         const vec pair = run_partial(kind, spec->conjugates, a, b, i, end);
         const real re = parts == 2 ? pair[0] : pair[0] + pair[1], im = parts == 2 ? pair[1] : 0;
         const real size = fabs(re) + fabs(im);

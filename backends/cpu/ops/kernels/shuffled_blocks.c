@@ -57,6 +57,18 @@ STEP(conjugate)
     store_integers(out, integers(a) ^ INT64_MIN);
 }
 
+STEP(real_parts)
+{
+    store_integers(out,
+                   in_order(WIDE(shuffle_ps)(floats(a, 0), floats(a, 1), _MM_SHUFFLE(2, 0, 2, 0))));
+}
+
+STEP(imaginary_parts)
+{
+    store_integers(out,
+                   in_order(WIDE(shuffle_ps)(floats(a, 0), floats(a, 1), _MM_SHUFFLE(3, 1, 3, 1))));
+}
+
 INLINE float_vector powers(const void *from)
 {
     const float_vector low = floats(from, 0), high = floats(from, 1);
@@ -126,6 +138,8 @@ STEP(f32_to_i16)
  */
 KERNEL(mul_cf32_f32, real_product, 1, WORDS, 8, 4, 8)
 KERNEL(conj_cf32, conjugate, 0, WORDS / 2, 8, 8, 8)
+KERNEL(real_cf32, real_parts, 0, WORDS, 8, 8, 4)
+KERNEL(imag_cf32, imaginary_parts, 0, WORDS, 8, 8, 4)
 KERNEL(power_cf32, power, 0, WORDS, 8, 8, 4)
 KERNEL(magnitude_cf32, magnitude, 0, WORDS, 8, 8, 4)
 KERNEL(convert_i8_f32, i8_to_f32, 0, WORDS, 1, 1, 4)
@@ -154,6 +168,8 @@ block_kernel *ISA_VARIANT(shuffled_kernel_find)(epi_op op, epi_type first, epi_t
     case EPI_OP_MUL: return find_product(op == EPI_OP_SQR, first, second, scale);
     case EPI_OP_CONVERT: return find_conversion(first, out, scale);
     case EPI_OP_CONJ: return first == EPI_CF32 ? conj_cf32 : NULL;
+    case EPI_OP_REAL: return first == EPI_CF32 ? real_cf32 : NULL;
+    case EPI_OP_IMAG: return first == EPI_CF32 ? imag_cf32 : NULL;
     case EPI_OP_POWER: return first == EPI_CF32 ? power_cf32 : NULL;
     case EPI_OP_MAGNITUDE: return first == EPI_CF32 ? magnitude_cf32 : NULL;
     default: return NULL;
