@@ -14,6 +14,7 @@ if check_dep.found()
   subdir('unit')
   subdir('conformance')
   subdir('tuning')
+  subdir('cpp')
   subdir('fuzz')
   if has_pytest
     subdir('design')

@@ -1,45 +1,24 @@
-// spectra.c in C++, where an option struct is zeroed and given its size in place of the C macros.
-// It reads raw floats from standard input, and writes their spectra to standard output.
+// spectra.c in C++. It reads raw floats from standard input, and writes their spectra.
 //
-//     c++ spectra.cpp $(pkg-config --cflags --libs epicycle)
-#include <complex>
-#include <epicycle/epicycle.h>
+//     c++ -std=c++17 spectra.cpp $(pkg-config --cflags --libs epicycle)
+#include <epicycle/epicycle.hpp>
 #include <iostream>
-#include <memory>
-#include <stdexcept>
-#include <vector>
 
-static void check(epi_status status)
+static void transform(std::vector<std::complex<float>> &rows)
 {
-    if (status != EPI_OK) throw std::runtime_error(epi_last_error());
-}
-
-template <typename Object> using owned = std::unique_ptr<Object, void (*)(Object *)>;
-
-static owned<epi_plan> plan_rows(int64_t rows, int64_t n)
-{
-    epi_context *opened = nullptr;
-    check(epi_context_create(nullptr, &opened));
-    const owned<epi_context> context(opened, epi_context_destroy); // a plan keeps its device open
-
-    epi_fft_desc fft{};
-    fft.size = sizeof fft;
-    fft.rank = 1;
-    fft.n[0] = n;
-    fft.batch = rows;
-    epi_plan *plan = nullptr;
-    check(epi_plan_fft(context.get(), &fft, &plan));
-    return {plan, epi_plan_destroy};
+    epi::context context;
+    epi::plan plan(context, epi::fft_desc(EPI_C2C, EPI_F32, {4096}, 256));
+    plan.exec(EPI_FORWARD, rows, rows); // throws epi::error if the type or the size is wrong
 }
 
 int main()
 {
     try {
-        std::vector<std::complex<float>> data(256 * 4096);
-        char *bytes = reinterpret_cast<char *>(data.data());
-        const std::streamsize size = data.size() * sizeof data[0];
+        std::vector<std::complex<float>> rows(256 * 4096);
+        char *bytes = reinterpret_cast<char *>(rows.data());
+        const std::streamsize size = rows.size() * sizeof rows[0];
         if (!std::cin.read(bytes, size)) throw std::runtime_error("the input is too short");
-        check(epi_exec_host(plan_rows(256, 4096).get(), EPI_FORWARD, data.data(), data.data()));
+        transform(rows);
         return std::cout.write(bytes, size).flush() ? 0 : 1;
     } catch (const std::exception &error) {
         std::cerr << error.what() << '\n';

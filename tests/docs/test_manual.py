@@ -10,8 +10,8 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
-EXAMPLES = sorted(SOURCE.glob("docs/examples/**/*.c*"))
-HEADERS = [*SOURCE.glob("include/epicycle/*"), *SOURCE.glob("frontends/*/include/epicycle/*")]
+EXAMPLES = sorted(SOURCE.glob("docs/examples/**/*.[ch]*"))
+HEADERS = [*SOURCE.glob("include/epicycle/**/*.h*"), *SOURCE.glob("frontends/*/include/epicycle/*")]
 BUILD = Path(os.environ["EPICYCLE_TEST_BUILD"])
 TOOLS = {"epicycle": "frontends/cli/epicycle", "epicycle-mpi": "frontends/mpi/epicycle-mpi"}
 FENCE = re.compile(r"^```(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -48,9 +48,9 @@ def test_c_snippets_are_parts_of_examples(page):
 
 def test_examples_are_built():
     builders = [*SOURCE.glob("docs/**/meson.build"), *SOURCE.glob("tests/*/meson.build")]
-    words = "".join(map(text_of, [*builders, *SOURCE.glob("tests/package/*.py")]))
+    words = "".join(map(text_of, [*builders, *SOURCE.glob("tests/package/*.*")]))
     assert EXAMPLES
-    for path in EXAMPLES:
+    for path in (path for path in EXAMPLES if path.suffix != ".h"):
         assert re.search(rf"""['"/]{path.stem}(\{path.suffix})?['"]""", words), path.name
 
 
