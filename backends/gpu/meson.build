@@ -32,7 +32,6 @@ gpu_lib = static_library(
   'ops/oscillator.c',
   'ops/reduction.c',
   'ops/scan.c',
-  'ops/signal.c',
   'ops/stage.c',
   'ops/stage_plan.c',
   'ops/step_binding.c',

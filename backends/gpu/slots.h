@@ -18,17 +18,9 @@ static inline epi_status gpu_exec_and_submit(const void *plan, void *queue,
     return gpu_submit(queue, gpu_exec(plan, queue, launch));
 }
 
-static inline epi_status gpu_signal_and_submit(void *device, void *queue,
-                                               const epi_signal_call *call, epi_ref scratch)
-{
-    return gpu_submit(queue, gpu_signal(device, queue, call, scratch));
-}
-
 #define GPU_WORK_SLOTS                                                                             \
     .plan = gpu_plan, .prepare = gpu_prepare, .exec = gpu_exec_and_submit, .explain = gpu_explain, \
-    .plan_destroy = gpu_plan_destroy, .signal_scratch = gpu_signal_scratch,                        \
-    .signal = gpu_signal_and_submit, .signal_prepare = gpu_signal_prepare,                         \
-    .launches = gpu_launches, .state_bytes = gpu_state_bytes, .schedule = gpu_schedule,            \
-    .choices = gpu_choices, .planning_key = gpu_planning_key
+    .plan_destroy = gpu_plan_destroy, .launches = gpu_launches, .state_bytes = gpu_state_bytes,    \
+    .schedule = gpu_schedule, .choices = gpu_choices, .planning_key = gpu_planning_key
 
 #endif

@@ -116,13 +116,6 @@ static epi_status exec(const void *plan, void *queue, const epi_launch *launch)
     return refuse();
 }
 
-static epi_status run_signal(void *device, void *queue, const epi_signal_call *call,
-                             epi_ref scratch)
-{
-    (void)device, (void)queue, (void)call, (void)scratch;
-    return refuse();
-}
-
 static epi_status download(void *queue, void *to, epi_ref from, int64_t bytes)
 {
     (void)queue, (void)to, (void)from, (void)bytes;
@@ -147,8 +140,6 @@ static const epi_driver driver = {
     .exec = exec,
     .explain = gpu_explain,
     .plan_destroy = gpu_plan_destroy,
-    .signal_scratch = gpu_signal_scratch,
-    .signal = run_signal,
     .schedule = gpu_schedule,
     .memory_create = memory_create,
     .memory_destroy = memory_destroy,

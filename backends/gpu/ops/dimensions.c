@@ -73,10 +73,10 @@ static void remove_dimension(gpu_steps *steps, int d, int kept)
 
 void gpu_steps_merge_dimensions(gpu_steps *steps)
 {
-    for (int d = steps->rank - 1; d > 0; d--)
-        if (is_unused(steps, d)) remove_dimension(steps, d, d - 1);
-    for (int d = steps->rank - 2; d >= 0; d--) {
-        if (!continues(steps, d)) continue;
+    for (int d = EPI_MAX_DIMS - 1; d > 0; d--)
+        if (d < steps->rank && is_unused(steps, d)) remove_dimension(steps, d, d - 1);
+    for (int d = EPI_MAX_DIMS - 2; d >= 0; d--) {
+        if (d + 1 >= steps->rank || !continues(steps, d)) continue;
         if (d == 0) steps->per_row = longest(steps, 1);
         remove_dimension(steps, d, d + 1);
     }

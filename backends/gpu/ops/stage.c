@@ -52,8 +52,8 @@ ir_value gpu_pass_points(const gpu_pass *pass, ir_builder *builder, unsigned dim
 
 void gpu_pass_spread(const gpu_pass *pass, unsigned dimensions, ir_value number, ir_value *index)
 {
-    for (int d = pass->steps.rank - 1; d >= 0; d--) {
-        if (!(dimensions >> d & 1)) continue;
+    for (int d = EPI_MAX_DIMS - 1; d >= 0; d--) {
+        if (d >= pass->steps.rank || !(dimensions >> d & 1)) continue;
         ir_value count = gpu_pass_points(pass, ir_builder_of(number), 1u << d);
         ir_value outer =
             d == __builtin_ctz(dimensions) ? ir_like(number, 0) : ir_div(number, count);

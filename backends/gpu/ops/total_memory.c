@@ -112,8 +112,8 @@ static epi_type stored_type(ir_type type)
 static ir_value field_index(const gpu_reducers *reducers, int field, ir_value record)
 {
     int size = ir_type_bytes(reducers->type[field]);
-    return ir_add_k(ir_mul_k(record, reducers->record_bytes / size),
-                    reducers->offset[field] / size);
+    int pitch = reducers->record_bytes / size, first = reducers->offset[field] / size;
+    return ir_add_k(ir_mul_k(record, pitch), first);
 }
 
 /* Two neighbouring fields of one type are moved together where they are aligned. */

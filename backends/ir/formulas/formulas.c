@@ -306,7 +306,7 @@ static ir_complex copy(const formula *use)
     return use->in[0];
 }
 
-/* ---- Terms of the ramp and of reductions, with the operands that formulas.h lists ---- */
+/* ---- The ramp, of start, step and index ---- */
 
 static ir_complex ramp(const formula *use)
 {
@@ -322,24 +322,6 @@ static ir_complex ramp(const formula *use)
         double_word_add(double_word_of(start), double_word_mul(double_word_of(step), position));
     return real(
         ir_select(ir_lt_k(ir_abs(sum.high), INFINITY), ir_add(sum.high, sum.low), sum.high));
-}
-
-static ir_complex place_of_extreme(const formula *use)
-{
-    ir_value a = use->in[0].re, index = use->in[2].re;
-    ir_value is_extreme = ir_or(ir_eq(a, use->in[1].re), ir_is_nan(a));
-    return real(ir_select(is_extreme, index, ir_like(index, integer_max(use->result_type))));
-}
-
-static ir_complex is_in_range(const formula *use)
-{
-    ir_value a = use->in[0].re;
-    return real(ir_convert(ir_and(ir_ge(a, use->in[1].re), ir_le(a, use->in[2].re)), IR_I64));
-}
-
-static ir_value crosses_zero(ir_value a, ir_value next)
-{
-    return ir_convert(ir_xor(ir_lt_k(a, 0), ir_lt_k(next, 0)), IR_I64);
 }
 
 /* ---- The table ---- */
@@ -411,9 +393,6 @@ static const formula_row rows[] = {
     [EPI_OP_SELECT] = {.whole = choose},
     [EPI_OP_COPY] = {.whole = copy},
     [EPI_OP_RAMP] = {.whole = ramp},
-    [EPI_OP_ARGMIN] = {.whole = place_of_extreme},
-    [EPI_OP_COUNT_IN_RANGE] = {.whole = is_in_range},
-    [EPI_OP_ZERO_CROSSINGS] = {.binary = crosses_zero},
 };
 
 static ir_complex follow_row(const formula_row *row, const formula *use)

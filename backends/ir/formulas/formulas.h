@@ -6,11 +6,8 @@
 #include "ir/ir.h"
 
 /* One use of an operation. Values have ir_loaded_type of their epi_type, and a real one has no
- * `im`. Inputs have one type, but for a real factor or divisor of a complex float.
- *
- * Four other operations have a formula for one term: a ramp's, of start, step and index; that of
- * either argmin or argmax, under the first's name, of an element, the extreme and the index; a
- * count in range's; and zero crossings', of an element and the next. */
+ * `im`. Inputs have one type, but for a real factor or divisor of a complex float. A ramp has
+ * three: start, step and index. */
 typedef struct formula {
     epi_op op;
     epi_type type, result_type;
