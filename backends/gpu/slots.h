@@ -20,7 +20,8 @@ static inline epi_status gpu_exec_and_submit(const void *plan, void *queue,
 
 #define GPU_WORK_SLOTS                                                                             \
     .plan = gpu_plan, .prepare = gpu_prepare, .exec = gpu_exec_and_submit, .explain = gpu_explain, \
-    .plan_destroy = gpu_plan_destroy, .launches = gpu_launches, .state_bytes = gpu_state_bytes,    \
+    .plan_destroy = gpu_plan_destroy, .launches = gpu_launches,                                    \
+    .longest_direct_fir = gpu_longest_direct_fir, .state_bytes = gpu_state_bytes,                  \
     .schedule = gpu_schedule, .choices = gpu_choices, .planning_key = gpu_planning_key
 
 #endif

@@ -157,6 +157,7 @@ static const epi_driver driver = {
     .event_poll = event_poll,
     .launches = gpu_launches,
     .state_bytes = gpu_state_bytes,
+    .longest_direct_fir = gpu_longest_direct_fir,
 };
 
 const epi_driver *epicycle_driver(const epi_services *services)

@@ -39,6 +39,13 @@ ir_value ir_fail(ir_builder *builder, epi_status status, const char *error)
     return &builder->harmless;
 }
 
+void *ir_allocate(ir_builder *builder, size_t bytes)
+{
+    void *memory = arena_alloc(&builder->memory, bytes);
+    if (!memory) ir_fail(builder, EPI_ERROR_MEMORY, "out of host memory");
+    return memory;
+}
+
 ir_builder *ir_builder_of(ir_value value)
 {
     return value->builder;

@@ -34,6 +34,9 @@ ir_builder *ir_create(void);
 void ir_destroy(ir_builder *builder);
 epi_status ir_status(const ir_builder *builder); /* sets the error message if it is not EPI_OK */
 
+/* Zeroed memory that lasts as long as the builder. If it is NULL, the builder has failed. */
+void *ir_allocate(ir_builder *builder, size_t bytes);
+
 ir_builder *ir_builder_of(ir_value value);
 ir_type ir_type_of(ir_value value);
 

@@ -69,7 +69,7 @@ static const struct {
     {EPI_OP_DOT_CONJ, EPI_CF32, 2, {0x1p64, 0, 0, 0x1p64}, {0x1p64, 0, 0, -0x1p63}, {0x1p127}},
 };
 
-TEST_EACH_IF(a_result_that_fits_is_given, COUNT_OF(answers), !compiles_kernels())
+TEST_EACH(a_result_that_fits_is_given, COUNT_OF(answers))
 {
     const epi_op op = answers[_i].op;
     const epi_type type = answers[_i].type, result_type = epi_op_result_type(op, type);
@@ -90,7 +90,7 @@ TEST_EACH_IF(a_result_that_fits_is_given, COUNT_OF(answers), !compiles_kernels()
            creall(expected));
 }
 
-TEST_EACH_IF(a_running_sum_comes_back_from_overflow, 2, !compiles_kernels())
+TEST_EACH(a_running_sum_comes_back_from_overflow, 2)
 {
     const epi_type type = _i ? EPI_F64 : EPI_F32;
     need_type(type);
@@ -221,8 +221,7 @@ static const struct {
 } shapes[] = {{24, 1000, false}, {44, 50, true},    {100, 6, false}, {70, 12, true},
               {3, 700, true},    {4, 40000, false}, {300, 130, true}};
 
-TEST_EACH_IF(reductions_hold_over_the_whole_range_and_rows_do_not_mix, 2 * COUNT_OF(reductions),
-             !compiles_kernels())
+TEST_EACH(reductions_hold_over_the_whole_range_and_rows_do_not_mix, 2 * COUNT_OF(reductions))
 {
     const epi_op op = reductions[_i / 2].op;
     const epi_type scalar = _i % 2 ? EPI_F64 : EPI_F32;
@@ -261,7 +260,7 @@ TEST_EACH_IF(reductions_hold_over_the_whole_range_and_rows_do_not_mix, 2 * COUNT
 }
 
 /* Each product alone is too small for the type, or has few bits there. */
-TEST_EACH_IF(many_tiny_products_add_up, 2, !compiles_kernels())
+TEST_EACH(many_tiny_products_add_up, 2)
 {
     enum { N = 1 << 16 };
     const epi_type type = _i ? EPI_F64 : EPI_F32;
@@ -292,8 +291,7 @@ static const epi_op complex_ops[] = {EPI_OP_SQR, EPI_OP_MUL,  EPI_OP_MUL_CONJ, E
                                      EPI_OP_DIV, EPI_OP_SQRT, EPI_OP_MAGNITUDE};
 
 /* Every other result is about as large as the type holds, so that a term of it may be larger. */
-TEST_EACH_IF(complex_operations_hold_over_the_whole_range, 2 * COUNT_OF(complex_ops),
-             !compiles_kernels())
+TEST_EACH(complex_operations_hold_over_the_whole_range, 2 * COUNT_OF(complex_ops))
 {
     enum { N = 2000 };
     const epi_op op = complex_ops[_i / 2];

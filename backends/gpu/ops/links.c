@@ -8,8 +8,8 @@
 #define MOST_INLINE_LINKS 3 /* their loops nest, as does the generator's use of the stack */
 #define MOST_INLINE_TERMS 256
 #define PLAIN_SUM_TERMS 16 /* more are added with compensation */
-/* A matrix computes its operand again for each entry. For each element of the operand, that may
- * cost about as many additions as a pass over memory does. */
+/* A link may compute its operand again at each use. For each element of the operand, that may cost
+ * about as many additions as a pass over memory does. */
 #define MOST_REPEATED_COST 128
 #define LAVAPIPE_ITERATIONS 60000 /* it ends a thread's loops, silently, after 65535 in all */
 
@@ -103,27 +103,35 @@ static double inline_cost(const gpu_steps *steps, int end)
     return cost;
 }
 
+epi_status gpu_check_recomputing(const gpu_steps *steps, int link, double uses)
+{
+    if (inline_cost(steps, link) * (uses - 1) <= MOST_REPEATED_COST) return EPI_OK;
+    return FAIL(EPI_ERROR_UNSUPPORTED, "step %d would repeat too much of the work before it", link);
+}
+
 static bool follows_transform(const gpu_steps *steps, int number)
 {
     while (number > 0 && steps->step[number].step.kind != EPI_STEP_TRANSFORM) number--;
     return number > 0;
 }
 
-static epi_status plan_matrix(gpu_steps *steps, int number)
+static epi_status plan_matrix(gpu_steps *steps, int number, arena *owner)
 {
     gpu_step *step = &steps->step[number];
     matrix_table table = table_of(step);
     if (table.column_word + table.entries > INT32_MAX)
         return FAIL(EPI_ERROR_LIMIT, "a matrix of %lld entries exceeds a GPU's limit of 8 GiB",
                     (long long)table.entries);
-    step->table_bytes = 4 * (table.column_word + table.entries);
-    step->fill_table = fill_matrix_table;
-
     /* A transform's kernel keeps the operand in shared memory. */
     double columns = (double)gpu_operand(steps, step, 0)->step.shape[step->step.axis];
-    double repeated = inline_cost(steps, number) * ((double)table.entries / columns - 1);
-    if (repeated > MOST_REPEATED_COST && !follows_transform(steps, number))
-        return FAIL(EPI_ERROR_UNSUPPORTED, "a matrix would repeat too much of the work before it");
+    if (!follows_transform(steps, number))
+        TRY(gpu_check_recomputing(steps, number, (double)table.entries / columns));
+
+    step->table_bytes = 4 * (table.column_word + table.entries);
+    void *data = arena_alloc(owner, (size_t)step->table_bytes);
+    if (!data) return EPI_ERROR_MEMORY;
+    fill_matrix_table(step, data);
+    step->table_data = data;
     return EPI_OK;
 }
 
@@ -137,7 +145,7 @@ static epi_status check_reduction(const gpu_steps *steps, int number)
 }
 
 /* A link may need any index of its operand along its own dimensions, so those are bound whole. */
-epi_status gpu_plan_inline_links(gpu_steps *steps)
+epi_status gpu_plan_inline_links(gpu_steps *steps, arena *owner)
 {
     for (int i = steps->count - 1, links = 0; i >= 0; i--) {
         const gpu_step *step = &steps->step[i];
@@ -152,7 +160,7 @@ epi_status gpu_plan_inline_links(gpu_steps *steps)
             /* A link takes one element at a time, whatever the run. */
             operand->moves_singly |= step->moves_singly || (is_link && !is_index);
         }
-        if (step->step.kind == EPI_STEP_MATRIX) TRY(plan_matrix(steps, i));
+        if (step->step.kind == EPI_STEP_MATRIX) TRY(plan_matrix(steps, i, owner));
         if (step->step.kind == EPI_STEP_REDUCE && is_link) TRY(check_reduction(steps, i));
     }
     return EPI_OK;

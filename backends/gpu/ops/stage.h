@@ -11,8 +11,8 @@
  *    `arrange`. Scratch and state are arrays, from gpu_steps_add_array. Coefficients are the table
  *    of the link's gpu_step.
  *
- * Compiling, binding, launching, explaining and freeing are done here for every kind. top.c is a
- * short example. */
+ * Compiling, binding, launching, explaining and freeing are done here for every kind. filters/fir.c
+ * is a short example. */
 #ifndef EPICYCLE_GPU_OPS_STAGE_H
 #define EPICYCLE_GPU_OPS_STAGE_H
 
@@ -92,6 +92,7 @@ epi_status gpu_pass_generate(const gpu_pass *pass, const gpu_caps *caps, gpu_sou
  * The planner may change the steps. */
 typedef epi_status gpu_stage_planner(gpu_stage *stage, gpu_steps *steps, int link);
 gpu_stage_planner gpu_plan_elementwise, gpu_plan_reduction, gpu_plan_scan, gpu_plan_top;
+gpu_stage_planner gpu_plan_fir, gpu_plan_iir;
 
 /* Appends a zeroed pass with a copy of the steps, a run of 1 and the usual group size. NULL if
  * memory runs out. */

@@ -18,6 +18,8 @@ static gpu_stage_planner *planner_of(epi_step_kind kind)
     case EPI_STEP_SCAN:
     case EPI_STEP_FIND: return gpu_plan_scan;
     case EPI_STEP_TOP: return gpu_plan_top;
+    case EPI_STEP_FIR: return gpu_plan_fir;
+    case EPI_STEP_IIR: return gpu_plan_iir;
     default: return NULL;
     }
 }

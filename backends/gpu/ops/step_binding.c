@@ -142,9 +142,25 @@ static void put_numbers(const gpu_steps *steps, const gpu_step *step, const epi_
         put_real(steps, step, i, launch->constant[step->access.slot][i], words);
     if (given->kind == EPI_STEP_OSCILLATOR) {
         uint64_t first = (uint64_t)given->first + (uint64_t)box->first[given->axis];
-        if (given->axis == 0) first += (uint64_t)launch->position;
+        if (given->axis == 0)
+            first += (uint64_t)(step->is_before_filter ? launch->input_position : launch->position);
         oscillator_fill(launch->constant[step->access.slot][0], (int64_t)first, &words[step->word]);
     }
+}
+
+static bool is_empty(const gpu_box *box, int rank)
+{
+    for (int d = 0; d < rank; d++)
+        if (box->count[d] == 0) return true;
+    return false;
+}
+
+/* A filter may need no samples at all. Their buffers must still be bound, to any valid range. */
+static void bind_unused(const gpu_steps *steps, gpu_binding *buffers)
+{
+    for (const gpu_step *step = steps->step; step < steps->step + steps->count; step++)
+        if (step->is_held && gpu_is_access(step) && step->box == GPU_OTHER_BOX)
+            buffers[step->buffer] = buffers[steps->buffer_count - 1];
 }
 
 void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_box *boxes, int run,
@@ -166,6 +182,7 @@ void gpu_steps_bind(const gpu_steps *steps, const epi_launch *launch, const gpu_
             runs_are_aligned(step, &box, own_run, buffers[step->buffer].origin.offset))
             words[ALIGNED_WORD] |= 1u << step->buffer;
     }
+    if (is_empty(&boxes[GPU_OTHER_BOX], steps->rank)) bind_unused(steps, buffers);
 }
 
 bool gpu_steps_are_aligned(const gpu_steps *steps, const uint32_t *words, int first, int end)

@@ -62,7 +62,7 @@ epi_status gpu_steps_init(gpu_steps *steps, arena *owner, const epi_problem *pro
         else
             find_padding(step);
     }
-    return gpu_plan_inline_links(steps);
+    return gpu_plan_inline_links(steps, owner);
 }
 
 epi_status gpu_steps_copy(gpu_steps *steps, arena *owner, const gpu_steps *model)
@@ -209,12 +209,7 @@ epi_status gpu_steps_prepare(gpu_steps *steps, gpu_device *device)
     for (int i = 0; i < steps->count; i++) {
         gpu_step *step = &steps->step[i];
         if (!step->is_held || !step->table_bytes || step->table) continue;
-        void *data = calloc(1, (size_t)step->table_bytes);
-        if (!data) return FAIL(EPI_ERROR_MEMORY, "out of host memory for the table of step %d", i);
-        step->fill_table(step, data);
-        epi_status status = gpu_table_create(device, data, step->table_bytes, &step->table);
-        free(data);
-        TRY(status);
+        TRY(gpu_table_create(device, step->table_data, step->table_bytes, &step->table));
     }
     return EPI_OK;
 }

@@ -27,16 +27,17 @@ typedef struct gpu_step {
     epi_access access;
 
     /* A planner may change these before gpu_steps_lay_out. */
-    bool is_held;        /* by this kernel */
-    int box;             /* GPU_OTHER_BOX at first only for the store of a final reduction */
-    unsigned whole;      /* a bit for each dimension where it spans its shape, whatever the box */
-    bool moves_singly;   /* a run's elements, which are not expected to be aligned neighbours */
-    bool stops_at_seams; /* boxes end where this load wraps round */
-    int run;             /* of its accesses; 0 for the launch's own */
-    int64_t offset;      /* in bytes, from the slot's reference */
-    /* A step with a table has it as its buffer. `fill_table` is given zeroed memory. */
+    bool is_held;          /* by this kernel */
+    int box;               /* GPU_OTHER_BOX at first only for the store of a final reduction */
+    unsigned whole;        /* a bit for each dimension where it spans its shape, whatever the box */
+    bool moves_singly;     /* a run's elements, which are not expected to be aligned neighbours */
+    bool stops_at_seams;   /* boxes end where this load wraps round */
+    int run;               /* of its accesses; 0 for the launch's own */
+    int64_t offset;        /* in bytes, from the slot's reference */
+    bool is_before_filter; /* along a stream's time, so it has the launch's input_position */
+    /* A step with a table has it as its buffer. The data lasts as long as the plan. */
     int64_t table_bytes;
-    void (*fill_table)(const struct gpu_step *step, void *data);
+    const void *table_data;
 
     int size;        /* of an element in memory, in bytes */
     unsigned padded; /* a bit for each dimension in which a position may leave the extent */
@@ -106,12 +107,16 @@ int64_t gpu_term_count(const gpu_steps *steps, const gpu_step *reduction, int64_
 /* Inline links are those that a thread computes by itself wherever their value is needed: a take, a
  * matrix, and a reduction that is not final. This sets them up, and declines any that would be much
  * slower that way than as a stage of its own. gpu_steps_init calls it. */
-epi_status gpu_plan_inline_links(gpu_steps *steps);
+epi_status gpu_plan_inline_links(gpu_steps *steps, arena *owner);
 bool gpu_is_inline_link(const gpu_steps *steps, int number);
 bool gpu_has_inline_links(const gpu_steps *steps);
 
 /* Whether the step takes the other steps' values only at its own index. */
 bool gpu_is_pointwise(const gpu_steps *steps, int number);
+
+/* Declines a link that would compute each element of its operand `uses` times, if that is costly.
+ */
+epi_status gpu_check_recomputing(const gpu_steps *steps, int link, double uses);
 
 /* How many loop iterations the held steps from `first` to `end` take at one index: at least 1. */
 int64_t gpu_steps_iterations(const gpu_steps *steps, int first, int end);

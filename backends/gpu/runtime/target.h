@@ -142,6 +142,7 @@ epi_status gpu_exec(const void *plan, void *queue, const epi_launch *launch);
 epi_status gpu_explain(const void *plan, uint32_t flags, epi_text_writer *write, void *user);
 void gpu_plan_destroy(void *plan);
 int64_t gpu_state_bytes(const void *plan);
+int64_t gpu_longest_direct_fir(void *device, epi_type type);
 void gpu_launches(const void *plan, epi_launch_lister *list, void *user);
 void gpu_schedule(const void *plan, epi_schedule *chosen);
 const int32_t *gpu_choices(void *device, epi_parameter parameter);
