@@ -133,6 +133,9 @@ static long double certain_radius(const validator *v, const node *n, const sampl
     if ((mixes_parts || n->op == EPI_OP_ADD_PRODUCT) && has_finite_operands &&
         !(size <= largest / 2))
         return INFINITY;
+    /* A product that is not fused can overflow, and then cancel an infinite addend. */
+    const long double product = operand[0].size * operand[1].size;
+    if (n->op == EPI_OP_ADD_PRODUCT && isfinite(product) && product > largest) return INFINITY;
     if (isnan(result.size) || (isinf(result.size) && !has_finite_operands)) return 0;
     return rounding_of(n->type, fminl(isfinite(size) ? size : result.size, largest));
 }
