@@ -15,6 +15,7 @@
 #define SPECTRAL                                                                                   \
     (READING | PLOTTING | TAKES(SEGMENT) | TAKES(OVERLAP) | TAKES(WINDOW) | TAKES(MEL) |           \
      TAKES(REDUCE))
+#define BANDS (TAKES(LOWPASS) | TAKES(HIGHPASS) | TAKES(BANDPASS) | TAKES(BANDSTOP))
 #define PINS                                                                                       \
     (TAKES(GROUP_SIZE) | TAKES(RADIX) | TAKES(VECTOR_WIDTH) | TAKES(BANKED) | TAKES(LINES) |       \
      TAKES(FIRST_FACTOR))
@@ -75,6 +76,20 @@ static const command commands[] = {
      "There is no detrending, and complex input gives both sides. The recording is streamed, so\n"
      "it may be of any length. A .png has a panel for each channel.\n",
      "speech.wav speech.png --segment 1024 --overlap 896"},
+    {"filter", "IN OUT", 2, 2,
+     READING | WRITING | BANDS | TAKES(WIDTH) | TAKES(ORDER) | TAKES(TAPS_FILE) | TAKES(SOS),
+     run_filter, "Keep or remove a band, or apply a given filter",
+     "By default the filter has linear phase, and OUT has the length and timing of IN. An edge is\n"
+     "at -6 dB, in the middle of a transition to -80 dB. With --order, --taps or --sos it is\n"
+     "causal, as scipy.signal.sosfilt and lfilter. The recording is streamed.\n",
+     "talk.wav clean.wav --highpass 80"},
+    {"resample", "IN OUT", 2, 2,
+     READING | WRITING | TAKES(TO_RATE) | TAKES(SHIFT) | TAKES(TAPS_FILE), run_resample,
+     "Change the sample rate, or cut a band out of a capture",
+     "OUT has the duration and timing of IN. The filter is flat to 0.9 of the lower Nyquist\n"
+     "frequency, and 100 dB down from that frequency upward. With --taps the result is that of\n"
+     "scipy.signal.resample_poly. The recording is streamed.\n",
+     "capture.cu8 station.cf32 --rate 2.4M --shift -250k --to-rate 240k"},
     {"devices", "", 0, 0, TAKES(JSON), run_devices, "List the devices of every backend",
      "A backend that cannot start is listed with the reason.\n", "--json"},
     {"validate", "[IN]", 0, 1, READING | TAKES(ALL), run_validate,

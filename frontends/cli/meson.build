@@ -48,10 +48,12 @@ endforeach
 epicycle_cli = executable(
   'epicycle',
   'commands/bench.c',
+  'commands/chain.c',
   'commands/convolve.c',
   'commands/devices.c',
   'commands/explain.c',
   'commands/feed.c',
+  'commands/filter.c',
   'commands/info.c',
   'commands/op.c',
   'commands/operation.c',

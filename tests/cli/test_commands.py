@@ -9,7 +9,7 @@ import pytest
 from support import noise, refusal, run, save
 
 COMMANDS = ["fft", "ifft", "rfft", "irfft", "dct", "dst", "op", "convolve", "psd", "spectrogram"]
-COMMANDS += ["info", "devices", "validate", "bench", "tune", "explain"]
+COMMANDS += ["info", "filter", "resample", "devices", "validate", "bench", "tune", "explain"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

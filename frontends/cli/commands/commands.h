@@ -14,6 +14,8 @@ bool run_op(const command_line *call);
 bool run_convolve(const command_line *call);
 bool run_psd(const command_line *call);
 bool run_spectrogram(const command_line *call);
+bool run_filter(const command_line *call);
+bool run_resample(const command_line *call);
 bool run_info(const command_line *call);
 bool run_devices(const command_line *call);
 bool run_validate(const command_line *call);

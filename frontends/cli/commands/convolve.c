@@ -136,9 +136,9 @@ static bool convolve_streamed(convolution *job)
 
     const sample_form form = feed_form(&job->a);
     feed_target target = {job->context, NULL, feed_channels(&job->a), write_kept_part, NULL, job};
-    const epi_fir_desc *desc =
-        EPI_FIR(.type = form.type, .zero = form.zero, .gain = form.gain,
-                .tap_type = job->signal.type, .taps = job->filter.data, .tap_count = taps);
+    const epi_fir_desc *desc = EPI_FIR(.type = form.type, .zero = form.zero, .gain = form.gain,
+                                       .tap_type = job->signal.type, .taps = job->filter.data,
+                                       .tap_count = taps, .channels = target.channels, .planar = 1);
     const bool ok = writer_open(&job->to, &job->a, &job->signal) &&
                     succeeded(epi_stream_create_fir(job->context, desc, &target.stream)) &&
                     feed(&job->a, &target);

@@ -3,7 +3,13 @@
 #include "cli/commands/feed.h"
 
 /* A block from a pipe is small, because nothing is computed until it is full. */
-enum { RING = 3, BLOCK_VALUES = 1 << 18, PIPE_BLOCK_VALUES = 1 << 15, MOST_ROWS_AT_ONCE = 64 };
+enum {
+    RING = 3,
+    BLOCK_VALUES = 1 << 18,
+    PIPE_BLOCK_VALUES = 1 << 15,
+    MOST_ROWS_AT_ONCE = 16,
+    MOST_CHANNELS = 1024
+};
 
 typedef struct {
     epi_buffer *pinned, *device;
@@ -37,8 +43,11 @@ sample_form feed_form(const source *input)
 
 int32_t feed_channels(const source *input)
 {
-    (void)input;
-    return 1;
+    const int64_t rows = shape_rows(&input->shape);
+    int64_t channels =
+        smaller(larger(rows, 1), input->first_axis_fastest ? MOST_CHANNELS : MOST_ROWS_AT_ONCE);
+    while (rows % channels != 0) channels--;
+    return (int32_t)channels;
 }
 
 static bool ring_create(ring *blocks, const feed_target *target, epi_type type, int64_t capacity)
@@ -90,7 +99,10 @@ static bool transfer(ring *blocks, block *moved, epi_buffer *to, const epi_buffe
 
 static epi_view device_view(const block *part, int64_t first, int64_t count)
 {
-    return *EPI_RANGE(part->host.type, part->device, first, count);
+    const sample_block *layout = &part->host;
+    return *EPI_VIEW(.type = layout->type, .buffer = part->device,
+                     .offset = first * epi_type_size(layout->type), .rank = 2,
+                     .shape = {layout->rows, count}, .stride = {layout->row_stride, 1});
 }
 
 /* Hands what the block holds to the sink, which frees it for more. */

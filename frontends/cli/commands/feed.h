@@ -12,8 +12,8 @@ typedef struct {
 } sample_form;
 sample_form feed_form(const source *input);
 
-/* The channels that a stream should have. Interleaved ones are all taken in one pass over the file.
- * The rows of a large array are taken a few at a time. */
+/* The channels that a stream should have. Up to 1024 interleaved ones are taken in one pass over
+ * the file. The rows of a large array are taken a few at a time. */
 int32_t feed_channels(const source *input);
 
 typedef struct {

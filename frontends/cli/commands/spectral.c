@@ -194,16 +194,16 @@ bool spectral_stream(spectral *job, epi_spectral_kind kind, int32_t channels, fr
     array window = {EPI_F64, {1, {job->segment}}, NULL};
     feed_target target = {job->context, NULL, channels, take_frames, spectral_count_frames, job};
     job->sink = sink;
-    bool ok =
-        array_allocate(&window, "the window") &&
-        succeeded(epi_window(job->window.kind, job->window.parameter, EPI_PERIODIC, EPI_F64,
-                             job->segment, window.data)) &&
-        succeeded(epi_stream_create_spectral(
-            job->context,
-            EPI_SPECTRAL(.kind = kind, .type = form.type, .zero = form.zero, .gain = form.gain,
-                         .segment = job->segment, .hop = job->segment - job->overlap,
-                         .window = window.data, .rate = job->input.rate),
-            &target.stream));
+    bool ok = array_allocate(&window, "the window") &&
+              succeeded(epi_window(job->window.kind, job->window.parameter, EPI_PERIODIC, EPI_F64,
+                                   job->segment, window.data)) &&
+              succeeded(epi_stream_create_spectral(
+                  job->context,
+                  EPI_SPECTRAL(.kind = kind, .type = form.type, .zero = form.zero,
+                               .gain = form.gain, .segment = job->segment,
+                               .hop = job->segment - job->overlap, .window = window.data,
+                               .rate = job->input.rate, .channels = channels, .planar = 1),
+                  &target.stream));
     array_free(&window);
     ok = ok && feed(&job->input, &target);
     epi_stream_destroy(target.stream);
