@@ -9,12 +9,14 @@
 static int64_t first_needed(const epi_stream *stream, const tape_read *read)
 {
     const section *s = &stream->sections[read->section];
-    const tape *written = &stream->tapes[s->tape];
+    tape *written = &stream->tapes[s->tape];
     int64_t row = s->done;
-    if (written->is_provisional)
-        row = lesser(row, written->start / written->row); /* new taps would compute these again */
-    else if (is_finished(stream, s))
-        return INT64_MAX;
+    if (written->is_provisional) {
+        release_history(stream, written);
+        if (written->start < written->end) /* new taps would compute these rows again */
+            row = lesser(row, written->start / written->row);
+    }
+    if (row == s->done && is_finished(stream, s)) return INT64_MAX;
     if (read->is_before_filter) row = fir_first_input(s, row);
     return (row * read->hop - read->lead) * stream->tapes[read->tape].instant;
 }

@@ -23,12 +23,17 @@ conformance_parts = {
   },
   'lengths': {'files': ['large', 'lengths', 'smooth'], 'seconds': 60},
   'layouts': {'files': ['axes', 'layouts', 'precisions', 'trigonometric'], 'seconds': 60},
-  'reported inputs': {'files': ['device_quirks', 'reports'], 'seconds': 30, 'whole': true},
+  'reported inputs': {'files': ['device_quirks', 'reports', 'silent_results'], 'seconds': 30, 'whole': true},
   'random transforms': {'files': ['gpu_schedules', 'property', 'schedules'], 'seconds': 60},
   'pipelines': {'files': ['pipelines', 'streams'], 'seconds': 30, 'each_isa': true},
   'pipelines at random, and their fusion': {
-    'files': ['chains', 'convolutions', 'fusion', 'gpu_fusion', 'pipeline_refusals'],
+    'files': ['chains', 'convolutions', 'fusion', 'gpu_fusion', 'one_graph', 'pipeline_refusals'],
     'seconds': 20,
+  },
+  'filters and views, on arrays and as streams': {
+    'files': ['filter_steps', 'random_filters', 'shape_steps', 'stream_control'],
+    'seconds': 40,
+    'each_isa': true,
   },
   'pipelines that filter rows': {'files': ['filters'], 'backends': ['cpu'], 'each_isa': true},
   'transforms on each instruction set': {'files': ['instruction_sets'], 'backends': ['cpu']},
@@ -41,6 +46,7 @@ conformance_parts = {
 }
 
 conformance_sources = [
+  'chain_case.c',
   'pipeline_case.c',
   'random_chain.c',
   'signal_case.c',

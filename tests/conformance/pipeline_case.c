@@ -84,6 +84,13 @@ epi_plan *finish_pipeline(epi_pipeline *pipeline, uint32_t flags)
     return plan;
 }
 
+epi_plan_info describe_plan(const epi_plan *plan)
+{
+    epi_plan_info info = EPI_PLAN_INFO();
+    EXPECT_OK(epi_plan_describe(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, &info));
+    return info;
+}
+
 static void append_text(void *stream, const char *text)
 {
     fputs(text, stream);

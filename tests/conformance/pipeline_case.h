@@ -25,6 +25,8 @@ epi_pipeline *new_pipeline(int64_t batch);
 /* Plans the pipeline, and destroys it. */
 epi_plan *finish_pipeline(epi_pipeline *pipeline, uint32_t flags);
 
+epi_plan_info describe_plan(const epi_plan *plan);
+
 /* How many lines of the plan's explanation start with these words. */
 int count_explained(const epi_plan *plan, const char *start);
 
