@@ -29,18 +29,19 @@ rows run_on_rows(epi_context *context, chain_builder *build, const void *paramet
     epi_plan *plan = finish_pipeline(p, 0);
     epi_slot_info slot = EPI_SLOT_INFO();
     EXPECT_OK(epi_plan_layout(plan, 1, EPI_OUT_OF_PLACE, &slot));
-    rows out = blank_rows(slot.type, slot.shape[0], slot.bytes / epi_type_size(slot.type) / slot.shape[0]);
+    rows out =
+        blank_rows(slot.type, slot.shape[0], slot.bytes / epi_type_size(slot.type) / slot.shape[0]);
     EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in->values, out.values));
     epi_plan_destroy(plan);
     return out;
 }
 
-chain_stream make_stream(chain_builder *build, const void *parameters, const rows *in, bool is_planar,
-                        int64_t latency)
+chain_stream make_stream(chain_builder *build, const void *parameters, const rows *in,
+                         bool is_planar, int64_t latency)
 {
     epi_pipeline *p = new_pipeline(in->count);
-    const epi_value x =
-        epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = in->type, .planar = is_planar, .latency = latency));
+    const epi_value x = epi_pipe_signal(
+        p, EPI_PIPE_SIGNAL(.type = in->type, .planar = is_planar, .latency = latency));
     const epi_value y = epi_pipe_store(p, build(p, x, parameters), EPI_PIPE_ARRAY(.slot = 1));
     epi_value_info info = EPI_VALUE_INFO();
     chain_stream made = {.is_planar = is_planar, .frame = 1};
@@ -69,8 +70,9 @@ static epi_view next_block(const rows *lines, int64_t used, random_source *rando
         const int64_t wanted = random_between(random, 0, mosts[random_between(random, 0, 3)]);
         if (wanted < count) count = wanted;
     }
-    return *EPI_VIEW(.type = lines->type, .host = (char *)lines->values + used * epi_type_size(lines->type),
-                     .rank = 2, .shape = {lines->count, count}, .stride = {lines->n, 1});
+    return *EPI_VIEW(.type = lines->type,
+                     .host = (char *)lines->values + used * epi_type_size(lines->type), .rank = 2,
+                     .shape = {lines->count, count}, .stride = {lines->n, 1});
 }
 
 static rows stream_lines(epi_stream *stream, const rows *in, int64_t out_lines, uint64_t seed)
@@ -110,8 +112,9 @@ rows run_on_stream(const chain_stream *chain, const rows *in, uint64_t seed)
                         exchanged(in->values, in->count, in->n, epi_type_size(in->type))};
     const rows out = stream_lines(stream, &mixed, 1, seed);
     const int64_t channels = info.out_channels;
-    const rows result = {out.type, channels, out.n / channels,
-                         exchanged(out.values, out.n / channels / frame, channels, frame * epi_type_size(out.type))};
+    const rows result = {
+        out.type, channels, out.n / channels,
+        exchanged(out.values, out.n / channels / frame, channels, frame * epi_type_size(out.type))};
     free(mixed.values);
     free(out.values);
     return result;
@@ -129,9 +132,9 @@ void expect_rows_near(const char *what, const rows *actual, const rows *expected
         const double complex found = element_at(actual->type, actual->values, i);
         const double complex right = element_at(expected->type, expected->values, i);
         EXPECT(cabs(found - right) <= tolerance * largest,
-               "%s: element %lld of row %lld is %.9g%+.9gi and not %.9g%+.9gi, to within %.3g", what,
-               (long long)(i % actual->n), (long long)(i / actual->n), creal(found), cimag(found),
-               creal(right), cimag(right), tolerance * largest);
+               "%s: element %lld of row %lld is %.9g%+.9gi and not %.9g%+.9gi, to within %.3g",
+               what, (long long)(i % actual->n), (long long)(i / actual->n), creal(found),
+               cimag(found), creal(right), cimag(right), tolerance * largest);
     }
 }
 
@@ -143,7 +146,8 @@ void check_chain(chain_builder *build, const void *parameters, const rows *in, r
     free(on_array.values);
     /* Where kernels are compiled, the quick suite takes one of the two layouts. */
     const bool takes_one = compiles_kernels() && !is_full_run();
-    for (int is_planar = takes_one && in->n % 2; is_planar < 2 && also_streams; is_planar += 1 + takes_one) {
+    for (int is_planar = takes_one && in->n % 2; is_planar < 2 && also_streams;
+         is_planar += 1 + takes_one) {
         const chain_stream chain = make_stream(build, parameters, in, is_planar, 0);
         const rows whole = run_on_stream(&chain, in, 0);
         expect_rows_near(is_planar ? "planar" : "interleaved", &whole, &expected, tolerance);

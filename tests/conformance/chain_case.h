@@ -21,7 +21,8 @@ static inline double complex at(const rows *r, int64_t row, int64_t i)
 }
 
 /* The caller frees the values of each result. */
-rows run_on_rows(epi_context *context, chain_builder *build, const void *parameters, const rows *in);
+rows run_on_rows(epi_context *context, chain_builder *build, const void *parameters,
+                 const rows *in);
 
 typedef struct chain_stream {
     epi_stream *stream;
@@ -29,8 +30,8 @@ typedef struct chain_stream {
     int64_t frame; /* elements of a channel in each instant of the output */
 } chain_stream;
 
-chain_stream make_stream(chain_builder *build, const void *parameters, const rows *in, bool is_planar,
-                        int64_t latency);
+chain_stream make_stream(chain_builder *build, const void *parameters, const rows *in,
+                         bool is_planar, int64_t latency);
 
 /* Streams the rows as channels, whole if `seed` is 0 and otherwise cut at random. Frames come out
  * as an array's would. */

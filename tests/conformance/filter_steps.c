@@ -10,8 +10,9 @@
 
 static epi_value table_of(epi_pipeline *p, const rows *r)
 {
-    return epi_pipe_table_rows(p, EPI_PIPE_ARRAY(.type = r->type, .rank = 1, .n = {r->n}, .shared = r->count == 1),
-                               r->values);
+    return epi_pipe_table_rows(
+        p, EPI_PIPE_ARRAY(.type = r->type, .rank = 1, .n = {r->n}, .shared = r->count == 1),
+        r->values);
 }
 
 /* ---- FIR ---- */
@@ -25,8 +26,16 @@ typedef struct fir_case {
 
 static const fir_case fir_cases[] = {
     {EPI_F32, 2, 1001, {EPI_F32, 1, 31, NULL}, {.up = 1, .down = 1}},
-    {EPI_CF32, 3, 500, {EPI_F32, 3, 40, NULL}, {.up = 3, .down = 7, .offset = 19, .keeps_duration = 1}},
-    {EPI_F32, 2, 3001, {EPI_CF32, 2, 300, NULL}, {.up = 1, .down = 3, .offset = 7, .method = EPI_FIR_FFT}},
+    {EPI_CF32,
+     3,
+     500,
+     {EPI_F32, 3, 40, NULL},
+     {.up = 3, .down = 7, .offset = 19, .keeps_duration = 1}},
+    {EPI_F32,
+     2,
+     3001,
+     {EPI_CF32, 2, 300, NULL},
+     {.up = 1, .down = 3, .offset = 7, .method = EPI_FIR_FFT}},
     {EPI_F32, 1, 9000, {EPI_F32, 1, 700, NULL}, {.up = 1, .down = 1, .method = EPI_FIR_FFT}},
     {EPI_F64, 17, 90, {EPI_F64, 1, 3, NULL}, {.up = 5, .down = 1}},
     {EPI_F32, 1, 5000, {EPI_F32, 1, 4, NULL}, {.up = 2, .down = 1001}},
@@ -49,8 +58,10 @@ static rows define_fir(const fir_case *c, const rows *x)
     const rows y = expected_rows(x->count, (span + down - 1) / down);
     for (int64_t row = 0; row < y.count; row++)
         for (int64_t j = 0; j < y.n; j++)
-            for (int64_t k = (j * down + offset) % up; k < c->taps.n && k <= j * down + offset; k += up)
-                *entry(&y, row, j) += at(&c->taps, row % c->taps.count, k) * at(x, row, (j * down + offset - k) / up);
+            for (int64_t k = (j * down + offset) % up; k < c->taps.n && k <= j * down + offset;
+                 k += up)
+                *entry(&y, row, j) +=
+                    at(&c->taps, row % c->taps.count, k) * at(x, row, (j * down + offset - k) / up);
     return y;
 }
 
@@ -59,7 +70,8 @@ TEST_EACH_IF(a_fir_filter_is_upfirdn, COUNT_OF(fir_cases), device_has_type(fir_c
     fir_case c = fir_cases[_i];
     const rows x = random_rows(1, c.type, c.channels, c.n);
     c.taps = random_rows(2, c.taps.type, c.taps.count, c.taps.n);
-    check_chain(build_fir, &c, &x, define_fir(&c, &x), true, epi_type_scalar(c.type) == EPI_F64 ? 1e-14 : SINGLE);
+    check_chain(build_fir, &c, &x, define_fir(&c, &x), true,
+                epi_type_scalar(c.type) == EPI_F64 ? 1e-14 : SINGLE);
     free(x.values);
     free(c.taps.values);
 }
@@ -67,7 +79,11 @@ TEST_EACH_IF(a_fir_filter_is_upfirdn, COUNT_OF(fir_cases), device_has_type(fir_c
 TEST_EACH(a_long_filter_keeps_to_its_latency, 2)
 {
     const int64_t latency = _i ? 200 : EPI_NO_LATENCY;
-    fir_case c = {EPI_F32, 1, 3000, random_rows(3, EPI_F32, 1, 2500), {.up = 1, .down = 1, .method = EPI_FIR_FFT}};
+    fir_case c = {EPI_F32,
+                  1,
+                  3000,
+                  random_rows(3, EPI_F32, 1, 2500),
+                  {.up = 1, .down = 1, .method = EPI_FIR_FFT}};
     const rows x = random_rows(4, EPI_F32, 1, c.n), expected = define_fir(&c, &x);
     const chain_stream chain = make_stream(build_fir, &c, &x, false, latency);
     const rows whole = run_on_stream(&chain, &x, 0), cut = run_on_stream(&chain, &x, 5);
@@ -77,9 +93,11 @@ TEST_EACH(a_long_filter_keeps_to_its_latency, 2)
     EXPECT_OK(epi_stream_reset(chain.stream));
     int64_t total = 0, taken, given;
     for (int64_t fed = 0; fed + 61 <= 1200; fed += 61, total += given) {
-        EXPECT(total >= fed - (_i ? latency : 0), "%lld samples gave only %lld", (long long)fed, (long long)total);
+        EXPECT(total >= fed - (_i ? latency : 0), "%lld samples gave only %lld", (long long)fed,
+               (long long)total);
         EXPECT_OK(epi_stream_process(chain.stream, epi_context_queue(test_context()),
-                                     EPI_ARRAY(EPI_F32, x.values, 61), EPI_ARRAY(EPI_F32, cut.values, 999), &taken, &given));
+                                     EPI_ARRAY(EPI_F32, x.values, 61),
+                                     EPI_ARRAY(EPI_F32, cut.values, 999), &taken, &given));
     }
     epi_stream_destroy(chain.stream);
     void *const arrays[] = {x.values, expected.values, whole.values, cut.values, c.taps.values};
@@ -88,12 +106,17 @@ TEST_EACH(a_long_filter_keeps_to_its_latency, 2)
 
 TEST(a_nan_spoils_only_what_depends_on_it)
 {
-    const fir_case c = {EPI_F32, 2, 300, random_rows(5, EPI_F32, 1, 5), {.up = 2, .down = 1, .method = EPI_FIR_DIRECT}};
+    const fir_case c = {EPI_F32,
+                        2,
+                        300,
+                        random_rows(5, EPI_F32, 1, 5),
+                        {.up = 2, .down = 1, .method = EPI_FIR_DIRECT}};
     const rows x = random_rows(6, EPI_F32, 2, c.n);
     ((float *)x.values)[100] = NAN;
     const rows y = run_on_rows(test_context(), build_fir, &c, &x);
     for (int64_t i = 0; i < 2 * y.n; i++)
-        EXPECT(!isnan(((float *)y.values)[i]) == (i < 200 || i > 204), "element %lld", (long long)i);
+        EXPECT(!isnan(((float *)y.values)[i]) == (i < 200 || i > 204), "element %lld",
+               (long long)i);
     free(x.values);
     free(y.values);
     free(c.taps.values);
@@ -114,11 +137,14 @@ static double complex swelling_tone(double time, double length, double frequency
 
 TEST_EACH(resampling_keeps_a_tone_and_removes_one_past_the_new_nyquist, COUNT_OF(ratios))
 {
-    const double ratio = (double)ratios[_i][0] / (double)ratios[_i][1], nyquist = fmin(1, ratio) / 2;
-    const rows x = random_rows(0, EPI_CF32, 1, 3000), y = expected_rows(1, (int64_t)ceil(3000 * ratio));
+    const double ratio = (double)ratios[_i][0] / (double)ratios[_i][1],
+                 nyquist = fmin(1, ratio) / 2;
+    const rows x = random_rows(0, EPI_CF32, 1, 3000),
+               y = expected_rows(1, (int64_t)ceil(3000 * ratio));
     for (int i = 0; i < x.n; i++)
         set_element(x.type, x.values, i,
-                    swelling_tone(i, 3000, 0.85 * nyquist) + (ratio < 1 ? swelling_tone(i, 3000, 1.03 * nyquist) : 0));
+                    swelling_tone(i, 3000, 0.85 * nyquist) +
+                        (ratio < 1 ? swelling_tone(i, 3000, 1.03 * nyquist) : 0));
     for (int j = 0; j < y.n; j++) *entry(&y, 0, j) = swelling_tone(j / ratio, 3000, 0.85 * nyquist);
     check_chain(build_resampler, ratios[_i], &x, y, true, 2e-5);
     free(x.values);
@@ -126,7 +152,8 @@ TEST_EACH(resampling_keeps_a_tone_and_removes_one_past_the_new_nyquist, COUNT_OF
 
 /* ---- IIR ---- */
 
-static const double sections[] = {0.2, 0.3, 0.1, 1, -0.9, 0.4, 2, -1, 0, 2, -1.2, 0, 1, 0, -1, 1, 0.3, 0.8};
+static const double sections[] = {0.2, 0.3,  0.1, 1, -0.9, 0.4, 2, -1,  0,
+                                  2,   -1.2, 0,   1, 0,    -1,  1, 0.3, 0.8};
 static const double numerator[] = {0.5, 0.1, -0.2, 0.3}, denominator[] = {2, -0.8, 0.5};
 
 static const struct iir_case {
@@ -164,8 +191,10 @@ static void recur(const rows *y, const double *b, int b_count, const double *a, 
 static rows define_iir(const epi_iir_desc *desc, const rows *x)
 {
     const rows y = expected_rows(x->count, x->n);
-    for (int64_t i = 0; i < x->count * x->n; i++) *entry(&y, 0, i) = element_at(x->type, x->values, i);
-    for (int s = 0; s < desc->section_count; s++) recur(&y, desc->sections + 6 * s, 3, desc->sections + 6 * s + 3, 3);
+    for (int64_t i = 0; i < x->count * x->n; i++)
+        *entry(&y, 0, i) = element_at(x->type, x->values, i);
+    for (int s = 0; s < desc->section_count; s++)
+        recur(&y, desc->sections + 6 * s, 3, desc->sections + 6 * s + 3, 3);
     if (desc->b) recur(&y, desc->b, desc->b_count, desc->a, desc->a_count);
     return y;
 }
@@ -194,7 +223,8 @@ static epi_value build_iir_in_halves(epi_pipeline *p, epi_value x, const void *g
 TEST_EACH(an_iir_filter_goes_on_from_its_final_state, 2)
 {
     const epi_iir_desc *desc = &iir_cases[2 * _i].desc;
-    const rows x = random_rows(8, EPI_F32, 3, 130), whole = define_iir(desc, &x), y = expected_rows(3, 30);
+    const rows x = random_rows(8, EPI_F32, 3, 130), whole = define_iir(desc, &x),
+               y = expected_rows(3, 30);
     for (int i = 0; i < 3 * 30; i++) *entry(&y, 0, i) = at(&whole, i / 30, 100 + i % 30);
     check_chain(build_iir_in_halves, desc, &x, y, false, SINGLE);
     free(x.values);
@@ -206,12 +236,14 @@ TEST_EACH(an_iir_filter_goes_on_from_its_final_state, 2)
 static epi_value build_late_tone(epi_pipeline *p, epi_value x, const void *first)
 {
     const epi_value frequency = epi_pipe_number(p, EPI_F32, 0x1.00000000001p-3, 0);
-    return epi_pipe_binary(p, EPI_OP_MUL, x, epi_pipe_oscillator(p, EPI_CF32, frequency, *(const int64_t *)first, 50));
+    return epi_pipe_binary(
+        p, EPI_OP_MUL, x, epi_pipe_oscillator(p, EPI_CF32, frequency, *(const int64_t *)first, 50));
 }
 
 TEST(an_oscillator_has_not_drifted_after_years)
 {
-    /* 2^62 + 2^45 samples at 2^-3 + 2^-47 cycles each are a quarter past a whole number of cycles. */
+    /* 2^62 + 2^45 samples at 2^-3 + 2^-47 cycles each are a quarter past a whole number of cycles.
+     */
     const int64_t first = ((int64_t)1 << 62) + ((int64_t)1 << 45);
     const rows x = random_rows(9, EPI_F32, 1, 50), y = expected_rows(1, 50);
     for (int i = 0; i < 50; i++) *entry(&y, 0, i) = at(&x, 0, i) * cexp(TURN * (0.25 + i / 8.0));
@@ -264,7 +296,8 @@ TEST(the_chirp_z_transform_follows_its_spiral)
     const rows x = random_rows(12, EPI_F32, 2, 70), y = expected_rows(2, 23);
     for (int e = 0; e < 2 * 23; e++)
         for (int j = 0, k = e % 23; j < 70; j++)
-            *entry(&y, 0, e) += at(&x, e / 23, j) * pow(0.99, -j) * pow(1.0002, j * k) * cexp(TURN * (-0.1 * j - 0.003 * j * k));
+            *entry(&y, 0, e) += at(&x, e / 23, j) * pow(0.99, -j) * pow(1.0002, j * k) *
+                                cexp(TURN * (-0.1 * j - 0.003 * j * k));
     check_chain(build_czt, desc, &x, y, false, SINGLE);
     free(x.values);
 }
@@ -274,7 +307,8 @@ enum { SEGMENT = 32, HOP = 12, BINS = SEGMENT / 2 + 1, BANDS = 5, DELAY = 3 };
 static double complex windowed_bin(const rows *x, int64_t row, int64_t start, int k)
 {
     double complex frame[SEGMENT];
-    for (int i = 0; i < SEGMENT; i++) frame[i] = at(x, row, start + i) * pow(sin(M_PI * i / SEGMENT), 2);
+    for (int i = 0; i < SEGMENT; i++)
+        frame[i] = at(x, row, start + i) * pow(sin(M_PI * i / SEGMENT), 2);
     return dft_bin(frame, SEGMENT, k);
 }
 
@@ -290,9 +324,11 @@ TEST(the_cross_spectral_density_is_the_mean_product_of_spectra)
     const double squares = 3.0 * SEGMENT / 8, rate = 8;
     for (int e = 0; e < 2 * BINS; e++)
         for (int f = 0, k = e % BINS; f < frames; f++)
-            *entry(&y, 0, e) += conj(windowed_bin(&x, e / BINS, f * HOP, k)) * windowed_bin(&x, e / BINS, f * HOP - DELAY, k) *
+            *entry(&y, 0, e) += conj(windowed_bin(&x, e / BINS, f * HOP, k)) *
+                                windowed_bin(&x, e / BINS, f * HOP - DELAY, k) *
                                 (k % (BINS - 1) ? 2 : 1) / (frames * squares * rate);
-    check_chain(build_csd, EPI_SPECTRAL(.segment = SEGMENT, .hop = HOP, .rate = rate), &x, y, true, SINGLE);
+    check_chain(build_csd, EPI_SPECTRAL(.segment = SEGMENT, .hop = HOP, .rate = rate), &x, y, true,
+                SINGLE);
     free(x.values);
 }
 
@@ -303,14 +339,16 @@ static epi_value build_mel(epi_pipeline *p, epi_value x, const void *desc)
 
 TEST(a_mel_spectrogram_weighs_the_power_of_centred_frames)
 {
-    const epi_mel_design *bands = EPI_MEL_DESIGN(.rate = 8000, .fft_length = SEGMENT, .bands = BANDS);
+    const epi_mel_design *bands =
+        EPI_MEL_DESIGN(.rate = 8000, .fft_length = SEGMENT, .bands = BANDS);
     double weights[BANDS][BINS];
     EXPECT_OK(epi_design_mel(bands, weights[0]));
     const rows x = random_rows(14, EPI_F32, 2, 301), y = expected_rows(2, (301 / HOP + 1) * BANDS);
     for (int64_t e = 0; e < 2 * y.n; e++)
         for (int k = 0; k < BINS; k++)
-            *entry(&y, 0, e) += weights[e % BANDS][k] *
-                                pow(cabs(windowed_bin(&x, e / y.n, e % y.n / BANDS * HOP - SEGMENT / 2, k)), 2);
+            *entry(&y, 0, e) +=
+                weights[e % BANDS][k] *
+                pow(cabs(windowed_bin(&x, e / y.n, e % y.n / BANDS * HOP - SEGMENT / 2, k)), 2);
     check_chain(build_mel, EPI_MEL(.bands = bands, .hop = HOP), &x, y, true, SINGLE);
     free(x.values);
 }
@@ -319,12 +357,14 @@ TEST_EACH(a_convolution_takes_the_filter_that_each_run_binds, 2)
 {
     const rows x = random_rows(15, EPI_CF32, 3, 40);
     epi_plan *plan;
-    EXPECT_OK(epi_plan_convolve(test_context(),
-                                EPI_CONVOLVE(.type = EPI_CF32, .rank = 1, .n = {40}, .filter_n = {9}, .batch = 3,
-                                             .binding = _i ? EPI_FILTER_PER_ROW : EPI_FILTER_SHARED),
-                                &plan));
+    EXPECT_OK(epi_plan_convolve(
+        test_context(),
+        EPI_CONVOLVE(.type = EPI_CF32, .rank = 1, .n = {40}, .filter_n = {9}, .batch = 3,
+                     .binding = _i ? EPI_FILTER_PER_ROW : EPI_FILTER_SHARED),
+        &plan));
     for (uint64_t run = 0; run < 2; run++) {
-        const fir_case c = {.taps = random_rows(run, EPI_CF32, _i ? 3 : 1, 9), .desc = {.up = 1, .down = 1}};
+        const fir_case c = {.taps = random_rows(run, EPI_CF32, _i ? 3 : 1, 9),
+                            .desc = {.up = 1, .down = 1}};
         const rows expected = define_fir(&c, &x), y = random_rows(0, EPI_CF32, 3, 48);
         EXPECT_OK(epi_run(plan, epi_context_queue(test_context()), EPI_ALL_ROWS,
                           EPI_RUN(.slot = {HOST(x.values), HOST(y.values), HOST(c.taps.values)})));

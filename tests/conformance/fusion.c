@@ -7,11 +7,11 @@
 static void expect_fused(epi_plan *plan, int stages, int launches)
 {
     if (strcmp(test_device()->backend, "reference") == 0) {
-        ck_assert_int_gt(count_explained(plan, "stage "), stages);
+        ck_assert_int_gt(describe_plan(plan).stages, stages);
     } else {
-        ck_assert_int_eq(count_explained(plan, "stage "), stages);
+        ck_assert_int_eq(describe_plan(plan).stages, stages);
         if (compiles_kernels() && launches)
-            ck_assert_int_eq(count_explained(plan, "launch "), launches);
+            ck_assert_int_eq(describe_plan(plan).launches, launches);
     }
     epi_plan_destroy(plan);
 }
@@ -36,7 +36,7 @@ TEST(a_windowed_power_spectrum_is_one_launch)
     epi_pipe_store(p, add_power(p, 1, 1024), EPI_PIPE_ARRAY(.slot = 1));
     epi_plan *in_turn;
     EXPECT_OK(epi_pipeline_plan(p, EPI_STEPS_IN_TURN, &in_turn));
-    ck_assert_int_eq(count_explained(in_turn, "stage "), 4);
+    ck_assert_int_eq(describe_plan(in_turn).stages, 4);
     epi_plan_destroy(in_turn);
     expect_fused(finish_pipeline(p, 0), 1, 1);
 }
@@ -68,7 +68,7 @@ TEST(steps_ride_on_the_passes_of_every_algorithm)
             epi_plan_fft(test_context(), &EPI_FFT(.rank = rank, .n = {n, n}, .batch = 2), &plain));
         epi_pipeline *p = new_pipeline(2);
         epi_pipe_store(p, add_power(p, rank, n), EPI_PIPE_ARRAY(.slot = 1));
-        expect_fused(finish_pipeline(p, 0), 1, count_explained(plain, "launch "));
+        expect_fused(finish_pipeline(p, 0), 1, describe_plan(plain).launches);
         epi_plan_destroy(plain);
     }
 }

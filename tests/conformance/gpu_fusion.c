@@ -31,8 +31,8 @@ TEST_EACH_IF(steps_add_no_launch, COUNT_OF(algorithms), compiles_kernels())
     epi_pipe_store(chain, epi_pipe_unary(chain, EPI_OP_POWER, x),
                    EPI_PIPE_ARRAY(.slot = EPI_SLOT_OUT));
     epi_plan *plan = finish_pipeline(chain, 0);
-    ck_assert_int_eq(count_explained(plan, "stage "), 1);
-    ck_assert_int_eq(count_explained(plan, "launch "), algorithms[_i].launches);
+    ck_assert_int_eq(describe_plan(plan).stages, 1);
+    ck_assert_int_eq(describe_plan(plan).launches, algorithms[_i].launches);
     epi_plan_destroy(plan);
     epi_context_destroy(context);
 }

@@ -30,28 +30,35 @@ static void pick_along(picked *v, int axis, const int64_t *index, int64_t count)
     v->n[axis] = count;
     for (int64_t e = 0; e < product(v, 0, v->rank); e++) {
         const int64_t i = index[e / inner % count];
-        v->source[e] = i < 0 ? -1 : old.source[(e / inner / count * old.n[axis] + i) * inner + e % inner];
+        v->source[e] =
+            i < 0 ? -1 : old.source[(e / inner / count * old.n[axis] + i) * inner + e % inner];
     }
 }
 
 static int64_t padded_index(int64_t i, int64_t n, epi_padding padding)
 {
     if (padding == EPI_PAD_WRAP) return (i % n + n) % n;
-    while (padding == EPI_PAD_MIRROR && n > 1 && (i < 0 || i >= n)) i = i < 0 ? -i : 2 * (n - 1) - i;
+    while (padding == EPI_PAD_MIRROR && n > 1 && (i < 0 || i >= n))
+        i = i < 0 ? -i : 2 * (n - 1) - i;
     if (i >= 0 && i < n) return i;
     return padding == EPI_PAD_ZERO ? -1 : i < 0 ? 0 : n - 1;
 }
 
-static epi_value along_one_axis(epi_pipeline *p, epi_value x, picked *v, random_source *random, int kind)
+static epi_value along_one_axis(epi_pipeline *p, epi_value x, picked *v, random_source *random,
+                                int kind)
 {
     const int axis = kind == 3 ? v->rank - 1 : (int)random_between(random, 0, v->rank - 1);
     const int64_t n = v->n[axis];
-    int64_t index[MOST_ELEMENTS], first = random_between(random, -n - 1, n + 1), count = n, step = 1;
+    int64_t index[MOST_ELEMENTS], first = random_between(random, -n - 1, n + 1), count = n,
+                                  step = 1;
     epi_padding padding = kind == 2 ? EPI_PAD_WRAP : EPI_PAD_ZERO;
     if (kind == 0) {
         first = random_between(random, 0, n - 1);
         step = random_between(random, -2, 2);
-        count = random_between(random, 1, step > 0 ? (n - 1 - first) / step + 1 : step ? first / -step + 1 : 2);
+        count = random_between(random, 1,
+                               step > 0 ? (n - 1 - first) / step + 1
+                               : step   ? first / -step + 1
+                                        : 2);
         x = epi_pipe_slice(p, x, axis, first, count, step);
     } else if (kind == 1) {
         first = -random_between(random, 0, n);
@@ -83,7 +90,8 @@ static epi_value reshaped(epi_pipeline *p, epi_value x, picked *v, random_source
     int64_t rest = product(v, 0, v->rank);
     v->rank = (int)random_between(random, 1, 3);
     for (int d = 0; d < v->rank; rest /= v->n[d++])
-        for (v->n[d] = d + 1 < v->rank ? random_between(random, 1, 6) : rest; rest % v->n[d];) v->n[d]--;
+        for (v->n[d] = d + 1 < v->rank ? random_between(random, 1, 6) : rest; rest % v->n[d];)
+            v->n[d]--;
     return epi_pipe_reshape(p, x, v->rank, v->n);
 }
 
@@ -94,7 +102,8 @@ static epi_value transposed(epi_pipeline *p, epi_value x, picked *v)
     const int64_t rest = product(v, 1, v->rank);
     int32_t order[MOST_RANK];
     for (int d = 0; d < v->rank; d++) v->n[d] = old.n[order[d] = (d + 1) % v->rank];
-    for (int64_t e = 0; e < rest * old.n[0]; e++) v->source[e] = old.source[e % old.n[0] * rest + e / old.n[0]];
+    for (int64_t e = 0; e < rest * old.n[0]; e++)
+        v->source[e] = old.source[e % old.n[0] * rest + e / old.n[0]];
     return epi_pipe_transpose(p, x, order);
 }
 
@@ -152,10 +161,12 @@ TEST(views_of_a_load_and_of_what_is_stored_move_no_data)
     epi_value x = epi_pipe_load(p, EPI_PIPE_ARRAY(.type = EPI_I16, .rank = 1, .n = {1000}));
     x = epi_pipe_frame(p, epi_pipe_delay(p, epi_pipe_convert(p, x, EPI_F32), 7), 64, 48);
     x = epi_pipe_unary(p, EPI_OP_ABS, x);
-    x = epi_pipe_reshape(p, epi_pipe_transpose(p, epi_pipe_slice(p, x, 1, 3, 40, 1), NULL), 1, (int64_t[]){800});
+    x = epi_pipe_reshape(p, epi_pipe_transpose(p, epi_pipe_slice(p, x, 1, 3, 40, 1), NULL), 1,
+                         (int64_t[]){800});
     epi_pipe_store(p, x, EPI_PIPE_ARRAY(.slot = 1));
     epi_plan *plan = finish_pipeline(p, 0);
-    if (!on_backend("reference")) ck_assert(describe_plan(plan).stages == 1 && describe_plan(plan).launches == 1);
+    if (!on_backend("reference"))
+        ck_assert(describe_plan(plan).stages == 1 && describe_plan(plan).launches == 1);
     epi_plan_destroy(plan);
 }
 
@@ -168,8 +179,10 @@ TEST(a_view_reads_an_array_as_it_was_loaded)
     epi_pipe_store(p, epi_pipe_unary(p, EPI_OP_SQR, x), array);
     epi_pipe_store(p, epi_pipe_roll(p, x, 0, 1), EPI_PIPE_ARRAY(.slot = 1));
     epi_plan *plan = finish_pipeline(p, 0);
-    EXPECT_OK(epi_run(plan, epi_context_queue(test_context()), 1, EPI_RUN(.slot = {HOST(data), HOST(out)})));
-    ck_assert(!memcmp(data, (float[]){1, 4, 9, 16}, sizeof data) && !memcmp(out, (float[]){4, 1, 2, 3}, sizeof out));
+    EXPECT_OK(epi_run(plan, epi_context_queue(test_context()), 1,
+                      EPI_RUN(.slot = {HOST(data), HOST(out)})));
+    ck_assert(!memcmp(data, (float[]){1, 4, 9, 16}, sizeof data) &&
+              !memcmp(out, (float[]){4, 1, 2, 3}, sizeof out));
     epi_plan_destroy(plan);
 }
 
@@ -181,11 +194,13 @@ TEST(peaks_come_in_order_with_their_values_and_count)
     epi_pipeline *p = new_pipeline(2);
     const epi_value x = epi_pipe_load(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {8}));
     const epi_found found = epi_pipe_find_above(p, x, epi_pipe_constant(p, EPI_F32, 5), 3);
-    const epi_value results[] = {found.indices, found.values, found.count, epi_pipe_top(p, x, -1, 4)};
+    const epi_value results[] = {found.indices, found.values, found.count,
+                                 epi_pipe_top(p, x, -1, 4)};
     for (int i = 0; i < 4; i++) epi_pipe_store(p, results[i], EPI_PIPE_ARRAY(.slot = 1 + i));
     epi_plan *plan = finish_pipeline(p, 0);
     EXPECT_OK(epi_run(plan, epi_context_queue(test_context()), 2,
-                      EPI_RUN(.slot = {HOST(in), HOST(indices), HOST(values), HOST(counts), HOST(greatest), EPI_CONSTANT(2)})));
+                      EPI_RUN(.slot = {HOST(in), HOST(indices), HOST(values), HOST(counts),
+                                       HOST(greatest), EPI_CONSTANT(2)})));
     ck_assert(!memcmp(indices, (int64_t[]){1, 3, 4, 3, -1, -1}, sizeof indices));
     ck_assert(!memcmp(values, (float[]){5, 7, 5, 3, 0, 0}, sizeof values));
     ck_assert(counts[0] == 4 && counts[1] == 1);
