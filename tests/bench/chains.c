@@ -6,14 +6,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define SAMPLES (1 << 20)
+#define STREAM_BLOCK (1 << 14)
 
 typedef struct planned {
     epi_queue *queue;
     epi_plan *plan;
     const void *in;
     void *out;
+    epi_stream *stream; /* in place of the plan */
 } planned;
 
 static const char *run_ours(void *state, int64_t repeats)
@@ -63,37 +66,94 @@ static epi_value add_correlator(epi_pipeline *p, const summing_chain *work)
                            EPI_AXIS_BATCH);
 }
 
+static const char *run_stream(void *state, int64_t repeats)
+{
+    const planned *self = state;
+    const float *in = self->in;
+    float *out = self->out;
+    epi_status status = EPI_OK;
+    for (int64_t i = 0, consumed = 0, produced = 0; i < repeats * SAMPLES && status == EPI_OK;
+         i += STREAM_BLOCK) {
+        const int64_t first = i % SAMPLES;
+        if (first == 0) status = epi_stream_reset(self->stream);
+        if (status == EPI_OK)
+            status = epi_stream_process(
+                self->stream, self->queue, EPI_ARRAY(EPI_CF32, in + 2 * first, STREAM_BLOCK),
+                EPI_ARRAY(EPI_CF32, out + 2 * first, STREAM_BLOCK), &consumed, &produced);
+    }
+    return problem_of(status);
+}
+
+/* The taps are the weights in reverse. Plain C's first frame is the stream's frame `taps`, if it
+ * starts a sample later. Its channels have other phases, so only the powers are compared. */
+static const char *start_stream(epi_pipeline *p, summing_chain *work, const summing_peer *peer,
+                                planned *ours)
+{
+    const int64_t length = work->taps * work->n;
+    const epi_value weights =
+        epi_pipe_table(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {length}), work->weights);
+    const epi_value x = epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = EPI_CF32));
+    epi_pipe_store(p,
+                   epi_pipe_channelize(p, x, epi_pipe_slice(p, weights, 0, length - 1, length, -1),
+                                       work->n, work->n),
+                   EPI_PIPE_ARRAY(.slot = 1));
+    const char *problem = problem_of(epi_pipeline_stream(p, &ours->stream));
+    epi_pipeline_destroy(p);
+    if (!problem) problem = run_stream(ours, 1);
+    if (problem) return problem;
+
+    float *in = work->in;
+    memmove(in, in + 2, (size_t)SAMPLES * epi_type_size(EPI_CF32));
+    peer->run(work, 1);
+    const float *a = (const float *)ours->out + 2 * length, *b = work->out;
+    for (int64_t i = 0; i < 2 * (SAMPLES - length); i += 2)
+        if (!(fabsf(hypotf(a[i], a[i + 1]) - hypotf(b[i], b[i + 1])) < 1e-3F))
+            return "the results differ from plain C's";
+    return NULL;
+}
+
+static const char *start_plan(epi_pipeline *p, summing_chain *work, const summing_peer *peer,
+                              planned *ours, int64_t results)
+{
+    peer->run(work, 1);
+    const char *problem =
+        finish(p, (work->kind == CHANNELIZER ? add_channelizer : add_correlator)(p, work), ours);
+    if (problem || bench_distance(EPI_CF32, ours->out, work->out, results) < 1e-4) return problem;
+    return "the results differ from plain C's";
+}
+
 static void run_summing(bench *b, summing_chain work, const summing_peer *peer)
 {
-    const bool channelizes = work.kind == CHANNELIZER;
     const int64_t samples = SAMPLES + work.taps * work.n;
-    const int64_t results = channelizes ? SAMPLES : ANTENNAS * ANTENNAS * work.n;
-    work.frames = SAMPLES / work.n / (channelizes ? 1 : ANTENNAS);
+    const int64_t results = channelizes(work.kind) ? SAMPLES : ANTENNAS * ANTENNAS * work.n;
+    work.frames = SAMPLES / work.n / (channelizes(work.kind) ? 1 : ANTENNAS);
     work.in = bench_alloc(samples * epi_type_size(EPI_CF32));
     work.out = bench_alloc(results * epi_type_size(EPI_CF32));
     work.weights = bench_alloc((work.taps + 1) * work.n * epi_type_size(EPI_F32));
     planned ours = {epi_context_queue(b->context), NULL, work.in,
-                    bench_alloc(results * epi_type_size(EPI_CF32))};
+                    .out = bench_alloc(results * epi_type_size(EPI_CF32))};
     epi_pipeline *p = NULL;
     const char *problem =
         work.in && work.out && work.weights && ours.out ? peer->open(&work) : "out of memory";
-    if (!problem) problem = problem_of(epi_pipeline_create(b->context, work.frames, &p));
+    const bool streams = work.kind == STREAMED_CHANNELIZER;
+    if (!problem)
+        problem = problem_of(epi_pipeline_create(b->context, streams ? 1 : work.frames, &p));
     if (!problem) {
         bench_random(EPI_CF32, work.in, samples);
         bench_random(EPI_F32, work.weights, work.taps * work.n);
-        peer->run(&work, 1);
-        problem = finish(p, (channelizes ? add_channelizer : add_correlator)(p, &work), &ours);
+        problem = streams ? start_stream(p, &work, peer, &ours)
+                          : start_plan(p, &work, peer, &ours, results);
     }
-    if (!problem && !(bench_distance(EPI_CF32, ours.out, work.out, results) < 1e-4))
-        problem = "the results differ from plain C's";
-    contender contenders[] = {{.name = "Epicycle", .run = run_ours, .state = &ours},
-                              {.name = "Plain C with FFTW", .run = peer->run, .state = &work}};
+    contender contenders[] = {
+        {.name = "Epicycle", .run = streams ? run_stream : run_ours, .state = &ours},
+        {.name = "Plain C with FFTW", .run = peer->run, .state = &work}};
     if (problem)
         bench_fail(b, work.name, problem);
     else
         bench_compare(b, work.name, 1e-6 * SAMPLES, contenders, 2);
     peer->close();
     epi_plan_destroy(ours.plan);
+    epi_stream_destroy(ours.stream);
     free(ours.out);
     free(work.in);
     free(work.out);
@@ -107,6 +167,8 @@ static void run_summing_chains(bench *b)
         {"channelizer:64x8", CHANNELIZER, 64, .taps = 8},
         {"channelizer:256x16", CHANNELIZER, 256, .taps = 16},
         {"channelizer:1024x4", CHANNELIZER, 1024, .taps = 4},
+        {"streamed:64x8", STREAMED_CHANNELIZER, 64, .taps = 8},
+        {"streamed:1024x4", STREAMED_CHANNELIZER, 1024, .taps = 4},
         {"correlator:64", CORRELATOR, .n = 64},
         {"correlator:256", CORRELATOR, .n = 256},
         {"correlator:1024", CORRELATOR, .n = 1024},
@@ -175,8 +237,8 @@ static void run_mel(bench *b, const mel_case *test)
     double *bank = bench_alloc(test->bands * bins * epi_type_size(EPI_F64));
     epi_queue *queue = epi_context_queue(b->context);
     planned plans[2] = {
-        {queue, NULL, in, bench_alloc(frames * test->bands * epi_type_size(EPI_F32))},
-        {queue, NULL, in, bench_alloc(frames * bins * epi_type_size(EPI_CF32))}};
+        {queue, NULL, in, .out = bench_alloc(frames * test->bands * epi_type_size(EPI_F32))},
+        {queue, NULL, in, .out = bench_alloc(frames * bins * epi_type_size(EPI_CF32))}};
     const char *problem =
         in && window && bank && plans[0].out && plans[1].out ? NULL : "out of memory";
     if (!problem)

@@ -9,10 +9,16 @@
 typedef enum summing_kind {
     /* For each frame: the sum of `taps` lines of n samples times their weights, and its FFT. */
     CHANNELIZER,
+    STREAMED_CHANNELIZER, /* the same, by epi_pipe_channelize() on a signal */
     /* The sum over all frames of x[i][k] conj(x[j][k]), for each pair of antennas and each k. */
     CORRELATOR,
     FX_CORRELATOR /* the same, of the FFT of each antenna's n samples */
 } summing_kind;
+
+static inline bool channelizes(summing_kind kind)
+{
+    return kind == CHANNELIZER || kind == STREAMED_CHANNELIZER;
+}
 
 typedef struct summing_chain {
     const char *name;

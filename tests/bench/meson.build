@@ -24,6 +24,7 @@ bench_sources += files('signal.c')
 bench_sources += files('fused.c', 'chains.c')
 volk_dep = dependency('volk', required: false, include_type: 'system')
 if volk_dep.found()
+  bench_sources += files('receiver.c')
   bench_deps += declare_dependency(compile_args: '-DHAS_VOLK', dependencies: volk_dep)
 endif
 

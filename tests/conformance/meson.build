@@ -36,6 +36,7 @@ conformance_parts = {
     'each_isa': true,
   },
   'pipelines that filter rows': {'files': ['filters'], 'backends': ['cpu'], 'each_isa': true},
+  'pipelines in cache': {'files': ['cached_stages'], 'backends': ['cpu'], 'each_isa': true},
   'transforms on each instruction set': {'files': ['instruction_sets'], 'backends': ['cpu']},
   'the API': {
     'files': ['process', 'queues', 'refusals', 'scratch'],

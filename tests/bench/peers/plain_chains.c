@@ -15,7 +15,7 @@ static const char *open_peer(const summing_chain *work)
     if (frame && sample && fftwf_init_threads()) {
         fftwf_plan_with_nthreads(1);
         transform =
-            fftwf_plan_many_dft(1, &n, work->kind == CHANNELIZER ? 1 : ANTENNAS, sample, NULL, 1, n,
+            fftwf_plan_many_dft(1, &n, channelizes(work->kind) ? 1 : ANTENNAS, sample, NULL, 1, n,
                                 (fftwf_complex *)frame, NULL, 1, n, FFTW_FORWARD, FFTW_MEASURE);
     }
     fftwf_free(sample);
@@ -53,10 +53,10 @@ static void correlate(const summing_chain *work, const float *spectra)
 static void run_once(const summing_chain *work)
 {
     const int64_t scalars = 2 * work->n;
-    if (work->kind != CHANNELIZER)
+    if (!channelizes(work->kind))
         memset(work->out, 0, (size_t)scalars * ANTENNAS * ANTENNAS * sizeof(float));
     for (int64_t i = 0; i < work->frames; i++) {
-        if (work->kind == CHANNELIZER) {
+        if (channelizes(work->kind)) {
             channelize(work, work->in + i * scalars, work->out + i * scalars);
             continue;
         }

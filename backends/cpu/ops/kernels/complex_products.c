@@ -19,8 +19,8 @@ INLINE vec product(epi_op op, vec a, vec b, vec c)
     const vec result = op == EPI_OP_MUL_CONJ ? INTRINSIC(fmsubadd)(a, re, crossed)
                                              : INTRINSIC(fmaddsub)(a, re, crossed);
 #else
-    const vec result =
-        a * re + crossed * ((vec){EACH_LANE(MINUS_PLUS)} * (real)(op == EPI_OP_MUL_CONJ ? -1 : 1));
+    const vec result = multiply_add(
+        a, re, crossed * ((vec){EACH_LANE(MINUS_PLUS)} * (real)(op == EPI_OP_MUL_CONJ ? -1 : 1)));
 #endif
     return op == EPI_OP_ADD_PRODUCT ? result + c : result;
 }

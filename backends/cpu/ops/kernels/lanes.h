@@ -37,6 +37,20 @@ INLINE void store_rest(real *to, int64_t count, vec value)
     UNROLLED for (int i = 0; i < LANES - 1; i++) if (i < count) to[i] = value[i];
 }
 
+/* a b + c, rounded the same way in every place. The compiler would choose anew in each. */
+INLINE vec multiply_add(vec a, vec b, vec c)
+{
+#if defined(INTRINSIC)
+    return INTRINSIC(fmadd)(a, b, c);
+#elif defined(__FP_FAST_FMA) || defined(__aarch64__)
+#define FUSED(l)                                                                                   \
+    (PRECISION == 32 ? __builtin_fmaf(a[l], b[l], c[l]) : (real)__builtin_fma(a[l], b[l], c[l]))
+    return (vec){EACH_LANE(FUSED)};
+#else
+    return a * b + c;
+#endif
+}
+
 INLINE lane_mask nan_lanes(vec x)
 {
     return x != x; /* NOLINT(misc-redundant-expression) */

@@ -23,8 +23,9 @@ INLINE void combine_part(const sparse_matrix *matrix, bool is_complex, int vecto
                 {
                     const vec x =
                         count == LANES ? load(line + v * LANES) : load_rest(line, count, 0);
-                    sum[v] += x * value[k << is_complex];
-                    if (is_complex) turned[v] += x * value[2 * k + 1];
+                    sum[v] = multiply_add(x, broadcast(value[k << is_complex]), sum[v]);
+                    if (is_complex)
+                        turned[v] = multiply_add(x, broadcast(value[2 * k + 1]), turned[v]);
                 }
             }
             UNROLLED for (int v = 0; v < vectors; v++) total[v] +=
@@ -67,7 +68,7 @@ static void rotate(void *out, const double *coarse, int64_t groups, const void *
         const real re = (real)coarse[2 * g], im = (real)coarse[2 * g + 1];
         UNROLLED for (int i = 0; i < 2 * PHASOR_GROUP; i += LANES)
             store((real *)out + 2 * PHASOR_GROUP * g + i,
-                  load(straight + i) * re + load(turned + i) * im);
+                  multiply_add(load(straight + i), broadcast(re), load(turned + i) * im));
     }
 }
 

@@ -114,8 +114,8 @@ INLINE void add_terms(vector_sum *sum, fold_kind kind, const real *a, const real
     } else if (has_factor(kind)) {
         y = count == LANES ? load(b + i) : load_rest(b + i, count, 0);
     }
-    sum->straight += kind == FOLD_SUM ? x : x * y;
-    if (kind == FOLD_COMPLEX) sum->crossed += x * swap_parts(y);
+    sum->straight = kind == FOLD_SUM ? sum->straight + x : multiply_add(x, y, sum->straight);
+    if (kind == FOLD_COMPLEX) sum->crossed = multiply_add(x, swap_parts(y), sum->crossed);
 }
 
 /* (ac - bd, bc + ad), or with the second terms negated for a conjugate. */
