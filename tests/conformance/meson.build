@@ -35,6 +35,12 @@ conformance_parts = {
     'seconds': 40,
     'each_isa': true,
   },
+  'stages with the threads of a GPU': {
+    'files': ['gpu_stages'],
+    'seconds': 15,
+    'backends': modules.keys(),
+    'whole': true,
+  },
   'pipelines that filter rows': {'files': ['filters'], 'backends': ['cpu'], 'each_isa': true},
   'pipelines in cache': {'files': ['cached_stages'], 'backends': ['cpu'], 'each_isa': true},
   'transforms on each instruction set': {'files': ['instruction_sets'], 'backends': ['cpu']},

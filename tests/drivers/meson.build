@@ -106,6 +106,7 @@ if modules.has_key('opencl')
     'driver': ['nothing', driver_tests, 'launches/', '-a_deliberate_race', '-does_not_compile'],
     'transforms': ['nothing', conformance, 'smooth/every_kind', 'property/small_random'],
     'reductions': ['nothing', conformance, 'signal_reductions/a_matrix', 'signal_table/short_byte'],
+    'stages': ['nothing', conformance, 'gpu_stages/stages_are_right_in_few'],
   }
   foreach name, arguments : oclgrind.found() ? oclgrind_runs : {}
     test(

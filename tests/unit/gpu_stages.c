@@ -217,6 +217,43 @@ TEST(a_matrix_after_a_transform_shares_its_launch)
     ck_assert_int_eq(all.scratch_bytes, 0);
 }
 
+/* A decimator and a resampler, of one long row. */
+TEST_EACH(a_direct_filter_is_one_launch, 2)
+{
+    const epi_fir_step fir = {_i ? 160 : 1, .down = _i ? 147 : 4};
+    chain c = {0};
+    load(&c, EPI_CF32, (int64_t[]){1, 1, POWER(26)});
+    load(&c, EPI_F32, (int64_t[]){1, 1, _i ? 3201 : 63});
+    epi_step *filter = add(&c, EPI_STEP_FIR, EPI_CF32, 0);
+    filter->operand_count = 2;
+    memcpy(filter->operand, (int32_t[]){0, 1}, 2 * sizeof(int32_t));
+    filter->fir = &fir;
+    filter->shape[filter->axis = RANK - 1] = POWER(26) * fir.up / fir.down;
+    figures all = figures_of(store(&c));
+    ck_assert_int_eq(all.launches, 1);
+    ck_assert_int_eq(all.scratch_bytes, 0);
+    ck_assert_int_gt(all.first.shared_bytes, 0);
+    ck_assert_int_ge(traffic_of(&c.problem, false).loads_in_flight, 4);
+}
+
+TEST(a_cascade_on_one_row_is_three_launches_and_parallel_in_time)
+{
+    enum { SECTIONS = 8 };
+    double coefficients[SECTIONS][6];
+    for (int i = 0; i < SECTIONS; i++)
+        memcpy(coefficients[i], (double[]){0.2, 0.4, 0.2, 1, -0.4, 0.2}, sizeof *coefficients);
+    const epi_iir_step iir = {SECTIONS, 2, .coefficients = *coefficients};
+    chain c = {0};
+    load(&c, EPI_F32, (int64_t[]){1, 1, POWER(28)});
+    epi_step *filter = add(&c, EPI_STEP_IIR, EPI_F32, 0);
+    filter->iir = &iir;
+    filter->axis = RANK - 1;
+    figures all = figures_of(store(&c));
+    ck_assert_int_le(all.launches, 3);
+    ck_assert_int_ge(all.first.groups, h100_caps().compute_units);
+    ck_assert_int_le(all.scratch_bytes, POWER(28) / 64);
+}
+
 TEST(a_fused_transform_takes_pins_and_half_precision)
 {
     chain c = {0};
