@@ -6,20 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A low-pass and a narrow resonator. */
-static const double sections[] = {0.2, 0.4, 0.2, 1, -0.4, 0.2, 0.01, 0, -0.01, 1, -1.9, 0.998};
+/* A low-pass and a narrow resonator, whose coefficients f32 holds exactly. */
+static const double sections[] = {0.25, 0.5, 0.25, 1, -0.5, 0.25, 1, 0, -1, 1, -1.875, 255.0 / 256};
 
 static epi_value taps(epi_pipeline *p, int64_t count)
 {
     float *values = random_array(&(random_source){1}, EPI_F32, count);
-    epi_value table = epi_pipe_table(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {count}), values);
+    epi_value table =
+        epi_pipe_table(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {count}), values);
     free(values);
     return table;
 }
 
 static epi_value power_spectrum(epi_pipeline *p, epi_value x)
 {
-    return epi_pipe_unary(p, EPI_OP_POWER, epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = EPI_R2C)));
+    return epi_pipe_unary(p, EPI_OP_POWER,
+                          epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = EPI_R2C)));
 }
 
 /* A chain takes rows of f32, and an operation or a count. */
@@ -81,14 +83,23 @@ static epi_value cascade(epi_pipeline *p, epi_value x, int count)
     return epi_pipe_iir(p, x, EPI_IIR(.section_count = count, .sections = sections));
 }
 
-static epi_value channelize(epi_pipeline *p, epi_value x, int channels)
+static epi_value fold_and_transform(epi_pipeline *p, epi_value x, int channels)
 {
-    return epi_pipe_channelize(p, x, taps(p, 4 * channels), channels, channels);
+    x = epi_pipe_binary(p, EPI_OP_MUL, epi_pipe_frame(p, x, 4 * channels, channels),
+                        taps(p, 4 * channels));
+    epi_value_info frames = EPI_VALUE_INFO();
+    EXPECT_OK(epi_pipe_describe(p, x, &frames));
+    x = epi_pipe_reduce(p, EPI_OP_SUM,
+                        epi_pipe_reshape(p, x, 3, (int64_t[]){frames.n[0], 4, channels}), 1);
+    return epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = EPI_R2C));
 }
 
 static epi_value log_mel(epi_pipeline *p, epi_value x, int bands)
 {
-    x = epi_pipe_mel(p, x, EPI_MEL(.bands = EPI_MEL_DESIGN(.rate = 16000, .fft_length = 400, .bands = bands), .hop = 160));
+    x = epi_pipe_mel(
+        p, x,
+        EPI_MEL(.bands = EPI_MEL_DESIGN(.rate = 16000, .fft_length = 400, .bands = bands),
+                .hop = 160));
     return epi_pipe_unary(p, EPI_OP_LOG, x);
 }
 
@@ -113,7 +124,7 @@ static const struct {
     {mix_and_decimate, 4, 1, 5000, 1, true},
     {resample, 160, 2, 3000, 1, true},
     {cascade, 2, 2, 3000, 3, true},
-    {channelize, 16, 1, 1600, 1, false},
+    {fold_and_transform, 16, 1, 1600, 1, false},
     {log_mel, 20, 1, 2000, 1, false},
 };
 
@@ -133,8 +144,10 @@ static float complex *run_case(epi_context *context, int which, const float *in,
 {
     epi_pipeline *p;
     EXPECT_OK(epi_pipeline_create(context, cases[which].rows, &p));
-    epi_value x = epi_pipe_load(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {cases[which].n}));
-    x = epi_pipe_store(p, cases[which].build(p, x, cases[which].argument), EPI_PIPE_ARRAY(.slot = 1));
+    epi_value x =
+        epi_pipe_load(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {cases[which].n}));
+    x = epi_pipe_store(p, cases[which].build(p, x, cases[which].argument),
+                       EPI_PIPE_ARRAY(.slot = 1));
     epi_value_info value = EPI_VALUE_INFO();
     EXPECT_OK(epi_pipe_describe(p, x, &value));
     *count = value.shared ? 1 : cases[which].rows;
@@ -187,7 +200,8 @@ TEST_EACH_IF(stages_are_right_in_few_launches, COUNT_OF(cases), is_tested_here()
     check_case(_i, false);
 }
 
-TEST_EACH_IF(stages_are_right_in_small_bindings, COUNT_OF(cases), is_tested_here() && cases[_i].fits_small_bindings)
+TEST_EACH_IF(stages_are_right_in_small_bindings, COUNT_OF(cases),
+             is_tested_here() && cases[_i].fits_small_bindings)
 {
     check_case(_i, true);
 }
@@ -214,7 +228,8 @@ TEST_IF(filters_give_the_same_bits_however_the_signal_is_cut, compiles_kernels()
     epi_pipeline *p;
     epi_stream *stream;
     EXPECT_OK(epi_pipeline_create(context, CHANNELS, &p));
-    epi_value x = cascade(p, filter(p, epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = EPI_F32)), 40), 2);
+    epi_value x =
+        cascade(p, filter(p, epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = EPI_F32)), 40), 2);
     epi_pipe_store(p, x, EPI_PIPE_ARRAY(.slot = 1));
     EXPECT_OK(epi_pipeline_stream(p, &stream));
     stream_in_blocks(stream, epi_context_queue(context), in, N, N, whole);

@@ -125,5 +125,6 @@ const gpu_language gpu_opencl_c = {
         },
     .print_opening = print_opening,
     .adapt = adapt,
-    .first_line = "",
+    /* Oclgrind counts this warning on standard error in spite of -w. */
+    .first_line = "#pragma clang diagnostic ignored \"-Wparentheses-equality\"\n",
 };
