@@ -85,12 +85,13 @@ static epi_value cascade(epi_pipeline *p, epi_value x, int count)
 
 static epi_value fold_and_transform(epi_pipeline *p, epi_value x, int channels)
 {
-    x = epi_pipe_binary(p, EPI_OP_MUL, epi_pipe_frame(p, x, 4 * channels, channels),
-                        taps(p, 4 * channels));
     epi_value_info frames = EPI_VALUE_INFO();
+    x = epi_pipe_frame(p, x, 4 * channels, channels);
     EXPECT_OK(epi_pipe_describe(p, x, &frames));
-    x = epi_pipe_reduce(p, EPI_OP_SUM,
-                        epi_pipe_reshape(p, x, 3, (int64_t[]){frames.n[0], 4, channels}), 1);
+    const int64_t shape[] = {frames.n[0], 4, channels};
+    x = epi_pipe_binary(p, EPI_OP_MUL, epi_pipe_reshape(p, x, 3, shape),
+                        epi_pipe_reshape(p, taps(p, 4 * channels), 2, shape + 1));
+    x = epi_pipe_reduce(p, EPI_OP_SUM, x, 1);
     return epi_pipe_fft(p, EPI_FORWARD, x, EPI_PIPE_FFT(.kind = EPI_R2C));
 }
 
