@@ -20,7 +20,7 @@ typedef enum epi_convolve_mode {
     EPI_CONVOLVE_CIRCULAR = 3 /* n, with indices taken modulo n */
 } epi_convolve_mode;
 
-/* Where the filter comes from. One that is bound is a packed array in EPI_SLOT_FILTER. */
+/* Where the filter comes from. A filter that a run binds is a packed array in EPI_SLOT_FILTER. */
 typedef enum epi_filter_binding {
     EPI_FILTER_FIXED = 0,  /* epi_convolve_desc.filter */
     EPI_FILTER_SHARED = 1, /* each run binds one filter for all rows */
@@ -28,7 +28,7 @@ typedef enum epi_filter_binding {
 } epi_filter_binding;
 enum { EPI_SLOT_FILTER = 2 };
 
-/* `batch` arrays, each to meet a filter. rank, n, filter_n and batch have no default. */
+/* `batch` arrays to filter. rank, n, filter_n and batch have no default. */
 typedef struct epi_convolve_desc {
     uint32_t size;
     epi_type type; /* of arrays, filter and result: f32 (the default), f64, cf32 or cf64 */

@@ -166,6 +166,7 @@ TEST(operators_give_numbers_the_type_of_the_value)
     EXPECT_VALUES(through(ramp(), CHAIN((x < 2) + (x <= 2) * 2 + (x == 3) * 4)), 3, 2, 4, 0);
     EXPECT_VALUES(through(ramp(), CHAIN((x > 2) + (x >= 2) * 2 + (x != 3) * 4)), 4, 6, 3, 7);
     EXPECT_VALUES(through(ramp(), CHAIN(epi::select(x > 2, x, -1))), -1, -1, 3, 4);
+    EXPECT_VALUES(through(ramp(), CHAIN((((x *= x) += 7) -= 2) /= 2)), 3, 4.5, 7, 10.5);
     const std::vector<cf32> z = {{0, 2}};
     EXPECT_VALUES(through<cf32>(z, CHAIN(4 / x + x * 3 + 1 + x * cf32(0, 1))), {-1, 4});
     EXPECT_VALUES(through<cf32>(floats{2}, CHAIN(x * cf32(1, 3))), {2, 6});
@@ -190,7 +191,10 @@ TEST(transforms_and_reductions_of_values)
     EXPECT_VALUES(through(floats{1, 2, 4},
                           CHAIN(epi::ifft(epi::fft(x, EPI_R2C), EPI_C2R, EPI_SCALE_INVERSE, 3))),
                   1, 2, 4);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::sum(epi::reshape(x, {2, 2}), 0))), 4, 6);
     EXPECT_VALUES(through(ramp(), CHAIN(epi::dot(x, p.table(floats{1, 0, 0, 2})))), 9);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::matrix(x, 2, floats{1, 0, 0, 1, 0, 1, 0, 0}))), 5, 2);
+    EXPECT_THROWS(through(ramp(), CHAIN(epi::matrix(x, 2, ramp()))), EPI_ERROR_SIZE, "2 rows of 4");
 }
 
 TEST(totals_and_constants)
@@ -229,4 +233,82 @@ TEST(a_ready_made_stream)
     produced += stream.flush(queue, epi::view(out).slice(produced, 5 - produced));
     EXPECT(produced == 5 && stream.describe().consumed == 4, "wrong counts");
     EXPECT_VALUES(out, 1, 12, 23, 34, 40);
+}
+
+TEST(rearrangements)
+{
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::transpose(epi::reshape(x, {2, 2})))), 1, 3, 2, 4);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::transpose(epi::frame(x, 3, 1), {1, 0}))), 1, 2, 2, 3,
+                  3, 4);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::slice(x, 0, 3, 2, -2))), 4, 2);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::pad(x, 0, 2, 1, EPI_PAD_CLAMP))), 1, 1, 1, 2, 3, 4, 4);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::roll(x, 0, 1) + 10 * epi::delay(x, 2))), 4, 1, 12, 23);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::take(x, epi::top(x, 0, 2), 0))), 4, 3);
+    EXPECT_VALUES(through<int64_t>(ramp(), CHAIN(epi::find(x > 2, 0, 3))), 2, 3, -1);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::find_above(x, p.number(EPI_F32, 2), 3).values)), 3, 4,
+                  0);
+}
+
+TEST(filters)
+{
+    const floats taps = {1, 10};
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::fir(x, p.table(taps), 1, 2))), 1, 23, 40);
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::iir(x, {1, 0, 0, 1, -1, 0}))), 1, 3, 6, 10);
+    EXPECT_VALUES(through<cf32>(ramp(), CHAIN(epi::mix(x, 0.25))), {1, 0}, {0, 2}, {-3, 0},
+                  {0, -4});
+    EXPECT(through(ramp(), CHAIN(epi::resample(x, 3, 2))).size() == 6, "wrong length");
+}
+
+TEST(filter_banks_and_spectra)
+{
+    const floats one = {1}, signal = {1, 0, 0, 0, 1, 0, 0, 0};
+    epi_pipe_fir_desc centred{};
+    centred.offset = centred.keeps_duration = 1;
+    EXPECT_VALUES(through(ramp(), CHAIN(epi::upfirdn(x, p.table(floats{1, 10}), centred))), 12, 23,
+                  34, 40);
+    EXPECT_VALUES(
+        through<cf32>(floats{1, 2},
+                      CHAIN(x * epi::oscillator(EPI_CF32, p.number(EPI_F64, 0.25), 1, 2))),
+        {0, 1}, {-2, 0});
+    EXPECT_VALUES(through<cf32>(floats{1, 2}, CHAIN(epi::channelize(x, p.table(one), 2, 1))), 1, 1,
+                  2, -2);
+
+    epi_czt_desc dft{};
+    dft.count = 2;
+    dft.ratio_angle = -0.25;
+    EXPECT_VALUES(through<cf32>(ramp(), CHAIN(epi::czt(x, dft))), {10, 0}, {-2, 2});
+
+    // Each segment is an impulse, whose one-sided power spectrum is (1, 2, 1) / 16.
+    const double boxcar[] = {1, 1, 1, 1};
+    epi_spectral_desc welch{};
+    welch.kind = EPI_WELCH;
+    welch.scaling = EPI_SPECTRAL_SPECTRUM;
+    welch.segment = welch.hop = 4;
+    welch.window = boxcar;
+    EXPECT_VALUES(through(signal, CHAIN(16 * epi::spectral(x, welch))), 1, 2, 1);
+    EXPECT_VALUES(through<cf32>(signal, CHAIN(16 * epi::csd(x, 3 * x, welch))), 3, 6, 3);
+
+    epi_mel_design bands{};
+    bands.rate = 8000;
+    bands.fft_length = 8;
+    bands.bands = 2;
+    EXPECT(through(signal, CHAIN(epi::mel(x, bands))).size() == 10, "not 5 frames of 2 bands");
+}
+
+TEST(a_stream_of_a_chain_is_saved_and_restored)
+{
+    epi_queue *queue = epi_context_queue(test_context());
+    epi::pipeline p(test_context());
+    epi::value taps = p.table(floats{1, 10});
+    p.store(epi::fir(p.signal(EPI_U8, 100, 0.5), taps), 1);
+    epi::stream first = p.stream(), second = p.stream();
+
+    floats out(first.length(2));
+    auto done = first.process(queue, std::vector<uint8_t>{102, 104}, out);
+    EXPECT(done.consumed == 2 && done.produced == 2, "wrong counts");
+    EXPECT(first.process(queue, std::vector<uint8_t>{}, out).produced == 0, "output of nothing");
+    second.restore(queue, first.save(queue));
+    second.set_table(queue, taps.id(), floats{1, 100}.data());
+    EXPECT(second.flush(queue, epi::view(out).slice(2, 1)) == 1, "wrong tail");
+    EXPECT_VALUES(out, 1, 12, 200);
 }

@@ -7,11 +7,28 @@ foreach name : ['matched_filter', 'spectrum_monitor']
   )
 endforeach
 
+tutorial = '../../docs/examples/tutorial'
+foreach name : ['first', 'device', 'chain', 'receiver']
+  example_programs += executable(
+    'tutorial-' + name,
+    tutorial / name + '.c',
+    dependencies: [epicycle_dep, runtime_deps],
+  )
+endforeach
+if has_cpp
+  example_programs += executable(
+    'tutorial-receiver-cpp',
+    tutorial / 'receiver.cpp',
+    dependencies: epicycle_dep,
+    override_options: cpp_options,
+  )
+endif
+
 foreach backend, environment : test_backends
   test(
     'examples on ' + backend,
     system_python,
-    args: [pytest_args, files('test_examples.py')],
+    args: [pytest_args, files('test_examples.py', 'test_tutorial.py')],
     env: environment + {'EXAMPLES': meson.current_build_dir()},
     depends: [example_programs, test_needs[backend]],
     priority: modules.has_key(backend) ? 15 : 0,

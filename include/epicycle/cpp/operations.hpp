@@ -170,16 +170,24 @@ inline constexpr detail::on_views<0, 1, 2>
     {                                                                                              \
         return operation(a, b);                                                                    \
     }
-EPI_OPERATOR(+, add)
-EPI_OPERATOR(-, sub)
-EPI_OPERATOR(*, mul)
-EPI_OPERATOR(/, div)
+// x += y makes x name the sum. Copies of x keep the earlier value.
+#define EPI_ARITHMETIC(symbol, assignment, operation)                                              \
+    EPI_OPERATOR(symbol, operation)                                                                \
+    inline value &operator assignment(value &a, const detail::operand &b)                          \
+    {                                                                                              \
+        return a = operation(a, b);                                                                \
+    }
+EPI_ARITHMETIC(+, +=, add)
+EPI_ARITHMETIC(-, -=, sub)
+EPI_ARITHMETIC(*, *=, mul)
+EPI_ARITHMETIC(/, /=, div)
 EPI_OPERATOR(<, less)
 EPI_OPERATOR(<=, less_equal)
 EPI_OPERATOR(>, greater)
 EPI_OPERATOR(>=, greater_equal)
 EPI_OPERATOR(==, equal)
 EPI_OPERATOR(!=, not_equal)
+#undef EPI_ARITHMETIC
 #undef EPI_OPERATOR
 
 inline value operator-(value a)
