@@ -1,6 +1,7 @@
 /* The cpu backend's driver table, and its plans. */
 #include "cpu/fft/transform.h"
 #include "cpu/fft/tuning.h"
+#include "cpu/filters/filters.h"
 #include "cpu/ops/stage.h"
 #include "cpu/ops/vectors.h"
 
@@ -117,6 +118,7 @@ const epi_driver *epi_cpu_driver(const epi_services *services)
         .launches = launches,
         .state_bytes = state_bytes,
         .vector_kernel = cpu_vector_kernel,
+        .longest_direct_fir = cpu_longest_direct_fir,
     };
     support_init(services);
     return &table;

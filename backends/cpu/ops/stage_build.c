@@ -1,4 +1,5 @@
 /* Turns a stage's steps into segments of nodes, and the links between them. */
+#include "cpu/filters/filters.h"
 #include "cpu/ops/stage_parts.h"
 
 #include <inttypes.h>
@@ -9,10 +10,15 @@
 static const link_kind *link_kind_of(epi_step_kind kind)
 {
     static const link_kind *const kinds[] = {
-        [EPI_STEP_TRANSFORM] = &transform_link, [EPI_STEP_REDUCE] = &reduction_link,
-        [EPI_STEP_SCAN] = &scan_link,           [EPI_STEP_MATRIX] = &matrix_link,
-        [EPI_STEP_FIND] = &find_link,           [EPI_STEP_TOP] = &top_link,
+        [EPI_STEP_TRANSFORM] = &transform_link,
+        [EPI_STEP_REDUCE] = &reduction_link,
+        [EPI_STEP_SCAN] = &scan_link,
+        [EPI_STEP_MATRIX] = &matrix_link,
+        [EPI_STEP_FIND] = &find_link,
+        [EPI_STEP_TOP] = &top_link,
         [EPI_STEP_TAKE] = &take_link,
+        [EPI_STEP_FIR] = &fir_link,
+        [EPI_STEP_IIR] = &iir_link,
     };
     return (unsigned)kind < COUNT_OF(kinds) ? kinds[kind] : NULL;
 }

@@ -93,6 +93,7 @@ struct stage_run {
     int64_t total; /* elements of the last segment */
     /* A worker takes whole pieces of ranges of that segment. */
     int64_t range_length, piece_length, pieces;
+    int workers;
 };
 
 /* What a worker has of a link. */

@@ -54,7 +54,7 @@ static void start_worker(void *user, int64_t begin, int64_t end, int index)
 
 void stage_parallel(const stage_run *run, int64_t count, stage_task *task, void *user)
 {
-    pool_run(run->stage->device->pool, run->stage->workers, count, start_worker,
+    pool_run(run->stage->device->pool, run->workers, count, start_worker,
              &(parallel_work){run, task, user});
 }
 
@@ -94,7 +94,14 @@ void stage_exec(const cpu_stage *self, const epi_launch *launch)
                      segment_length(last, launch),
                      self->item_length,
                      self->item_length,
-                     .pieces = 1};
+                     .pieces = 1,
+                     .workers = self->workers};
+    /* A run of fewer rows than were planned may not pay for waking threads. */
+    if (run.workers > 1) {
+        const double share = (double)run.total / (double)last->planned_length;
+        run.workers =
+            (int)min_i64(run.workers, pool_workers(self->device->pool, share * self->nanoseconds));
+    }
     if (self->most_pieces > 1) {
         run.range_length = self->longest->is_over_batch ? run.total : self->longest->span;
         const int64_t wanted = min_i64(self->most_pieces, piece_count(self, run.range_length));

@@ -1,0 +1,15 @@
+/* Keeps the filters' kernels to one order of rounding. */
+#ifndef EPICYCLE_CPU_FILTERS_ROUNDED_H
+#define EPICYCLE_CPU_FILTERS_ROUNDED_H
+
+/* Stops the compiler from fusing a product with a later sum. Of two products it may choose one in
+ * one copy of a loop, and the other in the next. */
+#if defined(__x86_64__)
+#define KEEP_ROUNDED(vector) __asm__("" : "+v"(vector))
+#elif defined(__aarch64__)
+#define KEEP_ROUNDED(vector) __asm__("" : "+w"(vector))
+#else
+#define KEEP_ROUNDED(vector) __asm__("" : "+m"(vector))
+#endif
+
+#endif
