@@ -10,6 +10,7 @@
     ((size_t)MOST_ELEMENTS * 16 * 4) /* of a result, however its chain lengthens it */
 
 typedef struct chain {
+    uint64_t seed;
     random_source random;
     epi_pipeline *pipeline;
     epi_value value;
@@ -86,6 +87,9 @@ static void add_link(chain *c)
     else if (kind == 1 && epi_type_is_complex(type) && n <= 1024)
         advance(c, epi_pipe_fft(p, EPI_FORWARD, c->value,
                                 EPI_PIPE_FFT(.axis_count = 1, .axes = {axis})));
+    else if (kind == 1 && n <= 1024)
+        advance(c, epi_pipe_fft(p, EPI_FORWARD, c->value,
+                                EPI_PIPE_FFT(.kind = EPI_R2C, .axis_count = 1, .axes = {axis})));
     else if (kind == 2)
         advance(c, add_matrix(c));
     else if (kind == 3)
@@ -98,14 +102,31 @@ static void add_link(chain *c)
                        axis));
 }
 
-/* Runs the seed's chain, which stores to slots 1 and 2, into `results`. */
+/* A run of some rows from the middle must give the bits that they had among all. */
+static void check_some_rows(chain *c, const epi_plan *plan, epi_context *context, int64_t batch,
+                            const char *samples, int64_t row_bytes, const char *results)
+{
+    epi_slot_info out = EPI_SLOT_INFO();
+    EXPECT_OK(epi_plan_layout(plan, 1, EPI_OUT_OF_PLACE, &out));
+    const int64_t first = pick(c, batch),
+                  rows = 1 + pick(c, pick(c, 2) || batch - first < 3 ? batch - first : 3);
+    char *again = test_alloc(out.bytes);
+    EXPECT_OK(epi_run(plan, epi_context_queue(context), rows,
+                      EPI_RUN(.slot = {HOST(samples + first * row_bytes), HOST(again)})));
+    EXPECT(memcmp(again, results + first * (out.bytes / batch),
+                  (size_t)(rows * (out.bytes / batch))) == 0,
+           "seed %d depends on the rows that are run", (int)c->seed);
+    free(again);
+}
+
+/* Runs the seed's chain into `results`. One seed in three stores to slot 2 as well as slot 1. */
 static void run_chain(epi_context *context, uint64_t seed, char *results)
 {
     static const int64_t lengths[] = {1,  1,  2,  3,   4,   7,    8,    16,
                                       17, 33, 64, 100, 257, 1024, 5000, 40000};
     static const epi_type types[] = {EPI_F32,  EPI_F32,  EPI_F64, EPI_CF32,
                                      EPI_CF32, EPI_CF64, EPI_I16, EPI_U8};
-    chain c = {{seed}, .info = EPI_VALUE_INFO(), .is_exact = true};
+    chain c = {seed, {seed}, .info = EPI_VALUE_INFO(), .is_exact = true};
     epi_pipe_array in = *EPI_PIPE_ARRAY(.type = types[pick(&c, COUNT_OF(types))], .rank = RANK);
     int64_t batch, count;
     do {
@@ -116,8 +137,10 @@ static void run_chain(epi_context *context, uint64_t seed, char *results)
     EXPECT_OK(epi_pipeline_create(context, batch, &c.pipeline));
     advance(&c, epi_pipe_load(c.pipeline, &in));
     for (int64_t links = pick(&c, 3); links > 0; links--) add_link(&c);
+    bool keeps_rows = seed % 3;
     for (int slot = 1; slot <= 1 + (seed % 3 == 0); slot++) {
         const int32_t axis = (int32_t)pick(&c, RANK + 2);
+        keeps_rows &= axis != RANK;
         epi_pipe_store(c.pipeline,
                        axis > RANK ? c.value
                                    : add_reduction(&c, axis < RANK ? axis : EPI_AXIS_BATCH),
@@ -126,16 +149,20 @@ static void run_chain(epi_context *context, uint64_t seed, char *results)
     epi_plan *plan = finish_pipeline(c.pipeline, 0);
     void *samples = random_array(&c.random, in.type, count);
     memset(results, 0, 2 * MOST_BYTES);
+    const int64_t rows = keeps_rows || pick(&c, 2) ? batch : 1 + pick(&c, batch);
     const epi_status status =
-        epi_run(plan, epi_context_queue(context), pick(&c, 2) ? batch : 1 + pick(&c, batch),
+        epi_run(plan, epi_context_queue(context), rows,
                 EPI_RUN(.slot = {HOST(samples), HOST(results),
                                  seed % 3 ? NULL : HOST(results + MOST_BYTES)}));
     EXPECT(status == EPI_OK, "seed %d: %s", (int)seed, epi_last_error());
+    if (keeps_rows)
+        check_some_rows(&c, plan, context, batch, samples, count / batch * epi_type_size(in.type),
+                        results);
     epi_plan_destroy(plan);
     free(samples);
 }
 
-TEST_EACH(random_links_match_reference_and_threads_change_no_bit, 4)
+TEST_EACH(random_links_match_reference_whatever_the_threads_and_rows, 4)
 {
     epi_context *validating, *threaded;
     EXPECT_OK(

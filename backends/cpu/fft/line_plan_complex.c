@@ -56,8 +56,9 @@ static void add_rader(line_plan *self)
 static bool choose_filter(line_plan *self)
 {
     row_filter *filter = &self->filter;
-    self->filters = !self->in_tiles && !self->pinned->radix && !self->pinned->first_factor &&
-                    row_filter_init(filter, self->kernels, self->smooth_n, false, 1);
+    self->filters =
+        !self->in_tiles && !self->pinned->radix && !self->pinned->first_factor &&
+        row_filter_init(filter, self->kernels, self->smooth_n, false, 1, &(epi_schedule){0});
     if (self->filters)
         self->split = (row_split){ROW_IN_PASSES, .first = filter->radices,
                                   .cost = filter->radices.cost, .work_bytes = filter->work_bytes};

@@ -9,13 +9,13 @@
 #define MAX_ROW_BYTES (512 << 10)
 
 bool row_filter_init(row_filter *self, const cpu_kernels *kernels, int64_t n, bool is_real,
-                     double scale)
+                     double scale, const epi_schedule *pinned)
 {
     if (is_real && n % (4 * (int64_t)kernels->lanes)) return false;
     if (is_real) n /= 2;
     const int64_t bytes = n * complex_bytes(kernels);
     if (bytes > MAX_ROW_BYTES) return false;
-    const radices chosen = choose_row_radices(kernels, ALONG_FILTERED_ROWS, n, &(epi_schedule){0});
+    const radices chosen = choose_row_radices(kernels, ALONG_FILTERED_ROWS, n, pinned);
     *self = (row_filter){kernels, chosen, bytes, round_up(bytes, 64), is_real, scale, .back = NULL};
     return !isinf(chosen.cost) &&
            (is_real || kernels->row_pass[chosen.radix[chosen.count - 1]][ROW_MULTIPLY]);

@@ -25,7 +25,7 @@ typedef struct row_filter {
 /* For rows of n values. `scale` is that of both transforms together. False where they do not suit
  * the kernels. It makes no tables. */
 bool row_filter_init(row_filter *self, const cpu_kernels *kernels, int64_t n, bool is_real,
-                     double scale);
+                     double scale, const epi_schedule *pinned);
 epi_status row_filter_prepare(row_filter *self, arena *owner);
 void row_filter_explain(const row_filter *self, epi_text_writer *write, void *user);
 

@@ -63,11 +63,30 @@ static epi_status init_block(const stage_link *self, transform_plan *plan, arena
                                          self->problem->schedule});
 }
 
-/* The row filter has no parameters. */
-static bool has_pins(const epi_schedule *pinned)
+static const epi_schedule *pins_of(const stage_link *self)
 {
-    return pinned &&
-           (pinned->radix || pinned->vector_width || pinned->lines || pinned->first_factor);
+    static const epi_schedule none;
+    return self->problem->schedule ? self->problem->schedule : &none;
+}
+
+static void report_filter(const row_filter *filter, const epi_schedule *pinned,
+                          epi_schedule *chosen)
+{
+    report_parameter(&chosen->vector_width, pinned->vector_width, filter->kernels->lanes);
+    report_parameter(&chosen->lines, pinned->lines, 1);
+    report_parameter(&chosen->first_factor, pinned->first_factor, filter->radices.radix[0]);
+    for (int i = 0; i < filter->radices.count; i++)
+        report_parameter(&chosen->radix, pinned->radix, filter->radices.radix[i]);
+}
+
+static bool meets_pins(const row_filter *filter, const epi_schedule *pinned)
+{
+    epi_schedule has = {0};
+    report_filter(filter, pinned, &has);
+    return (!pinned->radix || has.radix == pinned->radix) &&
+           (!pinned->vector_width || has.vector_width == pinned->vector_width) &&
+           (!pinned->lines || has.lines == pinned->lines) &&
+           (!pinned->first_factor || has.first_factor == pinned->first_factor);
 }
 
 /* Whether the next three steps load packed rows, multiply by them and transform back. */
@@ -87,7 +106,8 @@ static bool init_filter(const stage_link *self, transform_plan *plan)
            row_filter_init(&plan->filter,
                            cpu_kernels_for(self->device->isa, epi_type_scalar(forward->type)),
                            self->length, forward->transform->kind == EPI_R2C,
-                           forward->transform->scale * inverse->transform->scale);
+                           forward->transform->scale * inverse->transform->scale, pins_of(self)) &&
+           meets_pins(&plan->filter, pins_of(self));
 }
 
 static epi_status init(stage_link *self, arena *owner)
@@ -105,7 +125,7 @@ static epi_status init(stage_link *self, arena *owner)
                     "a few transforms of %" PRId64 " bytes each gain nothing from fusion on cpu",
                     unit_bytes);
 
-    plan->filters = !has_pins(self->problem->schedule) && init_filter(self, plan);
+    plan->filters = init_filter(self, plan);
     if (plan->filters) {
         self->last_step += 3;
         self->result_type = self->operand_type;
@@ -181,6 +201,7 @@ static void explain(const stage_link *self, epi_text_writer *write, void *user)
 static void schedule(const stage_link *self, epi_schedule *chosen)
 {
     const transform_plan *plan = self->plan;
+    if (plan->filters) report_filter(&plan->filter, pins_of(self), chosen);
     for (int i = 0; !plan->filters && i < plan->transform.count; i++)
         line_pass_report(&plan->transform.pass[i], chosen);
 }
