@@ -20,6 +20,7 @@ gpu_lib = static_library(
   'fft/plan/axis_pass.c',
   'fft/plan/fusion.c',
   'fft/plan/launch.c',
+  'fft/plan/neighbours.c',
   'fft/plan/radices.c',
   'fft/plan/tables.c',
   'fft/plan/tile.c',

@@ -84,3 +84,58 @@ TEST_IF(an_impossible_pin_is_refused_by_name, compiles_kernels())
                      cases[i].words);
     }
 }
+
+/* ---- Schedules that only a GPU is given, which a subgroup size makes any device take ---- */
+
+static void check_as_on_a_gpu(transform_case spec, int64_t shared_bytes, int passes)
+{
+    const epi_context_options options =
+        EPI_CONTEXT_OPTIONS(.subgroup_size = 32, .shared_bytes = shared_bytes);
+    EXPECT_OK(epi_context_create(&options, &spec.context));
+    check_transform(spec);
+    epi_plan *plan;
+    epi_plan_info info = EPI_PLAN_INFO();
+    spec.desc.size = sizeof spec.desc;
+    spec.desc.batch = 1;
+    EXPECT_OK(epi_plan_fft(spec.context, &spec.desc, &plan));
+    EXPECT_OK(epi_plan_describe(plan, spec.desc.kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD,
+                                spec.placement, &info));
+    ck_assert_int_eq(info.passes, passes);
+    epi_plan_destroy(plan);
+    epi_context_destroy(spec.context);
+}
+
+static const struct {
+    epi_kind kind;
+    epi_type precision;
+    int64_t n[3];
+    int passes;
+} planes[] = {
+    {EPI_C2C, EPI_F32, {32, 64}, 1},    {EPI_C2C, EPI_F32, {6, 10, 12}, 1},
+    {EPI_C2C, EPI_F64, {30, 4}, 1},     {EPI_C2C, EPI_F32, {20, 34, 18}, 2},
+    {EPI_R2C, EPI_F32, {18, 8, 30}, 2}, {EPI_C2R, EPI_F32, {4, 36, 9}, 2},
+    {EPI_C2C, EPI_F16, {32, 32}, 1},    {EPI_C2C, EPI_F32, {2, 2}, 1},
+};
+
+TEST_EACH_IF(neighbouring_axes_in_one_launch, COUNT_OF(planes), compiles_kernels())
+{
+    need_type(planes[_i].precision);
+    transform_case spec = line_case(planes[_i].kind, planes[_i].precision, planes[_i].n[0]);
+    for (int d = 1; d < 3 && planes[_i].n[d]; d++) spec.desc.n[spec.desc.rank++] = planes[_i].n[d];
+    spec.desc.scaling = EPI_SCALE_ORTHO;
+    spec.placement = (epi_placement)(_i % 2);
+    spec.direction = (epi_direction)(_i / 2 % 2);
+    check_as_on_a_gpu(spec, 16 << 10, planes[_i].passes);
+}
+
+/* With 4 KiB, so that even a device of 128 threads has the registers. */
+TEST_EACH_IF(parts_exchanged_in_turn, 5, compiles_kernels())
+{
+    const epi_type precision = _i == 2 ? EPI_F64 : EPI_F32;
+    need_type(precision);
+    const int64_t n = (const int64_t[]){1024, 1001, 480, 2000, 729}[_i];
+    transform_case spec = line_case(_i == 3 ? EPI_C2R : _i == 4 ? EPI_R2C : EPI_C2C, precision, n);
+    spec.placement = (epi_placement)(_i % 2);
+    spec.is_misaligned = _i == 1;
+    check_as_on_a_gpu(spec, 4 << 10, 1);
+}

@@ -105,6 +105,7 @@ if modules.has_key('opencl')
     'a race is seen': ['data race', driver_tests, 'a_deliberate_race'],
     'driver': ['nothing', driver_tests, 'launches/', '-a_deliberate_race', '-does_not_compile'],
     'transforms': ['nothing', conformance, 'smooth/every_kind', 'property/small_random'],
+    'planes and parts': ['nothing', conformance, 'neighbouring_axes_in_one', 'parts_exchanged'],
     'reductions': ['nothing', conformance, 'signal_reductions/a_matrix', 'signal_table/short_byte'],
     'stages': ['nothing', conformance, 'gpu_stages/stages_are_right_in_few'],
   }

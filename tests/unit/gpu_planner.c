@@ -1,6 +1,7 @@
 /* The GPU planner, given the caps of devices that need not be present. */
 #include "common/numbers.h"
 #include "gpu/fft/emit/kernel.h"
+#include "gpu/fft/explain.h"
 #include "gpu_caps.h"
 #include "harness.h"
 
@@ -83,7 +84,7 @@ static const planned *plan(gpu_caps caps, request want)
         const fft_axis_pass *pass = &out->schedule.pass[i];
         for (int j = 0; j < pass->launch_count; j++) {
             const fft_tile *tile = &pass->launch[j].tile;
-            int64_t shared = 2 * tile->shared_elements * epi_type_size(tile->arithmetic);
+            int64_t shared = fft_shared_bytes(&out->schedule, &pass->launch[j]);
             EXPECT(shared <= caps.shared_bytes && tile->group_size <= caps.max_group_size &&
                        fft_numbered_lines(tile) >= 1,
                    "kind %d of %ld has %ld shared bytes, %d threads and %d lines", want.kind, n,
@@ -271,6 +272,87 @@ TEST_EACH(powers_of_two_use_whole_sectors_and_spread_over_the_banks, 4)
             expect_good_traffic(
                 plan(caps, (request){EPI_C2C, precision, 3, 2, .shape = {64, n, n}}), n);
     }
+}
+
+static request arrays(epi_type precision, int64_t batch, int64_t a, int64_t b, int64_t c)
+{
+    return (request){EPI_C2C, precision, c ? 4 : 3, c ? 3 : 2, .shape = {batch, a, b, c}};
+}
+
+TEST(neighbouring_axes_share_a_launch_while_they_fit)
+{
+    static const int64_t cases[][4] = {
+        {1, 128, 128},   {1, 8, 8},          {1, 100, 60},  {1, 16, 16, 16},
+        {2, 32, 32, 32}, {2, 128, 128, 128}, {2, 256, 256}, {2, 64, 37},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const int64_t *n = cases[i] + 1;
+        const planned *out = plan(h100_caps(), arrays(EPI_F32, 64, n[0], n[1], n[2]));
+        EXPECT(out->launches == cases[i][0] && out->schedule.scratch_bytes == 0,
+               "%ld by %ld by %ld takes %d launches", n[0], n[1], n[2], out->launches);
+        if (__builtin_popcountll(n[1]) == 1) expect_good_traffic(out, n[1]);
+    }
+}
+
+TEST_EACH(parts_are_exchanged_in_turn_where_that_saves_a_pass, 3)
+{
+    gpu_caps caps = h100_caps();
+    caps.shared_bytes = (const int64_t[]){32, 48, 99}[_i] * KIB;
+    const int64_t longest = (const int64_t[]){8192, 12288, 16384}[_i];
+    for (int64_t n = 2; n <= longest; n = next_smooth_length(n + 1, 13)) {
+        const planned *out = plan(caps, rows(EPI_C2C, EPI_F32, n, 8));
+        EXPECT(out->launches == 1, "%ld takes %d passes", n, out->launches);
+        ck_assert_int_eq(out->schedule.pass->exchanges_parts, 8 * n > caps.shared_bytes);
+    }
+    expect_good_traffic(plan(caps, rows(EPI_C2C, EPI_F32, longest, 8)), longest);
+    caps.max_group_size = 128; /* whose threads could not hold the line */
+    ck_assert_int_eq(plan(caps, rows(EPI_C2C, EPI_F32, longest, 8))->launches, 2);
+}
+
+static void note_fewest_groups(void *fewest, const epi_launch_info *launch)
+{
+    *(int64_t *)fewest = min_i64(*(int64_t *)fewest, launch->groups);
+}
+
+static void expect_spread(request want, int64_t least)
+{
+    const planned *out = plan(h100_caps(), want);
+    int64_t fewest = INT64_MAX;
+    fft_list_launches(&out->schedule, note_fewest_groups, &fewest);
+    EXPECT(fewest >= least, "a launch of %ld has %ld groups", want.shape[1], fewest);
+}
+
+TEST(one_large_array_occupies_an_h100)
+{
+    for (int64_t n = POWER(16); n <= POWER(24); n *= 2) {
+        for (int wide = 0; wide < 2; wide++) {
+            const request want = rows(EPI_C2C, wide ? EPI_F64 : EPI_F32, n, 1);
+            expect_spread(want, 64);
+            expect_good_traffic(plan(h100_caps(), want), n);
+        }
+    }
+    expect_spread(arrays(EPI_F32, 1, 256, 256, 0), 64);
+    expect_spread(arrays(EPI_F32, 1, 64, 64, 64), 64);
+    expect_spread(rows(EPI_C2C, EPI_F32, 65537, 1), 64);
+}
+
+/* AMD's compute units have 64 KiB. */
+TEST(padding_never_costs_a_resident_group)
+{
+    gpu_caps caps = h100_caps();
+    caps.shared_bytes = 64 * KIB;
+    for (int64_t n = 2049; n <= 4096; n = next_smooth_length(n + 1, 13)) {
+        const planned *out = plan(caps, rows(EPI_C2C, EPI_F32, next_smooth_length(n, 13), 4096));
+        ck_assert_int_le(fft_shared_bytes(&out->schedule, out->schedule.pass->launch), 32 * KIB);
+    }
+    expect_good_traffic(plan(caps, rows(EPI_C2C, EPI_F32, 4096, 4096)), 4096);
+}
+
+TEST(a_large_prime_takes_most_of_a_compute_units_threads)
+{
+    const planned *out = plan(h100_caps(), rows(EPI_C2C, EPI_F32, 10007, 4096));
+    ck_assert_int_eq(out->launches, 1);
+    ck_assert_int_ge(out->schedule.pass->launch->tile.group_size, 576);
 }
 
 TEST(pins_reach_the_kernel)

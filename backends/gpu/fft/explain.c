@@ -55,6 +55,9 @@ static void explain_axis_pass(page out, const fft_axis_pass *pass)
     const axis_spec *spec = &pass->spec;
     PRINT(out, "axis %d: %s %s of %" PRId64 ", as a complex DFT of %" PRId64, spec->axis - 1,
           kinds[spec->kind], precision_name(spec->precision), spec->n, pass->length);
+    for (int a = pass->axes.count - 1; a >= 0; a--)
+        PRINT(out, "%s%d", a == pass->axes.count - 1 ? ", with the axes before it, as " : " by ",
+              pass->axes.length[a]);
     if (pass->chirped_length) PRINT(out, ", by Bluestein over %" PRId64, pass->chirped_length);
     for (int t = 0; pass->factor_count > 1 && t < pass->factor_count; t++)
         PRINT(out, "%s%" PRId64, t ? " x " : " = ", pass->factor[t]);
@@ -86,7 +89,8 @@ static void explain_launch(page out, const fft_axis_pass *pass, const fft_launch
               tile->across[side] ? "columns" : "rows",
               tile->staged[side] ? ", through shared memory" : "");
     }
-    int bytes = 2 * epi_type_size(tile->arithmetic);
+    if (tile->exchanges_parts) PRINT(out, "  exchanges real and imaginary parts in turn\n");
+    int bytes = fft_shared_point_bytes(tile);
     PRINT(out, "  shared memory: %d bytes, of which %d are padding; tables: %" PRId64 " bytes\n",
           tile->shared_elements * bytes,
           (int)max_i64(tile->shared_elements - tile->lines * tile->points, 0) * bytes,

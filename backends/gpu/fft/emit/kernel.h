@@ -137,7 +137,8 @@ typedef struct fft_cell {
 } fft_cell;
 
 /* The cell whose digits for the first `stages` stages are the lowest digits of `number`. What is
- * left of the number is added to the column, and given in `rest`. */
+ * left of the number fills the later digits. `rest` is the part of that along the next stage's
+ * axis. */
 fft_cell fft_reversed_cell(const fft_kernel *kernel, ir_value number, int stages, ir_value *rest);
 
 /* Of the point `offset` columns on from a cell. */

@@ -5,7 +5,8 @@ ir_value fft_cell_address(const fft_kernel *kernel, ir_value in_tile, fft_cell a
 {
     const fft_tile *tile = kernel->tile;
     if (tile->swizzle) {
-        ir_value key = ir_and_k(ir_add(at.row, ir_mul_k(in_tile, tile->twist)), tile->swizzle);
+        ir_value key = ir_add(at.row, ir_mul_k(in_tile, tile->twist));
+        key = ir_and_k(ir_shr_k(key, tile->key_shift), tile->swizzle);
         at.column = ir_xor(ir_add_k(at.column, offset), key);
         offset = 0;
     }
@@ -39,8 +40,13 @@ ir_value fft_natural_address(const fft_kernel *kernel, ir_value in_tile, ir_valu
     const fft_tile *tile = kernel->tile;
     int columns = fft_stage_span(tile, 0);
     fft_cell at = {ir_div_k(index, columns), ir_mod_k(index, columns)};
-    if (tile->row_pitch == columns && !tile->swizzle)
+    if (tile->axes.count) {
+        int length = tile->axes.length[0], span = fft_shape_of_stage(tile, 0).span;
+        at = (fft_cell){ir_div_k(ir_mod_k(index, length), span),
+                        ir_add(ir_mod_k(index, span), ir_mul_k(ir_div_k(index, length), span))};
+    } else if (tile->row_pitch == columns && !tile->swizzle) {
         at = (fft_cell){fft_unsigned(kernel, 0), index};
+    }
     return fft_cell_address(kernel, in_tile, at, 0);
 }
 
@@ -53,13 +59,21 @@ fft_cell fft_reversed_cell(const fft_kernel *kernel, ir_value number, int stages
         bool is_top = t == stages - 1 && stages >= tile->stage_count - 1;
         ir_value digit = is_top ? number : ir_mod_k(number, tile->radix[t]);
         number = is_top ? zero : ir_div_k(number, tile->radix[t]);
+        fft_stage_shape shape = fft_shape_of_stage(tile, t);
         if (t == 0)
             at.row = digit;
         else
-            at.column = ir_add(at.column, ir_mul_k(digit, fft_stage_span(tile, t)));
+            at.column = ir_add(at.column, ir_mul_k(digit, shape.span * shape.unit));
+    }
+    *rest = number;
+    if (stages == tile->stage_count) return at;
+    fft_stage_shape shape = fft_shape_of_stage(tile, stages);
+    if (shape.outer_unit) *rest = ir_mod_k(number, shape.span);
+    if (stages > 0) {
+        ir_value outer = ir_mul_k(ir_div_k(number, shape.span), shape.outer_unit);
+        number = ir_add(ir_mul_k(*rest, shape.unit), outer);
     }
     at.column = ir_add(at.column, number);
-    *rest = number;
     return at;
 }
 

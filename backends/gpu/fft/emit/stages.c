@@ -139,15 +139,24 @@ static fft_index index_of_point(const butterfly *b, int q)
     return (fft_index){ir_add_k(b->item.index.value, q * count), q * count, (q + 1) * count - 1};
 }
 
-static butterfly begin_butterflies(const fft_kernel *kernel, int stage, bool across)
+/* In a plane or volume, the first stage's points lie along the innermost axis. */
+static fft_index index_of_input(const fft_tile *tile, const butterfly *b, int q)
+{
+    if (!tile->axes.count) return index_of_point(b, q);
+    int span = fft_shape_of_stage(tile, 0).span;
+    ir_value row = ir_mul_k(ir_div_k(b->item.index.value, span), tile->axes.length[0]);
+    return (fft_index){ir_add_k(ir_add(row, b->turn), q * span), 0, tile->points - 1};
+}
+
+static butterfly place_butterfly(const fft_kernel *kernel, int stage, fft_item item)
 {
     const fft_tile *tile = kernel->tile;
-    butterfly b = {.stage = stage, .radix = tile->radix[stage]};
-    b.item = fft_begin_items(kernel, tile->lines, tile->points / b.radix, across);
+    butterfly b = {item, stage, .radix = tile->radix[stage]};
+    fft_stage_shape shape = fft_shape_of_stage(tile, stage);
     fft_cell at = fft_reversed_cell(kernel, b.item.index.value, stage, &b.turn);
     for (int q = 0; q < b.radix; q++) {
         if (stage == 0) at.row = fft_unsigned(kernel, q);
-        int offset = stage == 0 ? 0 : q * fft_stage_span(tile, stage);
+        int offset = stage == 0 ? 0 : q * shape.span * shape.unit;
         b.address[q] = fft_cell_address(kernel, b.item.line.in_tile, at, offset);
     }
     return b;
@@ -161,7 +170,8 @@ static void read_points(fft_kernel *kernel, butterfly *b)
         for (int part = 0; part < 2; part++) parts[q][part] = ir_declare(zero);
     for (int turn = 0; fft_each_alignment(kernel, FFT_SOURCE, turn); turn++) {
         for (int q = 0; q < b->radix; q++) {
-            ir_complex value = read_point(kernel, &b->item.line, index_of_point(b, q));
+            ir_complex value =
+                read_point(kernel, &b->item.line, index_of_input(kernel->tile, b, q));
             ir_set(parts[q][0], value.re);
             ir_set(parts[q][1], value.im);
         }
@@ -170,6 +180,13 @@ static void read_points(fft_kernel *kernel, butterfly *b)
         b->point[q] = index_of_point(b, q).low < kernel->tile->length
                           ? (ir_complex){ir_get(parts[q][0]), ir_get(parts[q][1])}
                           : (ir_complex){zero, zero};
+}
+
+static void write_points(fft_kernel *kernel, const butterfly *b)
+{
+    for (int turn = 0; fft_each_alignment(kernel, FFT_TARGET, turn); turn++)
+        for (int q = 0; q < b->radix; q++)
+            write_point(kernel, &b->item.line, index_of_point(b, q), b->point[q]);
 }
 
 /* X[0] is x[0] plus the others' sum, and x[0] in the product's constant term reaches the rest. */
@@ -215,7 +232,9 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     bool across = work & READ    ? tile->across[FFT_SOURCE]
                   : work & WRITE ? tile->across[FFT_TARGET]
                                  : tile->across[FFT_SOURCE] || tile->across[FFT_TARGET];
-    butterfly b = begin_butterflies(kernel, stage, across);
+    butterfly b = place_butterfly(
+        kernel, stage,
+        fft_begin_items(kernel, tile->lines, tile->points / tile->radix[stage], across));
     bool filters_by_line = work & DESCEND && work & ASCEND && tile->method >= FFT_FILTER;
     bool twiddles_first = stage == 0 && kernel->launch->twiddled[FFT_SOURCE];
     bool twiddles_last =
@@ -233,13 +252,11 @@ static void emit_stage(fft_kernel *kernel, int stage, unsigned work)
     if (twiddles_first) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
     if (work & DESCEND) fft_butterfly(b.point, b.radix);
     if (twiddles_last) fft_apply_line_twiddles(kernel, &b.item, b.radix, b.point);
-    if (!is_last) fft_apply_twiddles(kernel, stage, b.turn, b.point);
+    fft_apply_twiddles(kernel, stage, b.turn, b.point);
     if (work & DESCEND && work & ASCEND) apply_filter(kernel, &b);
     if (work & ASCEND) fft_butterfly(b.point, b.radix);
 
-    for (int turn = 0; work & WRITE && fft_each_alignment(kernel, FFT_TARGET, turn); turn++)
-        for (int q = 0; q < b.radix; q++)
-            write_point(kernel, &b.item.line, index_of_point(&b, q), b.point[q]);
+    if (work & WRITE) write_points(kernel, &b);
     for (int q = 0; q < b.radix && !(work & WRITE); q++)
         fft_store_point(kernel, b.address[q], b.point[q]);
     fft_end_items(kernel, &b.item);
@@ -270,6 +287,88 @@ static void emit_stages(fft_kernel *kernel)
         emit_stage(kernel, t, ASCEND | (t == 0 ? write : 0));
 }
 
+/* ---- A line that stays in registers ---- */
+
+/* A thread's butterflies of one stage. Past the stage's last, it repeats that one and drops it. */
+typedef struct held_stage {
+    int count;
+    butterfly *round;
+    ir_value last_is_own; /* NULL if every thread's is */
+} held_stage;
+
+static held_stage hold_stage(const fft_kernel *kernel, int stage, butterfly *room)
+{
+    int threads = kernel->tile->group_size,
+        items = kernel->tile->points / kernel->tile->radix[stage];
+    held_stage held = {(int)divide_up(items, threads), .round = room};
+    fft_line line = fft_locate_line(kernel, fft_unsigned(kernel, 0));
+    for (int r = 0; r < held.count; r++) {
+        ir_value number = ir_add_k(ir_thread_id(kernel->ir), r * threads);
+        if ((r + 1) * threads > items) {
+            held.last_is_own = ir_lt_k(number, items);
+            number = ir_min_k(number, items - 1);
+        }
+        room[r] = place_butterfly(kernel, stage, (fft_item){line, .index = {number, 0, items - 1}});
+    }
+    return held;
+}
+
+static bool begin_if_own(const held_stage *held, int round)
+{
+    bool is_guarded = held->last_is_own && round == held->count - 1;
+    if (is_guarded) ir_if(held->last_is_own);
+    return is_guarded;
+}
+
+static ir_value *part_of(ir_complex *value, int part)
+{
+    return part ? &value->im : &value->re;
+}
+
+static void exchange_part(const fft_kernel *kernel, const held_stage *from, const held_stage *to,
+                          int part)
+{
+    /* A thread's first store overwrites only what it has read itself, unless others repeat it. */
+    if (part == 1 || (from->last_is_own && from->round->stage > 0)) fft_emit_barrier(kernel);
+    for (int r = 0; r < from->count; r++) {
+        butterfly *b = &from->round[r];
+        bool is_guarded = begin_if_own(from, r);
+        for (int q = 0; q < b->radix; q++)
+            ir_shared_store(kernel->shared, b->address[q], part_of(&b->point[q], part));
+        if (is_guarded) ir_end(kernel->ir);
+    }
+    fft_emit_barrier(kernel);
+    for (butterfly *b = to->round; b < to->round + to->count; b++)
+        for (int q = 0; q < b->radix; q++)
+            ir_shared_load(kernel->shared, b->address[q], part_of(&b->point[q], part));
+}
+
+static void emit_held_stages(fft_kernel *kernel)
+{
+    const fft_tile *tile = kernel->tile;
+    held_stage now = {0};
+    for (int t = 0; t < tile->stage_count; t++) {
+        int64_t rounds = divide_up(tile->points / tile->radix[t], tile->group_size);
+        butterfly *room = ir_allocate(kernel->ir, (size_t)rounds * sizeof *room);
+        if (!room) return;
+        held_stage earlier = now;
+        now = hold_stage(kernel, t, room);
+        for (int r = 0; t == 0 && r < now.count; r++) read_points(kernel, &room[r]);
+        for (int part = 0; t > 0 && part < 2; part++) exchange_part(kernel, &earlier, &now, part);
+        for (int r = 0; r < now.count; r++) {
+            fft_butterfly(room[r].point, room[r].radix);
+            fft_apply_twiddles(kernel, t, room[r].turn, room[r].point);
+        }
+    }
+    for (int r = 0; r < now.count; r++) {
+        bool is_guarded = begin_if_own(&now, r);
+        write_points(kernel, &now.round[r]);
+        if (is_guarded) ir_end(kernel->ir);
+    }
+}
+
+/* ---- The whole tile ---- */
+
 static void emit_staged_writes(fft_kernel *kernel)
 {
     fft_texels texels;
@@ -287,6 +386,11 @@ static void emit_staged_writes(fft_kernel *kernel)
 void fft_emit_tile(fft_kernel *kernel)
 {
     const fft_tile *tile = kernel->tile;
+    if (tile->exchanges_parts) {
+        kernel->shared = ir_new_shared(kernel->ir, kernel->type, 1, tile->shared_elements);
+        emit_held_stages(kernel);
+        return;
+    }
     int width = tile->in_lanes ? 1 : 2;
     if (tile->shared_elements)
         kernel->shared =

@@ -19,6 +19,20 @@ static ir_value count_up(fft_item *item, ir_value first, int step, int end)
     return value;
 }
 
+/* Rader's copies are of a prime number of items, by which each would have to divide to find its
+ * line. Instead each line gets its own share of the threads. This is that share, or 0 where it does
+ * not apply. */
+static int threads_of_a_line(const fft_kernel *kernel, int lines, int count, bool across)
+{
+    const fft_tile *tile = kernel->tile;
+    int share = tile->group_size / lines;
+    bool fills_sectors = share * 2 * ir_type_bytes(kernel->type) % IR_SECTOR_BYTES == 0;
+    return tile->method == FFT_RADER && count == tile->length && !across && fills_sectors &&
+                   share * lines == tile->group_size && !kernel->schedule->caps.runs_on_cpu
+               ? share
+               : 0;
+}
+
 fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool across)
 {
     fft_item item = {0};
@@ -35,7 +49,11 @@ fft_item fft_begin_items(const fft_kernel *kernel, int lines, int count, bool ac
     int minor_count = across ? lines : count, major_count = across ? count : lines;
     ir_value zero = fft_unsigned(kernel, 0), minor, major;
     ir_value thread = threads > 1 ? ir_thread_id(kernel->ir) : zero;
-    if (minor_count % threads == 0) {
+    int share = threads_of_a_line(kernel, lines, count, across);
+    if (share) {
+        major = ir_div_k(thread, share);
+        minor = count_up(&item, ir_mod_k(thread, share), share, count);
+    } else if (minor_count % threads == 0) {
         major = count_up(&item, zero, 1, major_count);
         minor = count_up(&item, thread, threads, minor_count);
     } else if (threads % minor_count == 0) {
@@ -162,11 +180,19 @@ fft_line fft_locate_line(const fft_kernel *kernel, ir_value in_tile)
 
 fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across)
 {
-    int threads = kernel->tile->group_size, lines = kernel->tile->lines, items = lines * count;
+    int threads = kernel->tile->group_size, lines = kernel->tile->lines;
+    int share = threads_of_a_line(kernel, lines, count, across);
+    ir_value first = ir_thread_id(kernel->ir), own_line = fft_unsigned(kernel, 0);
+    if (share) {
+        own_line = ir_div_k(first, share);
+        first = ir_mod_k(first, share);
+        threads = share;
+        lines = 1;
+    }
+    int items = lines * count;
     int64_t rounds = divide_up(items, threads), batches = divide_up(rounds, FFT_MAX_BATCH);
     fft_batch batch = {(int)divide_up(rounds, batches), .in_loop = batches > 1};
     bool repeats = !all_tiles_are_full(kernel);
-    ir_value first = ir_thread_id(kernel->ir);
     if (batch.in_loop) {
         ir_value turn = ir_loop(ir_like(first, 0), ir_like(first, batches), ir_like(first, 1));
         first = ir_add(first, ir_mul_k(turn, batch.count * threads));
@@ -179,7 +205,7 @@ fft_batch fft_begin_batch(const fft_kernel *kernel, int count, bool across)
         }
         ir_value minor = ir_mod_k(number, across ? lines : count);
         ir_value major = ir_div_k(number, across ? lines : count);
-        ir_value line = lines == 1 ? ir_like(number, 0) : across ? minor : major;
+        ir_value line = lines == 1 ? own_line : across ? minor : major;
         batch.item[i].line = locate_line(kernel, line, repeats);
         batch.item[i].index = (fft_index){lines == 1 ? number
                                           : across   ? major

@@ -72,7 +72,8 @@ static ir_complex turned(ir_complex point, ir_complex twiddle)
 void fft_apply_twiddles(const fft_kernel *kernel, int stage, ir_value turn, ir_complex *points)
 {
     const fft_tile *tile = kernel->tile;
-    int radix = tile->radix[stage], span = fft_stage_span(tile, stage);
+    int radix = tile->radix[stage], span = fft_shape_of_stage(tile, stage).span;
+    if (span == 1) return; /* the last stage of an axis */
     if (tile->computes_roots) {
         apply_powers(points, radix, ir_cconstant(kernel->ir, IR_F64, 1, 0),
                      compute_root(&(fft_roots){(int64_t)span * radix, span, .step = 1}, turn));

@@ -125,6 +125,22 @@ static bool split_length(const fft_schedule *schedule, fft_axis_pass *pass, int 
     return false;
 }
 
+/* Such a launch has one packed row for each group, and nothing in it can go through shared memory.
+ */
+static bool fits_in_parts(const fft_schedule *schedule, const fft_axis_pass *pass)
+{
+    for (int side = 0; side < FFT_SIDES; side++)
+        if (pass->array[side].image || llabs(pass->array[side].stride[pass->spec.axis]) > 2)
+            return false;
+    if (!schedule->problem->is_plain || schedule->pinned->first_factor ||
+        fft_is_cosine_or_sine(pass->spec.kind) || fft_is_packed(pass, FFT_TARGET, FFT_FROM_REAL) ||
+        pass->length > schedule->caps.shared_bytes)
+        return false;
+    return fft_parts_fit(&schedule->caps, (fft_tile){.pinned = schedule->pinned,
+                                                     .arithmetic = pass->spec.precision,
+                                                     .length = (int)pass->length});
+}
+
 static epi_status choose_factors(const fft_schedule *schedule, fft_axis_pass *pass)
 {
     const axis_spec *spec = &pass->spec;
@@ -132,7 +148,7 @@ static epi_status choose_factors(const fft_schedule *schedule, fft_axis_pass *pa
     int64_t longest = smooth && !fft_is_cosine_or_sine(spec->kind) ? LONGEST : LONGEST / 4;
     if (spec->n > longest)
         return FAIL(EPI_ERROR_LIMIT,
-                    "a length of %" PRId64 " passes the limit of %" PRId64
+                    "a length of %" PRId64 " exceeds the limit of %" PRId64
                     " for this kind of transform on a GPU; use the cpu backend",
                     spec->n, longest);
 
@@ -140,6 +156,8 @@ static epi_status choose_factors(const fft_schedule *schedule, fft_axis_pass *pa
     pass->factor[0] = pass->length;
     if (line_fits(schedule, spec->precision, pass->length, fft_bundle(&pass->array[FFT_TARGET])))
         return EPI_OK;
+    pass->exchanges_parts = smooth && fits_in_parts(schedule, pass);
+    if (pass->exchanges_parts) return EPI_OK;
     /* One long convolution takes three launches or more, so up to three factors are better. */
     if (split_length(schedule, pass, smooth ? FFT_MAX_FACTORS : 3)) return EPI_OK;
     pass->chirped_length = 16 * next_smooth_length(divide_up(2 * pass->length - 1, 16), 5);
@@ -301,10 +319,11 @@ static epi_status place_values(fft_schedule *schedule, fft_axis_pass *pass, int6
                     pass->spec.n, caps->binding_bytes, caps->max_buffer_bytes);
     bool in_chunks = pass->split > 0 || pass->chunk < pass->spec.lines[0];
     if (bundled && in_chunks)
-        return FAIL(EPI_ERROR_LIMIT,
-                    "an image's channels are written together, and their values pass the device's "
-                    "limit of %" PRId64 " bytes a binding (binding_bytes)",
-                    caps->binding_bytes);
+        return FAIL(
+            EPI_ERROR_LIMIT,
+            "an image's channels are written together, and their values exceed the device's "
+            "limit of %" PRId64 " bytes a binding (binding_bytes)",
+            caps->binding_bytes);
     if (fused && in_chunks)
         return FAIL(EPI_ERROR_UNSUPPORTED, "steps are not fused with a transform run in chunks");
     if (needs_scratch)
@@ -376,16 +395,13 @@ epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedu
     split_transform(schedule, &passes);
     if (!problem->is_plain)
         passes.pass[0].source.slot = passes.pass[passes.count - 1].target.slot = STEPS_SLOT;
-    schedule->axis_pass_count = passes.count;
-    schedule->scratch_bytes = passes.scratch_bytes;
-    for (int i = 0; i < passes.count; i++) {
-        schedule->pass[i].spec = passes.pass[i];
-        reduce_kind(&schedule->pass[i]);
-    }
+    fft_join_neighbours(schedule, &passes);
+    for (int i = 0; i < schedule->axis_pass_count; i++) reduce_kind(&schedule->pass[i]);
     if (schedule->transform[FFT_SOURCE] != schedule->transform[FFT_TARGET])
         TRY(join_inverse(schedule));
     TRY(fft_plan_ending(schedule));
-    for (int i = 0; i < passes.count; i++)
-        TRY(plan_axis_pass(schedule, &schedule->pass[i], passes.scratch_bytes));
+    int64_t between_axes = schedule->scratch_bytes;
+    for (int i = 0; i < schedule->axis_pass_count; i++)
+        TRY(plan_axis_pass(schedule, &schedule->pass[i], between_axes));
     return EPI_OK;
 }

@@ -156,7 +156,7 @@ void fft_request_fusion(const fft_schedule *schedule, const fft_axis_pass *pass,
 int64_t fft_shared_bytes(const fft_schedule *schedule, const fft_launch *launch)
 {
     const fft_tile *tile = &launch->tile;
-    int64_t bytes = round_up(tile->shared_elements * 2 * fft_scalar_bytes(tile->arithmetic), 16);
+    int64_t bytes = round_up((int64_t)tile->shared_elements * fft_shared_point_bytes(tile), 16);
     if (launch->keeps_lines) bytes += round_up(tile->lines * kept_line_bytes(schedule), 16);
     if (fft_line_lanes(launch) > 1)
         bytes += gpu_shared_totals_bytes(&schedule->ending.reducers,

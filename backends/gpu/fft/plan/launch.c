@@ -180,6 +180,8 @@ static void plan_launch(const fft_schedule *schedule, const fft_axis_pass *pass,
     tile->pinned = schedule->pinned;
     tile->turns = 1;
     tile->length = (int)pass->factor[factor];
+    tile->axes = pass->axes;
+    tile->exchanges_parts = pass->exchanges_parts;
     tile->arithmetic = pass->chirped_length ? fft_outer_precision(pass) : pass->spec.precision;
     if (pass->chirped_length && number == last_factor) tile->method = FFT_FILTER;
     if (pass->is_pair) tile->method = FFT_PAIR;
@@ -194,6 +196,7 @@ static void plan_launch(const fft_schedule *schedule, const fft_axis_pass *pass,
         tile->staged[FFT_TARGET] = true;
         if (last_factor > 0) pair_lines(pass, launch);
     }
+    tile->launch_lines = fft_launch_lines(launch, pass->chunk) * (tile->paired ? 2 : 1);
     fft_choose_method(caps, tile, last_factor > 0 ? 2 * bundle : bundle);
     fft_schedule_tile(caps, tile);
     fft_place_tables(pass, launch);
@@ -216,7 +219,8 @@ epi_status fft_plan_launches(fft_schedule *schedule, fft_axis_pass *pass)
         int64_t limit = caps->has_addresses ? caps->max_buffer_bytes : caps->binding_bytes;
         if (bytes > limit)
             return FAIL(EPI_ERROR_LIMIT,
-                        "a length of %" PRId64 " needs %" PRId64 " bytes of tables, past the "
+                        "a length of %" PRId64 " needs %" PRId64
+                        " bytes of tables, which exceeds the "
                         "device's limit of %" PRId64 " bytes a %s",
                         pass->spec.n, bytes, limit,
                         caps->has_addresses ? "buffer" : "binding (binding_bytes)");

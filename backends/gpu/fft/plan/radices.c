@@ -2,8 +2,6 @@
 #include "common/numbers.h"
 #include "gpu/fft/plan/tile.h"
 
-#include <string.h>
-
 #define RADER_RADIX 13 /* past this factor of n - 1, Bluestein's longer DFT is the cheaper */
 
 /* A processor has 16 vector registers. Where its lanes stand for threads, though, each access to
@@ -52,9 +50,12 @@ static radices find_radices(const gpu_caps *caps, const fft_tile *tile, int poin
 
 void fft_choose_radices(const gpu_caps *caps, fft_tile *tile)
 {
-    radices chosen = find_radices(caps, tile, tile->points);
-    tile->stage_count = chosen.count;
-    memcpy(tile->radix, chosen.radix, sizeof tile->radix);
+    fft_axes axes = tile->axes.count ? tile->axes : (fft_axes){1, {tile->points}};
+    tile->stage_count = 0;
+    for (int a = 0; a < axes.count; a++) {
+        radices chosen = find_radices(caps, tile, axes.length[a]);
+        for (int t = 0; t < chosen.count; t++) tile->radix[tile->stage_count++] = chosen.radix[t];
+    }
 }
 
 static int bluestein_points(const gpu_caps *caps, const fft_tile *tile, int64_t capacity)
@@ -80,7 +81,7 @@ bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines)
     if (prime > FFT_MAX_RADIX && tile->arithmetic == EPI_F16) tile->arithmetic = EPI_F32;
     if (fft_works_in_lanes(caps, tile)) lines = (int)max_i64(lines, fft_lane_count(tile) / 2);
     int64_t capacity =
-        min_i64(caps->shared_bytes / fft_element_bytes(tile) / lines, 1 << FFT_MAX_STAGES);
+        min_i64(caps->shared_bytes / fft_shared_point_bytes(tile) / lines, 1 << FFT_MAX_STAGES);
     if (tile->length > capacity) return false;
 
     if (prime <= FFT_MAX_RADIX) {

@@ -2,7 +2,10 @@
  *
  * An axis pass transforms every line along one axis. Its kind is reduced to a forward complex DFT
  * of a `sequence`, which takes one launch while it fits in shared memory, and otherwise one launch
- * for each of a few factors of its length. A launch gives each work-group a tile of lines. */
+ * for each of a few factors of its length. A launch gives each work-group a tile of lines.
+ *
+ * Neighbouring axes whose plane or volume fits in shared memory are one axis pass, and that plane
+ * or volume is then its line. */
 #ifndef EPICYCLE_GPU_FFT_PLAN_SCHEDULE_H
 #define EPICYCLE_GPU_FFT_PLAN_SCHEDULE_H
 
@@ -28,12 +31,23 @@ typedef enum fft_method {
     FFT_PAIR    /* a forward transform, a pipeline's steps, and the inverse */
 } fft_method;
 
+/* The lengths of the axes that make up a line, innermost first. The count is 0 for a single axis.
+ */
+typedef struct fft_axes {
+    int count, length[EPI_MAX_RANK];
+} fft_axes;
+
 typedef struct fft_tile {
     /* What is asked for. */
     const epi_schedule *pinned;
     fft_method method;
     epi_type arithmetic;
     int length;
+    fft_axes axes;
+    int64_t launch_lines; /* that all the groups share */
+    /* Only half of the line fits in shared memory. It stays in registers, and its real and
+     * imaginary parts go through shared memory in turn, as scalars. */
+    bool exchanges_parts;
     bool across[FFT_SIDES]; /* neighbouring lines lie closer in memory than neighbouring elements */
     bool staged[FFT_SIDES]; /* copied through shared memory, apart from any butterfly */
     bool paired;            /* the second half of the lines are the mirrors of the first */
@@ -55,15 +69,21 @@ typedef struct fft_tile {
 
     /* A line in shared memory is radix[0] rows. Its point (row, column) is element
      * line * line_pitch + (row * row_pitch + (column ^ key)) * point_pitch, where
-     * key = (row + line * twist) & swizzle. In lanes, elements are scalars, and imaginary parts
-     * follow the real parts of all the lines. */
-    int line_pitch, row_pitch, point_pitch, twist, swizzle;
+     * key = (row + line * twist) >> key_shift & swizzle. In lanes, elements are scalars, and
+     * imaginary parts follow the real parts of all the lines. */
+    int line_pitch, row_pitch, point_pitch, twist, key_shift, swizzle;
     int shared_elements;
 } fft_tile;
 
 /* Sets a tile's method and points for its length. False if `lines` of them do not fit. */
 bool fft_choose_method(const gpu_caps *caps, fft_tile *tile, int lines);
 void fft_schedule_tile(const gpu_caps *caps, fft_tile *tile);
+
+/* Whether one line of the tile's length fits as exchanges_parts describes. */
+bool fft_parts_fit(const gpu_caps *caps, fft_tile tile);
+
+/* Of an element of shared memory. */
+int fft_shared_point_bytes(const fft_tile *tile);
 
 /* At least the loop iterations of all a group's threads. Each stage may come twice, with half as
  * many butterflies as points, and each end is a copy. */
@@ -158,6 +178,8 @@ typedef enum fft_form {
 
 typedef struct fft_axis_pass {
     axis_spec spec;
+    fft_axes axes;
+    bool exchanges_parts;     /* as a tile's */
     epi_kind kind[FFT_SIDES]; /* they differ in a real FFT_PAIR, as do the next two */
     fft_form form[FFT_SIDES];
     bool conjugated[FFT_SIDES]; /* the inverse DFT of x is conj(DFT(conj(x))) */
@@ -214,6 +236,10 @@ typedef struct fft_schedule {
 /* The problem has a transform. Free schedule->memory afterwards, even on failure. */
 epi_status fft_plan(const gpu_caps *caps, const epi_problem *problem, fft_schedule *schedule);
 
+/* Sets the schedule's axis passes, but only their `spec` and `axes`, and the scratch between them.
+ */
+void fft_join_neighbours(fft_schedule *schedule, const axis_passes *passes);
+
 /* The steps of fusion, in order, which decline a stage that cannot be fused. The third tells a
  * launch's tile what the steps need, before that is scheduled. */
 epi_status fft_read_problem(fft_schedule *schedule);
@@ -249,7 +275,8 @@ static inline bool fft_is_cosine_or_sine(epi_kind kind)
     return kind >= EPI_DCT1;
 }
 
-/* Whether pairs of real values make up the sequence, whose spectrum is then a tangle of two. */
+/* Whether an even-length real signal is packed as n/2 complex values, so that its spectrum must be
+ * unpacked. */
 static inline bool fft_is_packed(const fft_axis_pass *pass, fft_side side, fft_form form)
 {
     return pass->form[side] == form && pass->period % 2 == 0;
@@ -323,12 +350,32 @@ static inline int64_t fft_launch_lines(const fft_launch *launch, int64_t rows)
     return lines;
 }
 
-/* The distance between the points of a butterfly of this stage. */
+/* The product of the radices after this stage. */
 static inline int fft_stage_span(const fft_tile *tile, int stage)
 {
     int span = tile->points;
     for (int t = 0; t <= stage; t++) span /= tile->radix[t];
     return span;
+}
+
+/* Where a stage works. The stages take the axes from the innermost out. A column of shared memory
+ * numbers the points as memory does, but for the first stage's digit, which is the row. */
+typedef struct fft_stage_shape {
+    int span;       /* from one point of a butterfly to the next, along the stage's axis */
+    int unit;       /* columns from one index of that axis to the next */
+    int outer_unit; /* the same for the next axis; 0 if there is none */
+} fft_stage_shape;
+
+static inline fft_stage_shape fft_shape_of_stage(const fft_tile *tile, int stage)
+{
+    int span = fft_stage_span(tile, stage), later = tile->points, unit = 1;
+    for (int a = 0; a < tile->axes.count - 1; a++) {
+        later /= tile->axes.length[a];
+        int outer_unit = tile->points / later / tile->radix[0];
+        if (span >= later) return (fft_stage_shape){span / later, unit, outer_unit};
+        unit = outer_unit;
+    }
+    return (fft_stage_shape){span, unit, 0};
 }
 
 #endif

@@ -60,7 +60,7 @@ void fft_place_tables(const fft_axis_pass *pass, fft_launch *launch)
     const fft_tile *tile = &launch->tile;
     fft_tables *tables = &launch->tables;
     for (int t = 0; t < tile->stage_count - 1 && !tile->computes_roots; t++)
-        tables->stage[t] = reserve(tables, (tile->radix[t] - 1) * fft_stage_span(tile, t));
+        tables->stage[t] = reserve(tables, (tile->radix[t] - 1) * fft_shape_of_stage(tile, t).span);
 
     if (launch->twiddled[FFT_SOURCE] || launch->twiddled[FFT_TARGET]) {
         int number = (int)(launch - pass->launch), last = pass->factor_count - 1;
@@ -104,7 +104,8 @@ static epi_status fill_stages(table_writer table, const fft_launch *launch)
     root_table roots;
     TRY(root_table_init(&roots, tile->points));
     for (int t = 0; t < tile->stage_count - 1; t++) {
-        int64_t span = fft_stage_span(tile, t), step = tile->points / (span * tile->radix[t]);
+        int64_t span = fft_shape_of_stage(tile, t).span,
+                step = tile->points / (span * tile->radix[t]);
         for (int q = 1; q < tile->radix[t]; q++)
             for (int64_t i = 0; i < span; i++)
                 put(table, launch->tables.stage[t] + (q - 1) * span + i,

@@ -3,11 +3,20 @@
 
 #include "ir/traffic.h"
 
-#define TILE_POINTS 2048  /* short lines are gathered into tiles of about this size */
-#define UNIT_THREADS 768  /* a compute unit's 65536 registers give so many threads 80 each */
+#define TILE_POINTS 2048    /* short lines are gathered into tiles of about this size */
+#define UNIT_THREADS 768    /* a compute unit's 65536 registers give so many threads 80 each */
+#define MOST_RESIDENT 3     /* groups on a unit; more would not have the registers */
+#define MOST_THREADS 512    /* leaves each 128 registers */
+#define MOST_HELD_BYTES 384 /* of those, for a line that stays in registers */
+#define LEAST_SPREAD_POINTS 32768 /* a smaller launch takes as long as it takes to start */
 #define MOST_ROUNDS 32768 /* lavapipe ends a thread's loops, silently, after twice as many */
 
 /* ---- Shared memory ---- */
+
+int fft_shared_point_bytes(const fft_tile *tile)
+{
+    return fft_element_bytes(tile) / (tile->exchanges_parts ? 2 : 1);
+}
 
 static bool is_across(const fft_tile *tile)
 {
@@ -23,7 +32,13 @@ static int line_elements(const fft_tile *tile)
 static int64_t tile_bytes(const fft_tile *tile)
 {
     return (int64_t)tile->lines * (tile->in_lanes ? line_elements(tile) : tile->line_pitch) *
-           fft_element_bytes(tile);
+           fft_shared_point_bytes(tile);
+}
+
+/* How many such groups a compute unit holds at once, as far as shared memory decides. */
+static int resident_groups(const gpu_caps *caps, const fft_tile *tile)
+{
+    return (int)min_i64(caps->shared_bytes / tile_bytes(tile), MOST_RESIDENT);
 }
 
 static void lay_out_plainly(fft_tile *tile)
@@ -38,7 +53,7 @@ static void lay_out_plainly(fft_tile *tile)
  * spreads them over the banks. Where a run of them is short, the next line starts just after it. */
 static void pad(fft_tile *tile)
 {
-    int banks = IR_BANK_BYTES / fft_element_bytes(tile), columns = fft_stage_span(tile, 0);
+    int banks = IR_BANK_BYTES / fft_shared_point_bytes(tile), columns = fft_stage_span(tile, 0);
     int run = is_across(tile) ? (int)divide_up(banks, tile->lines) : columns;
     tile->row_pitch = columns | 1;
     tile->line_pitch = line_elements(tile);
@@ -51,8 +66,10 @@ static void pad(fft_tile *tile)
 /* With no room for padding, each row's columns are permuted to the same effect. */
 static void swizzle(fft_tile *tile)
 {
-    int columns = fft_stage_span(tile, 0), banks = IR_BANK_BYTES / fft_element_bytes(tile);
+    int columns = fft_stage_span(tile, 0), banks = IR_BANK_BYTES / fft_shared_point_bytes(tile);
     tile->swizzle = tile->method == FFT_RADER ? 0 : (int)min_i64(columns & -columns, banks) - 1;
+    /* Rows that start in different banks already can share a key. */
+    tile->key_shift = tile->lines == 1 ? __builtin_ctz((unsigned)banks / (tile->swizzle + 1u)) : 0;
     tile->twist = (int)divide_up(banks, tile->lines);
 }
 
@@ -61,15 +78,28 @@ static bool try_lines(const gpu_caps *caps, fft_tile *tile, int lines, int group
 {
     tile->lines = lines;
     lay_out_plainly(tile);
+    int unpadded = resident_groups(caps, tile);
     if (tile->banked) pad(tile);
-    if (tile->banked && may_swizzle && tile_bytes(tile) > caps->shared_bytes / groups) {
+    bool costs_a_group = resident_groups(caps, tile) < unpadded && unpadded > 1 &&
+                         !caps->runs_on_cpu && tile->method != FFT_RADER &&
+                         (lines == 1 || fft_stage_span(tile, 0) % 16 == 0);
+    if (tile->banked &&
+        (costs_a_group || (may_swizzle && tile_bytes(tile) > caps->shared_bytes / groups))) {
         lay_out_plainly(tile);
         swizzle(tile);
     }
     return tile_bytes(tile) <= caps->shared_bytes / groups;
 }
 
-/* Columns are read a whole row of banks wide, or half that if it lets two groups be resident. */
+/* Whether tiles of so many lines would leave compute units idle in a launch that could use them. */
+static bool leaves_units_idle(const gpu_caps *caps, const fft_tile *tile, int lines)
+{
+    return !caps->runs_on_cpu && tile->launch_lines * tile->points >= LEAST_SPREAD_POINTS &&
+           tile->launch_lines < (int64_t)lines * caps->compute_units;
+}
+
+/* Columns are read a whole row of banks wide, or half that if it lets two groups be resident, or as
+ * little as a sector if there would be too few groups. */
 static void choose_lines(const gpu_caps *caps, fft_tile *tile)
 {
     int bytes = fft_element_bytes(tile), halves = tile->paired ? 2 : 1, lines = tile->pinned->lines;
@@ -83,6 +113,7 @@ static void choose_lines(const gpu_caps *caps, fft_tile *tile)
     if (tile->in_lanes) lines = narrow = fft_lane_count(tile);
     lines = (int)max_i64(lines, least);
     narrow = (int)max_i64(narrow, least);
+    while (lines >= 2 * narrow && leaves_units_idle(caps, tile, lines)) lines /= 2;
     while (!try_lines(caps, tile, lines, lines >= wide && lines > narrow ? 2 : 1, lines <= narrow))
         lines /= 2;
 }
@@ -102,9 +133,11 @@ static int largest_radix(const fft_tile *tile)
 static int64_t most_threads(const gpu_caps *caps, const fft_tile *tile)
 {
     bool light = tile->arithmetic != EPI_F64 && largest_radix(tile) <= FFT_GPU_RADIX;
-    int64_t bytes = tile_bytes(tile), room = caps->shared_bytes;
-    int resident = 3 * bytes <= room ? 3 : 2 * bytes <= room ? 2 : 1;
-    return min_i64(light ? min_i64(UNIT_THREADS / resident, 512) : 256, caps->max_group_size);
+    /* A convolution's group waits at twice as many barriers, so it takes all that it may. */
+    bool convolves = tile->method == FFT_RADER || tile->method == FFT_BLUESTEIN;
+    int64_t share = UNIT_THREADS / resident_groups(caps, tile);
+    if (!convolves || caps->runs_on_cpu) share = min_i64(share, MOST_THREADS);
+    return min_i64(light ? share : 256, caps->max_group_size);
 }
 
 static bool allows_group_size(const gpu_caps *caps, const fft_tile *tile, int threads)
@@ -122,6 +155,8 @@ static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
     int64_t points = tile->lines * tile->points, most = most_threads(caps, tile);
     int64_t step = min_i64(caps->subgroup_size, most), best = step, least_work = INT64_MAX;
     int64_t fewest = round_up(min_i64(points / tile->radix[0], most) / 2 + 1, step);
+    if (most > MOST_THREADS && points / tile->radix[0] > most)
+        fewest = round_up(most * 3 / 4, step);
     if (fft_moves_lane_by_lane(caps))
         while (allows_group_size(caps, tile, (int)(fewest - step))) fewest -= step;
     for (int64_t threads = fewest; threads <= most; threads += step) {
@@ -135,7 +170,41 @@ static int choose_group_size(const gpu_caps *caps, const fft_tile *tile)
     return (int)best;
 }
 
+/* The most points that a thread holds at once, where the line stays in registers. */
+static int64_t held_points(const fft_tile *tile, int64_t threads)
+{
+    int64_t most = 0;
+    for (int t = 0; t < tile->stage_count; t++)
+        most = max_i64(most, divide_up(tile->points / tile->radix[t], threads) * tile->radix[t]);
+    return most;
+}
+
+static bool registers_hold(const fft_tile *tile, int64_t threads)
+{
+    return held_points(tile, threads) * fft_element_bytes(tile) <= MOST_HELD_BYTES;
+}
+
+/* The fewest threads that each hold no more than the most threads would. */
+static int group_size_for_parts(const gpu_caps *caps, const fft_tile *tile)
+{
+    int pinned = tile->pinned->group_size, step = caps->subgroup_size;
+    if (allows_group_size(caps, tile, pinned) && registers_hold(tile, pinned)) return pinned;
+    int threads = (int)min_i64(MOST_THREADS, caps->max_group_size);
+    int64_t held = held_points(tile, threads);
+    while (threads > step && held_points(tile, threads - step) == held) threads -= step;
+    return threads;
+}
+
 /* ---- The whole tile ---- */
+
+bool fft_parts_fit(const gpu_caps *caps, fft_tile tile)
+{
+    tile.exchanges_parts = true;
+    if (caps->runs_on_cpu || tile.arithmetic == EPI_F16 || !fft_choose_method(caps, &tile, 1))
+        return false;
+    fft_choose_radices(caps, &tile);
+    return tile.stage_count > 1 && registers_hold(&tile, group_size_for_parts(caps, &tile));
+}
 
 /* Every stage is then a loop over whole vectors in local memory, whatever the data's layout. */
 static void schedule_in_lanes(const gpu_caps *caps, fft_tile *tile)
@@ -158,11 +227,20 @@ static void schedule_in_threads(const gpu_caps *caps, fft_tile *tile)
     tile->twiddle_products = tile->arithmetic != EPI_F16;
     tile->banked = tile->pinned->banked != EPI_OFF;
 
+    if (tile->exchanges_parts) {
+        try_lines(caps, tile, 1, 1, true);
+        tile->group_size = group_size_for_parts(caps, tile);
+        tile->shared_elements = tile->line_pitch;
+        return;
+    }
+
     /* A line's butterflies touch neighbouring elements together, which must fill a sector. */
-    bool short_runs = fft_stage_span(tile, 0) * fft_element_bytes(tile) < IR_SECTOR_BYTES;
-    for (int side = 0; side < FFT_SIDES; side++)
-        if (tile->method == FFT_RADER || (short_runs && !tile->across[side] && !caps->runs_on_cpu))
+    const int run[FFT_SIDES] = {fft_shape_of_stage(tile, 0).span, fft_stage_span(tile, 0)};
+    for (int side = 0; side < FFT_SIDES; side++) {
+        bool is_short = run[side] * fft_element_bytes(tile) < IR_SECTOR_BYTES;
+        if (tile->method == FFT_RADER || (is_short && !tile->across[side] && !caps->runs_on_cpu))
             tile->staged[side] = true;
+    }
 
     choose_lines(caps, tile);
     tile->group_size = choose_group_size(caps, tile);
