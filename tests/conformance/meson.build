@@ -43,6 +43,7 @@ conformance_parts = {
   },
   'pipelines that filter rows': {'files': ['filters'], 'backends': ['cpu'], 'each_isa': true},
   'pipelines in cache': {'files': ['cached_stages'], 'backends': ['cpu'], 'each_isa': true},
+  'FIR and IIR filters': {'files': ['cpu_fir', 'cpu_iir'], 'backends': ['cpu'], 'each_isa': true},
   'transforms on each instruction set': {'files': ['instruction_sets'], 'backends': ['cpu']},
   'the API': {
     'files': ['process', 'queues', 'refusals', 'scratch'],
@@ -54,6 +55,7 @@ conformance_parts = {
 
 conformance_sources = [
   'chain_case.c',
+  'channel_case.c',
   'pipeline_case.c',
   'random_chain.c',
   'signal_case.c',

@@ -5,6 +5,7 @@
 
 /* A step of one section must wait for the last, so this many vectors or sections go together. */
 #define CHAINS 4
+#define STRETCH 16 /* which divides every chunk */
 
 /* ---- Filtering ---- */
 
@@ -123,50 +124,60 @@ static void filter(const iir_cascade *cascade, iir_rows state, iir_rows out, con
 
 /* ---- Chunks ---- */
 
-/* `weights` are those of the first section and sample, and the next section's are `apart`. */
+/* `weights` are those of the first section, and the next section's are `apart`. A stretch of terms
+ * is summed before it joins the rest, which keeps the error as small as the recurrence's. Unless
+ * `open` is 0, the stretch under way is kept that many scalars past the sums. */
 INLINE void weigh_sections(int vectors, int sections, const real *weights, int64_t apart,
-                           real *sums, int64_t sums_pitch, const real *in, int64_t pitch,
-                           int64_t count)
+                           real *sums, int64_t sums_pitch, int64_t open, iir_rows samples,
+                           int64_t first, int64_t end)
 {
-    vec sum[2 * CHAINS][CHAINS];
-    UNROLLED for (int i = 0; i < 2 * sections * vectors; i++) sum[i / vectors][i % vectors] =
-        load(sums + i / vectors * sums_pitch + i % vectors * LANES);
-    for (const real *end = weights + 2 * count; weights < end; weights += 2, in += pitch) {
-        vec x[CHAINS];
-        UNROLLED for (int v = 0; v < vectors; v++) x[v] = load(in + v * LANES);
-        UNROLLED for (int i = 0; i < 2 * sections * vectors; i++)
-        {
-            const int k = i / vectors;
-            sum[k][i % vectors] += x[i % vectors] * weights[k / 2 * apart + k % 2];
+#define EACH_SUM UNROLLED for (int i = 0; i < 2 * sections * vectors; i++)
+#define SUM_PLACE (sums + i / vectors * sums_pitch + i % vectors * LANES)
+    const real *in = samples.start;
+    vec sum[2 * CHAINS];
+    EACH_SUM sum[i] = open ? load(SUM_PLACE + open) : broadcast(0);
+    for (int64_t n = first; n < end;) {
+        for (const int64_t stop = min_i64(end, (n | (STRETCH - 1)) + 1); n < stop; n++) {
+            vec x[CHAINS];
+            UNROLLED for (int v = 0; v < vectors; v++) x[v] = load(in + v * LANES);
+            EACH_SUM sum[i] +=
+                x[i % vectors] * weights[i / vectors / 2 * apart + 2 * n + i / vectors % 2];
+            in += samples.pitch;
         }
+        if (n % STRETCH) break;
+        EACH_SUM store(SUM_PLACE, load(SUM_PLACE) + sum[i]);
+        EACH_SUM sum[i] = broadcast(0);
     }
-    UNROLLED for (int i = 0; i < 2 * sections * vectors; i++)
-        store(sums + i / vectors * sums_pitch + i % vectors * LANES, sum[i / vectors][i % vectors]);
+    if (!open) return;
+    EACH_SUM store(SUM_PLACE + open, sum[i]);
+#undef SUM_PLACE
+#undef EACH_SUM
 }
 
-INLINE void weigh_strip(int vectors, const iir_cascade *cascade, const real *weights, real *sums,
-                        int64_t sums_pitch, const real *in, int64_t pitch, int64_t count)
+INLINE void weigh_strip(int vectors, const iir_cascade *cascade, real *sums, int64_t sums_pitch,
+                        iir_rows in, int64_t first, int64_t count)
 {
+    const real *weights = cascade->weights;
     const int64_t apart = 2 * cascade->chunk;
+    const int64_t open = count < cascade->chunk ? 2 * sums_pitch * cascade->sections : 0;
     int64_t s = 0;
     UNROLLED for (int together = CHAINS; together > 0; together /= 2)
     {
         for (; together * vectors <= CHAINS && s + together <= cascade->sections; s += together)
             weigh_sections(vectors, together, weights + s * apart, apart, sums + 2 * s * sums_pitch,
-                           sums_pitch, in, pitch, count);
+                           sums_pitch, open, in, first, first + count);
     }
 }
 
 static void weigh(const iir_cascade *cascade, iir_rows sums, iir_rows in, int64_t width,
                   int64_t first, int64_t count)
 {
-    const real *weights = (const real *)cascade->weights + 2 * first;
     int64_t at = 0;
     UNROLLED for (int vectors = CHAINS; vectors > 0; vectors /= 2)
     {
         for (; at + vectors * LANES <= width; at += vectors * LANES)
-            weigh_strip(vectors, cascade, weights, (real *)sums.start + at, sums.pitch,
-                        (const real *)in.start + at, in.pitch, count);
+            weigh_strip(vectors, cascade, (real *)sums.start + at, sums.pitch,
+                        (iir_rows){(real *)in.start + at, in.pitch}, first, count);
     }
 }
 

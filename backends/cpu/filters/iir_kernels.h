@@ -46,7 +46,8 @@ typedef struct iir_kernels {
      * `out`, and may be the same rows. The state has a row for each of its values. */
     void (*filter)(const iir_cascade *cascade, iir_rows state, iir_rows out, const void *in,
                    int64_t width, int64_t count);
-    /* Adds to `sums` what samples [first, first + count) of a chunk give its carried state. */
+    /* Adds to `sums` what samples [first, first + count) of a chunk give its carried state. For
+     * part of a chunk `sums` has twice the rows, which all start the chunk as zeros. */
     void (*weigh)(const iir_cascade *cascade, iir_rows sums, iir_rows in, int64_t width,
                   int64_t first, int64_t count);
     /* Carries the state of `width` signals over `chunks` chunks. Column c * width + w of `rows` has

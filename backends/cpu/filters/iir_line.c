@@ -76,7 +76,7 @@ void iir_line_init(iir_line *self, cpu_isa isa, const epi_iir_step *iir, epi_typ
     self->state_bytes = self->state_rows * self->state_pitch * size;
     if (chunk)
         self->state_bytes =
-            2 * self->state_bytes + width * iir->section_count * (int64_t)sizeof(carried_state);
+            3 * self->state_bytes + width * iir->section_count * (int64_t)sizeof(carried_state);
     self->spare_bytes = TILE_ROWS * lanes * size;
     if (instant_bytes(self) >= NARROW_BYTES) return;
     self->group = GROUP_VECTORS * lanes / width;
@@ -103,7 +103,7 @@ static iir_rows sum_rows(const iir_line *self, char *state)
 
 static carried_state *carried_states(const iir_line *self, char *state)
 {
-    return (carried_state *)(state + 2 * self->state_rows * self->state_pitch * self->scalar_size);
+    return (carried_state *)(state + 3 * self->state_rows * self->state_pitch * self->scalar_size);
 }
 
 /* The spare memory is a tile of a group's samples, and then the group's state. */
@@ -165,7 +165,8 @@ static void start_chunk(const iir_line *self, char *state)
     memcpy(copy, carried_states(self, state),
            (size_t)(self->width * self->cascade.sections) * sizeof *copy);
     self->kernels->carry(&self->cascade, copy, state_rows(self, state), self->width, 1);
-    clear_state(self, sum_rows(self, state));
+    char *sums = sum_rows(self, state).start;
+    memset(sums, 0, (size_t)((char *)carried_states(self, state) - sums));
 }
 
 void iir_line_get_state(const iir_line *self, char *state, int64_t position, void *values)

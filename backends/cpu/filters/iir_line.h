@@ -25,8 +25,9 @@ typedef struct iir_line {
     int64_t group;              /* narrow lines or chunks that are filtered side by side */
     int64_t group_pitch;        /* in instants: room for so many, in whole vectors */
 
-    /* A state has a row for each value, and for chunks as many rows of sums and then the carried
-     * state. All of it is zero at rest, and its layout is the same for every instruction set. */
+    /* A state has a row for each value, and for chunks twice as many rows of sums and then the
+     * carried state. All of it is zero at rest, and its layout is the same for every instruction
+     * set. */
     int64_t state_rows, state_pitch, state_bytes;
     int64_t spare_bytes;
 } iir_line;
