@@ -20,7 +20,7 @@ if has_fftw
 endif
 
 # Further classes: each adds its file to bench_sources, and what it links to bench_deps.
-bench_sources += files('signal.c')
+bench_sources += files('filters.c', 'signal.c')
 bench_sources += files('fused.c', 'chains.c')
 volk_dep = dependency('volk', required: false, include_type: 'system')
 if volk_dep.found()
@@ -30,6 +30,15 @@ endif
 
 # The peer of each backend, as its source and dependencies.
 peers = {'mkl': ['peers/mkl.c', []], 'ipp': [['peers/ipp.c', 'data.c'], [epicycle_dep]]}
+peers += {'ipp-filters': [['peers/ipp_filters.c', 'data.c'], [epicycle_dep]]}
+soxr_dep = dependency('soxr', required: false)
+if soxr_dep.found()
+  peers += {'soxr': ['peers/soxr.c', soxr_dep]}
+endif
+zita_dep = cc.find_library('zita-convolver', required: false)
+if zita_dep.found() and add_languages('cpp', native: false, required: false)
+  peers += {'zita': ['peers/zita.cpp', zita_dep]}
+endif
 if has_fftw
   bench_sources += files('fftw_layouts.c')
   peers += {'cpu': ['peers/fftw.c', fftw_deps]}
