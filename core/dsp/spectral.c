@@ -188,8 +188,10 @@ static epi_status add_overlap_weights(graph *g, const spectral *s, int *value)
                         ", so the STFT has no inverse; use a shorter hop",
                         hop, place_in_hop);
     }
-    TRY(add_oscillator_like(g, epi_type_complex(s->precision), 0, TIME_DIM, value));
-    TRY(add_unary(g, EPI_OP_REAL, value));
+    TRY(add_constant(g, s->precision, (constant){CONSTANT_FIXED, {1}}, &one));
+    node ones = g->nodes[one];
+    ones.timing = frames;
+    TRY(add_node(g, &ones, value));
     TRY(add_timing(g, frames, 1, overlaps - 1, 1, &longer));
     TRY(add_window(g, (window){overlaps, 1, .lead = overlaps - 1}, longer, value));
     TRY(add_reshape(g, 2, (int64_t[]){overlaps, 1}, value));
@@ -197,7 +199,6 @@ static epi_status add_overlap_weights(graph *g, const spectral *s, int *value)
     TRY(add_reduction(g, EPI_OP_SUM, value, LAST_DIM - 1, LAST_DIM - 1, value));
     TRY(add_regrouping(g, 2, 1, &hop, value));
     TRY(add_constant(g, s->precision, (constant){CONSTANT_FIXED, {LEAST_OVERLAP_WEIGHT}}, &least));
-    TRY(add_constant(g, s->precision, (constant){CONSTANT_FIXED, {1}}, &one));
     return add_operation(g, EPI_PIPE_OP(.op = EPI_OP_THRESHOLD_BELOW), (int[]){*value, least, one},
                          value);
 }

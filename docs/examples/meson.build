@@ -1,5 +1,5 @@
 # Each of these takes no arguments, checks its own result, and runs on every backend.
-foreach name : ['layouts', 'queues', 'tuning']
+foreach name : ['layouts', 'queues', 'radar', 'reverb', 'tuning']
   example = executable(name, name + '.c', dependencies: [epicycle_dep, runtime_deps])
   foreach backend, environment : test_backends
     test(
@@ -7,6 +7,7 @@ foreach name : ['layouts', 'queues', 'tuning']
       example,
       env: environment,
       depends: test_needs[backend],
+      timeout: 300,
       suite: 'examples',
     )
   endforeach

@@ -20,6 +20,7 @@ typedef struct image_case {
     epi_direction direction;
     epi_type precision;
     int shared_bytes, binding_bytes, subgroup_size; /* of the context */
+    bool is_chain;                                  /* a pipeline does it, between two negations */
 } image_case;
 
 /* The stored values, as [batch][height][width][parts], and the image that holds them too. */
@@ -118,11 +119,33 @@ static void run(epi_context *context, const image_case *c, epi_type precision, c
     epi_plan_destroy(plan);
 }
 
+static void run_chain(epi_context *context, const image_case *c, const side *in, const side *out)
+{
+    epi_pipeline *p;
+    epi_plan *plan;
+    EXPECT_OK(epi_pipeline_create(context, c->batch, &p));
+    epi_value x =
+        epi_pipe_load(p, EPI_PIPE_ARRAY(.type = in->parts == 2 ? EPI_CF32 : EPI_F32, .rank = 2,
+                                        .n = {in->height, in->width}, .image = in->layout.storage));
+    x = epi_pipe_fft(
+        p, EPI_FORWARD, epi_pipe_unary(p, EPI_OP_NEG, x),
+        EPI_PIPE_FFT(.kind = c->kind, .scaling = EPI_SCALE_ORTHO, .axis_count = 2, .axes = {0, 1}));
+    epi_pipe_store(p, epi_pipe_unary(p, EPI_OP_NEG, x),
+                   EPI_PIPE_ARRAY(.slot = 1, .image = out->layout.storage));
+    EXPECT_OK(epi_pipeline_plan(p, 0, &plan));
+    EXPECT_OK(epi_exec(plan, epi_context_queue(context), EPI_FORWARD, in->buffer, out->buffer));
+    epi_plan_destroy(plan);
+    epi_pipeline_destroy(p);
+}
+
 static void run_both(epi_context *context, const image_case *c, const side *in, const side *out)
 {
-    run(context, c, c->precision, &in->layout, &out->layout,
-        EPI_VIEW(.buffer = in->buffer, .host = in->image ? NULL : in->texels),
-        EPI_VIEW(.buffer = out->buffer, .host = out->image ? NULL : out->texels));
+    if (c->is_chain)
+        run_chain(context, c, in, out);
+    else
+        run(context, c, c->precision, &in->layout, &out->layout,
+            EPI_VIEW(.buffer = in->buffer, .host = in->image ? NULL : in->texels),
+            EPI_VIEW(.buffer = out->buffer, .host = out->image ? NULL : out->texels));
     epi_layout plain[] = {in->layout, out->layout};
     for (int i = 0; i < 2; i++) {
         plain[i].image = 0;
@@ -345,4 +368,13 @@ TEST(an_image_that_does_not_suit_the_call_is_refused)
         image_read_and_destroy(context, native[i], texels);
     }
     close_for_images(context);
+}
+
+TEST_EACH(a_pipeline_reads_and_writes_images, 2)
+{
+    const image_case cases[] = {
+        {EPI_R2C, 12, 20, 2, {4, EPI_U8}, {4, EPI_F32}, .is_chain = true},
+        {EPI_DCT2, 8, 6, 1, {1, EPI_F32}, {1, EPI_F32}, .is_chain = true},
+    };
+    if (!check_case(&cases[_i])) SKIP("the device lacks a format");
 }
