@@ -184,6 +184,25 @@ static epi_status scan_move_and_reduce(scene *s)
 
 /* ---- Streams ---- */
 
+static epi_status create_chain(scene *s)
+{
+    static const double section[] = {1, 2, 1, 4, -1, 1};
+    epi_pipeline *p;
+    TRY(epi_pipeline_create(s->context, 2, &p));
+    epi_value x =
+        epi_pipe_mix(p, epi_pipe_signal(p, EPI_PIPE_SIGNAL(.latency = EPI_NO_LATENCY)), 0.1);
+    const epi_value table =
+        epi_pipe_table(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {20}), taps);
+    x = epi_pipe_fir(p, x, epi_pipe_unary(p, EPI_OP_NEG, table), 2, 3);
+    x = epi_pipe_binary(p, EPI_OP_ADD, x, epi_pipe_delay(p, x, 3));
+    x = epi_pipe_iir(p, epi_pipe_unary(p, EPI_OP_REAL, x),
+                     EPI_IIR(.sections = section, .section_count = 1));
+    epi_pipe_store(p, x, EPI_PIPE_ARRAY(.slot = 1));
+    const epi_status status = epi_pipeline_stream(p, &s->stream);
+    epi_pipeline_destroy(p);
+    return status;
+}
+
 static epi_status create_filter(scene *s)
 {
     return epi_stream_create_fir(s->context,
@@ -209,7 +228,9 @@ static epi_status run_stream(scene *s)
     TRY(epi_stream_describe(s->stream, &info));
     TRY(epi_stream_reset(s->stream));
     int64_t consumed, produced, flushed;
-    TRY(epi_stream_process(s->stream, blocking(s), EPI_ARRAY(info.in_type, s->in, 5 * info.in_step),
+    /* A filter's step depends on the backend, and the signal must not. */
+    const int64_t count = s->script->spectral_kind ? 5 * info.in_step : 40;
+    TRY(epi_stream_process(s->stream, blocking(s), EPI_ARRAY(info.in_type, s->in, count),
                            EPI_ARRAY(info.out_type, s->out, 500), &consumed, &produced));
     const epi_view *rest =
         EPI_VIEW(.type = info.out_type, .host = s->out, .rank = 1, .shape = {500},
@@ -262,6 +283,7 @@ const scenario scenarios[] = {
     {"a convolution of long rows", {plan_circular_convolution, prepare, run_on_pointers}},
     {"an analytic signal", {plan_analytic, prepare, run_on_pointers}},
 
+    {"a chain of filters", {create_chain, prepare_stream, run_stream}},
     {"a filter", {create_filter, prepare_stream, run_stream}},
     {"Welch's density", {create_spectral, prepare_stream, run_stream}, .spectral_kind = EPI_WELCH},
     {"an inverse STFT", {create_spectral, prepare_stream, run_stream}, .spectral_kind = EPI_ISTFT},

@@ -49,7 +49,7 @@ def test_no_driver_path_leads_to_the_working_directory(path):
     for cwd in TEST_MODULES, TEST_MODULES.parent:
         assert "unknown backend" in run(PROBE, "wrong", cwd, EPICYCLE_DRIVER_PATH=path).stdout
     found = run(PROBE, "wrong", EPICYCLE_DRIVER_PATH=f"{path}:{TEST_MODULES}")
-    assert "wrong has no signal operations" in found.stdout
+    assert "wrong has only transforms" in found.stdout
 
 
 def test_no_run_path_leads_to_the_working_directory():

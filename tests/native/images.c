@@ -376,5 +376,5 @@ TEST_EACH(a_pipeline_reads_and_writes_images, 2)
         {EPI_R2C, 12, 20, 2, {4, EPI_U8}, {4, EPI_F32}, .is_chain = true},
         {EPI_DCT2, 8, 6, 1, {1, EPI_F32}, {1, EPI_F32}, .is_chain = true},
     };
-    if (!check_case(&cases[_i])) SKIP("the device lacks a format");
+    CHECK_CASE(&cases[_i]);
 }

@@ -3,6 +3,8 @@
 #include <epicycle/driver.h>
 #include <string.h>
 
+static const epi_services *library;
+
 static epi_status device_count(int32_t *count)
 {
     *count = 2;
@@ -32,7 +34,10 @@ static void release(void *object)
 static epi_status plan(void *device, const epi_problem *problem, void **result,
                        int64_t *scratch_bytes)
 {
-    (void)problem;
+    if (!problem->is_plain) {
+        library->set_error("wrong has only transforms");
+        return EPI_ERROR_UNSUPPORTED;
+    }
     *result = device;
     *scratch_bytes = 0;
     return EPI_OK;
@@ -66,6 +71,6 @@ const epi_driver *epicycle_driver(const epi_services *services)
         .exec = exec,
         .plan_destroy = release,
     };
-    (void)services;
+    library = services;
     return &table;
 }
