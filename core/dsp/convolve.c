@@ -191,6 +191,10 @@ static epi_status plan_convolution(epi_context *context, const epi_convolve_desc
     TRY(read_struct("desc", desc, &c.desc, sizeof c.desc));
     TRY(check_desc(&c.desc));
     size_transform(&c);
+    double padded = 1;
+    for (int d = 0; d < c.desc.rank; d++) padded *= (double)c.length[d];
+    if (padded > MAX_COUNT)
+        return FAIL(EPI_ERROR_SIZE, "the padded filter would exceed 2^44 elements");
 
     epi_pipeline *pipeline;
     TRY(epi_pipeline_create(context, c.desc.batch, &pipeline));

@@ -257,7 +257,9 @@ static const struct bank {
     rows taps;
 } banks[] = {{EPI_CF32, 16, 16, {EPI_F32, 1, 64, NULL}},
              {EPI_F32, 12, 5, {EPI_F32, 1, 31, NULL}},
-             {EPI_CF32, 8, 1, {EPI_CF32, 1, 5, NULL}}};
+             {EPI_CF32, 8, 1, {EPI_CF32, 1, 5, NULL}},
+             {EPI_CF32, 4, 3, {EPI_F32, 1, 61, NULL}},
+             {EPI_F32, 300, 149, {EPI_F32, 1, 450, NULL}}};
 
 static epi_value build_channelizer(epi_pipeline *p, epi_value x, const void *parameters)
 {
@@ -279,6 +281,18 @@ TEST_EACH(each_channel_is_mixed_filtered_and_decimated, COUNT_OF(banks))
     }
     check_chain(build_channelizer, &b, &x, y, true, SINGLE);
     free(x.values);
+    free(b.taps.values);
+}
+
+TEST_EACH_IF(a_channelizer_is_one_launch, 2, !on_backend("reference"))
+{
+    const struct bank b = {EPI_CF32, 64, _i ? 48 : 64, random_rows(0, EPI_F32, 1, 8 * 64)};
+    epi_pipeline *p = new_pipeline(1);
+    const epi_value x = epi_pipe_load(p, EPI_PIPE_ARRAY(.type = b.type, .rank = 1, .n = {1 << 20}));
+    epi_pipe_store(p, build_channelizer(p, x, &b), EPI_PIPE_ARRAY(.slot = 1));
+    epi_plan *plan = finish_pipeline(p, 0);
+    ck_assert_int_eq(describe_plan(plan).launches, 1);
+    epi_plan_destroy(plan);
     free(b.taps.values);
 }
 
