@@ -7,18 +7,13 @@
 
 #define PIECE 64 /* values that are made at a time on the stack */
 
-static double constant_of(const stage_run *run, const epi_step *step)
-{
-    return run->launch->constant[step->access->slot][0];
-}
-
 /* ---- Ramps, in i64 or f64 ---- */
 
 static void make_ramp(const stage_run *run, const node *self, int64_t index, int64_t count,
                       void *out)
 {
-    double start = constant_of(run, run->stage->nodes[self->operand[0]].step);
-    double step = constant_of(run, run->stage->nodes[self->operand[1]].step);
+    double start = constant_of(run, &run->stage->nodes[self->operand[0]])[0];
+    double step = constant_of(run, &run->stage->nodes[self->operand[1]])[0];
     if (self->type == EPI_I64) {
         for (int64_t i = 0; i < count; i++)
             ((int64_t *)out)[i] = (int64_t)start + (int64_t)step * (index + i);
@@ -41,13 +36,17 @@ static void make_ramp(const stage_run *run, const node *self, int64_t index, int
 /* A phase is a fraction of a turn in fixed point, so it wraps exactly. */
 __extension__ typedef unsigned __int128 fine_phase;
 
-/* In the shared scratch. For cf32, sample n is the product of the phasor at the multiple of
- * PHASOR_GROUP below n, and that of the rest, which `fine` has. */
+#define BLOCK (PHASOR_GROUP * PHASOR_GROUP)
+
+/* In the shared scratch. A cf32 sample is a product of three phasors: of the whole blocks before
+ * it, of the whole groups in its block, and of the rest. The last two are from tables. */
 typedef struct oscillator {
+    double groups[2 * PHASOR_GROUP];
     _Alignas(64) float fine[2][2 * PHASOR_GROUP];
     fine_phase step;
     double poison; /* 0, or NaN if the frequency is not finite */
-    tile_op expj;
+    bool is_single;
+    tile_op expj; /* for cf64 */
 } oscillator;
 
 static fine_phase phase_of(double turns)
@@ -58,24 +57,89 @@ static fine_phase phase_of(double turns)
     return turns < 0 ? -phase : phase;
 }
 
-/* Up to PIECE phasors, of samples `stride` apart from n. Each is a rotation by at most an eighth of
- * a turn, whose angle a double holds well, and then by whole quarter turns. */
-static void make_phasors(const oscillator *self, int64_t n, int64_t stride, int64_t count,
-                         double *out)
+/* The phasors of up to PIECE samples. Each is a rotation by at most an eighth of a turn, whose
+ * angle a double holds well, and then by whole quarter turns. */
+static void make_phasors(const oscillator *self, const int64_t *samples, int64_t count, double *out)
 {
     double angles[PIECE];
     unsigned quarters[PIECE];
-    fine_phase phase = self->step * (fine_phase)n;
-    for (int64_t i = 0; i < count; i++, phase += self->step * (fine_phase)stride) {
-        const uint64_t turn = (uint64_t)(phase >> 64), nearest = (turn + (UINT64_C(1) << 61)) >> 62;
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t turn = (uint64_t)(self->step * (fine_phase)samples[i] >> 64);
+        const uint64_t nearest = (turn + (UINT64_C(1) << 61)) >> 62;
         quarters[i] = (unsigned)nearest;
         angles[i] = (double)(int64_t)(turn - (nearest << 62)) * (M_PI * 0x1p-63) + self->poison;
     }
-    tile_op_run(&self->expj, out, (const void *[EPI_MAX_OPERANDS]){angles}, count);
+    if (self->is_single) /* It needs a few at a time, which a block kernel is slow over. */
+        for (int64_t i = 0; i < count; i++) sincos(angles[i], &out[2 * i + 1], &out[2 * i]);
+    else
+        tile_op_run(&self->expj, out, (const void *[EPI_MAX_OPERANDS]){angles}, count);
     for (int64_t i = 0; i < count; i++) {
         const double re = out[2 * i], im = out[2 * i + 1], turned[] = {re, 0 - im, 0 - re, im};
         out[2 * i] = turned[quarters[i]];
         out[2 * i + 1] = turned[(quarters[i] + 3) % 4];
+    }
+}
+
+static void multiply(double *out, const double *a, const double *b)
+{
+    out[0] = a[0] * b[0] - a[1] * b[1];
+    out[1] = a[0] * b[1] + a[1] * b[0];
+}
+
+/* Doubles a table, from the phasor of no samples, until it has PHASOR_GROUP. */
+static void fill_table(double *table, const double *doublings)
+{
+    table[0] = 1;
+    table[1] = 0;
+    for (int size = 1; size < PHASOR_GROUP; size *= 2, doublings += 2)
+        for (int i = 0; i < size; i++) multiply(table + 2 * (size + i), table + 2 * i, doublings);
+}
+
+static void make_tables(oscillator *self)
+{
+    enum { BITS = 5 };
+    _Static_assert(1 << BITS == PHASOR_GROUP, "each table has so many doublings");
+    int64_t powers[2 * BITS];
+    double doublings[4 * BITS], fine[2 * PHASOR_GROUP];
+    for (int i = 0; i < 2 * BITS; i++) powers[i] = (int64_t)1 << i;
+    make_phasors(self, powers, 2 * BITS, doublings);
+    fill_table(fine, doublings);
+    fill_table(self->groups, doublings + 2 * BITS);
+    for (int i = 0; i < 2 * PHASOR_GROUP; i++) {
+        self->fine[0][i] = (float)fine[i];
+        self->fine[1][i] = (float)(i % 2 ? fine[i - 1] : -fine[i + 1]);
+    }
+}
+
+static void make_doubles(const oscillator *self, int64_t n, int64_t count, double *out)
+{
+    int64_t samples[PIECE];
+    for (int64_t done = 0; done < count; done += PIECE) {
+        const int64_t length = min_i64(PIECE, count - done);
+        for (int64_t i = 0; i < length; i++) samples[i] = n + done + i;
+        make_phasors(self, samples, length, out + 2 * done);
+    }
+}
+
+/* Samples that are all in one block. */
+static void make_floats(const oscillator *source, cpu_isa isa, int64_t n, int64_t count, float *out)
+{
+    const linear_kernels *kernels = linear_kernels_for(isa, EPI_F32);
+    const move_kernels *move = move_kernels_for(isa);
+    const int64_t start = n & -BLOCK, first_group = (n - start) / PHASOR_GROUP;
+    int64_t skipped = (n - start) % PHASOR_GROUP;
+    double block[2], coarse[2 * PHASOR_GROUP];
+    make_phasors(source, &start, 1, block);
+    for (int64_t i = 0; i * PHASOR_GROUP < skipped + count; i++)
+        multiply(coarse + 2 * i, source->groups + 2 * (first_group + i), block);
+    const double *next = coarse;
+    for (int64_t done = 0, length; done < count; done += length, skipped = 0) {
+        float *to = out + 2 * done, group[2 * PHASOR_GROUP];
+        const int64_t groups = skipped ? 0 : (count - done) / PHASOR_GROUP;
+        length = groups ? groups * PHASOR_GROUP : min_i64(count - done, PHASOR_GROUP - skipped);
+        kernels->rotate(groups ? to : group, next, max_i64(1, groups), source->fine);
+        if (!groups) move->copy(to, 1, group + 2 * skipped, 1, length, 2 * sizeof *to);
+        next += 2 * max_i64(1, groups);
     }
 }
 
@@ -84,25 +148,12 @@ static void make_oscillation(const stage_run *run, const node *self, int64_t n, 
 {
     const oscillator *source = (const oscillator *)(run->scratch + self->shared_offset);
     if (self->type == EPI_CF64) {
-        for (int64_t done = 0; done < count; done += PIECE)
-            make_phasors(source, n + done, 1, min_i64(PIECE, count - done),
-                         (double *)out + 2 * done);
+        make_doubles(source, n, count, out);
         return;
     }
-    /* A tile of cf32 touches fewer than PIECE groups. */
-    const linear_kernels *kernels = linear_kernels_for(run->stage->device->isa, EPI_F32);
-    int64_t skipped = n & (PHASOR_GROUP - 1);
-    double coarse[2 * PIECE];
-    make_phasors(source, n - skipped, PHASOR_GROUP, divide_up(skipped + count, PHASOR_GROUP),
-                 coarse);
-    const double *next = coarse;
-    for (int64_t done = 0, length; done < count; done += length, skipped = 0) {
-        float *to = (float *)out + 2 * done, group[2 * PHASOR_GROUP];
-        const int64_t groups = skipped ? 0 : (count - done) / PHASOR_GROUP;
-        length = groups ? groups * PHASOR_GROUP : min_i64(count - done, PHASOR_GROUP - skipped);
-        kernels->rotate(groups ? to : group, next, max_i64(1, groups), source->fine);
-        if (!groups) memcpy(to, group + 2 * skipped, (size_t)length * 2 * sizeof *to);
-        next += 2 * max_i64(1, groups);
+    for (int64_t done = 0, length; done < count; done += length) {
+        length = min_i64(count - done, BLOCK - ((n + done) & (BLOCK - 1)));
+        make_floats(source, run->stage->device->isa, n + done, length, (float *)out + 2 * done);
     }
 }
 
@@ -123,18 +174,15 @@ void generator_begin(const stage_run *run, const node *self)
 {
     if (self->step->kind != EPI_STEP_OSCILLATOR) return;
     oscillator *source = (oscillator *)(run->scratch + self->shared_offset);
-    const double frequency = constant_of(run, self->step);
+    const double frequency = constant_of(run, self)[0];
     source->step = isfinite(frequency) ? phase_of(frequency) : 0;
     source->poison = isfinite(frequency) ? 0 : NAN;
-    source->expj = tile_op_make(run->stage->device->isa, EPI_OP_EXPJ, EPI_F64, EPI_F64, EPI_CF64,
-                                (block_options){0});
-    if (self->type == EPI_CF64) return;
-    double fine[2 * PHASOR_GROUP];
-    make_phasors(source, 0, 1, PHASOR_GROUP, fine);
-    for (int i = 0; i < 2 * PHASOR_GROUP; i++) {
-        source->fine[0][i] = (float)fine[i];
-        source->fine[1][i] = (float)(i % 2 ? fine[i - 1] : -fine[i + 1]);
-    }
+    source->is_single = self->type == EPI_CF32;
+    if (source->is_single)
+        make_tables(source);
+    else
+        source->expj = tile_op_make(run->stage->device->isa, EPI_OP_EXPJ, EPI_F64, EPI_F64,
+                                    EPI_CF64, (block_options){0});
 }
 
 static void make_values(const stage_run *run, const segment *part, const node *self, int64_t index,

@@ -149,6 +149,13 @@ static int64_t tile_bytes_for(const cpu_stage *stage, const segment *part)
     return part->streamed && !part->reduces ? STREAMED_BYTES : USUAL_BYTES;
 }
 
+static bool has_transform(const cpu_stage *stage)
+{
+    for (int i = 0; i < stage->link_count; i++)
+        if (stage->links[i].kind == &transform_link) return true;
+    return false;
+}
+
 void segment_choose_tiles(cpu_stage *stage, int index)
 {
     segment *part = &stage->segments[index];
@@ -158,9 +165,11 @@ void segment_choose_tiles(cpu_stage *stage, int index)
     part->passes_through = index && (part->result < 0 ? nodes == 2 && head->sink : nodes == 1);
     part->block = index ? stage->links[index - 1].block : part->planned_length;
     FOR_EACH_NODE (step, stage, part) part->reduces |= step->kind == NODE_REDUCE;
+    /* The processor fetches ahead only while loads keep coming. A transform fetches for itself. */
+    const bool pauses =
+        part->streamed || (nodes > FEW_NODES && !part->reduces && !has_transform(stage));
     FOR_EACH_NODE (step, stage, part)
-        step->prefetches =
-            step->kind == NODE_LOAD && part->streamed && step->memory.bytes >= STREAM_BYTES / 16;
+        step->prefetches = step->kind == NODE_LOAD && pauses && step->memory.bytes >= FAR_BYTES;
     part->is_direct = needs_no_tiles(stage, part);
     part->capacity = tile_bytes_for(stage, part) / widest_size(stage, part);
     part->capacity = max_i64(1, min_i64(part->capacity, part->block));
@@ -182,6 +191,14 @@ static bool is_used_from(const cpu_stage *stage, const segment *part, int value,
             if (stage->nodes[i].operand[k] == value && (!by_reduction || stage->nodes[i].reduce))
                 return true;
     return value == part->result;
+}
+
+static bool needs_constant_tile(const cpu_stage *stage, const segment *part, int constant)
+{
+    FOR_EACH_NODE (step, stage, part)
+        for (int k = 0; k < step->operand_count && step->kind != NODE_GENERATOR; k++)
+            if (step->operand[k] == constant && !(k == 1 && step->takes_constant)) return true;
+    return constant == part->result;
 }
 
 static void place_reduction(cpu_stage *stage, const segment *part, reduction *r)
@@ -206,8 +223,8 @@ void segment_place(cpu_stage *stage, int index)
     for (int i = part->begin; i < part->end; i++) {
         node *value = &stage->nodes[i];
         if (value->reduce) place_reduction(stage, part, value->reduce);
-        if (value->kind == NODE_CONSTANT)
-            value->shared_offset = take_scratch(&stage->shared_bytes, tile_bytes);
+        value->has_tile = value->kind == NODE_CONSTANT && needs_constant_tile(stage, part, i);
+        if (value->has_tile) value->shared_offset = take_scratch(&stage->shared_bytes, tile_bytes);
         if (value->kind == NODE_GENERATOR)
             value->shared_offset =
                 take_scratch(&stage->shared_bytes, generator_table_bytes(value->step));

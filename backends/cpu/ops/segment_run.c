@@ -6,8 +6,6 @@
 
 /* The processor's own fetching stops at the end of each page. */
 #define PREFETCH_DISTANCE 4096
-/* Less than a plain transform asks: a stream's runs are short, and each is on fresh memory. */
-#define FAR_BYTES (128 << 10)
 
 void segment_begin(const stage_run *run, int index)
 {
@@ -15,9 +13,9 @@ void segment_begin(const stage_run *run, int index)
     const segment *part = &stage->segments[index];
     const int64_t count = min_i64(part->capacity, segment_length(part, run->launch));
     for (const node *step = stage->nodes + part->begin; step < stage->nodes + part->end; step++) {
-        if (step->kind == NODE_CONSTANT)
+        if (step->kind == NODE_CONSTANT && step->has_tile)
             tile_fill(move_kernels_for(stage->device->isa), run->scratch + step->shared_offset,
-                      step->type, run->launch->constant[step->step->access->slot], count);
+                      step->type, constant_of(run, step), count);
         if (step->kind == NODE_GENERATOR) generator_begin(run, step);
     }
 }
@@ -80,6 +78,7 @@ static void run_tile(stage_worker *worker, const segment *part, int64_t first, i
         case NODE_OP: {
             const void *in[EPI_MAX_OPERANDS] = {0};
             for (int k = 0; k < step->operand_count; k++) in[k] = values[operand[k]];
+            if (step->takes_constant) in[1] = constant_of(run, &run->stage->nodes[operand[1]]);
             char *direct =
                 step->sink ? stored_address(run->launch, step->sink, first, count) : NULL;
             tile_op_run(&step->op, direct ? direct : to, in, count);

@@ -1,5 +1,6 @@
 /* Turns a stage's steps into segments of nodes, and the links between them. */
 #include "cpu/filters/filters.h"
+#include "cpu/ops/kernels/with_constant.h"
 #include "cpu/ops/stage_parts.h"
 
 #include <inttypes.h>
@@ -106,6 +107,13 @@ static epi_status add_op(builder *b, const epi_step *step)
                    second = nodes[added->operand[step->operand_count > 1]].type;
     added->op = tile_op_make(b->stage->device->isa, (epi_op)step->op, first, second, step->type,
                              (block_options){step->scale, step->rounding});
+    const node *last = &nodes[added->operand[step->operand_count - 1]];
+    block_kernel *kernel =
+        step->operand_count == 2 && last->kind == NODE_CONSTANT
+            ? with_constant_find(b->stage->device->isa, (epi_op)step->op, first, second)
+            : NULL;
+    if (kernel) added->op.kernel = kernel;
+    added->takes_constant = kernel != NULL;
     const bool copies = step->op == EPI_OP_COPY || step->op == EPI_OP_CONVERT;
     return added->op.kernel || copies ? EPI_OK : decline("operation", step->op);
 }

@@ -10,6 +10,9 @@
 /* A step is one node and up to two conversions, and a link also gives a node to the next segment.
  */
 #define MAX_NODES (3 * EPI_MAX_STAGE_STEPS + MAX_LINKS)
+/* An array is fetched ahead from this size. A stream's runs are short, and each is on fresh memory.
+ */
+#define FAR_BYTES (128 << 10)
 #define MOST_BANDED_REDUCTIONS 4
 
 typedef enum node_kind {
@@ -36,9 +39,11 @@ typedef struct node {
     int64_t line_stride; /* in bytes; see has_even_lines */
     /* A store of this value, or NULL. An operation writes straight to its array where it can. */
     const struct node *sink;
-    bool is_copied;  /* a load that a store may overwrite before its last use */
-    bool prefetches; /* a load from beyond the cache */
-    bool streams;    /* a store that goes past the cache */
+    bool has_tile;       /* a constant that some use reads from one */
+    bool takes_constant; /* an operation that reads operand 1 from the launch, and not a tile */
+    bool is_copied;      /* a load that a store may overwrite before its last use */
+    bool prefetches;     /* a load from beyond the cache */
+    bool streams;        /* a store that goes past the cache */
     tile_op op;
     slot_array memory; /* of a load or a store, or of a final reduction's store */
     reduction *reduce;
@@ -125,6 +130,12 @@ static inline int64_t take_scratch(int64_t *used, int64_t bytes)
 static inline int64_t segment_length(const segment *part, const epi_launch *launch)
 {
     return part->row_length * (part->has_input_rate ? launch->input_rows : launch->rows);
+}
+
+/* The value of a constant, or an oscillator's frequency. */
+static inline const double *constant_of(const stage_run *run, const node *self)
+{
+    return run->launch->constant[self->step->access->slot];
 }
 
 /* How many pieces a group of `span` elements has work for: each must pay for joining its totals. */

@@ -50,6 +50,11 @@ INLINE void run_steps(step_function *step, int width, int a_size, int b_size, in
     for (; i + width <= count; i += width)
         step(out + i * out_size, a + i * a_size, b + i * b_size, with);
     if (i == count) return;
+    if (i > 0 && out != a && out != b) { /* It may then overlap the one before. */
+        i = count - width;
+        step(out + i * out_size, a + i * a_size, b + i * b_size, with);
+        return;
+    }
     char padded[3][2 * VECTOR_BYTES] = {{0}};
     memcpy(padded[0], a + i * a_size, (size_t)((count - i) * a_size));
     memcpy(padded[1], b + i * b_size, (size_t)((count - i) * b_size));

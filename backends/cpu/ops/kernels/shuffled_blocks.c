@@ -106,6 +106,11 @@ STEP(magnitude)
 
 /* ---- Conversions ---- */
 
+STEP(u8_to_f32)
+{
+    WIDE(storeu_ps)(out, WIDE(cvtepi32_ps)(WIDE(cvtepu8_epi32)(load_quarter(a))) * with->factor);
+}
+
 STEP(i8_to_f32)
 {
     WIDE(storeu_ps)(out, WIDE(cvtepi32_ps)(WIDE(cvtepi8_epi32)(load_quarter(a))) * with->factor);
@@ -142,6 +147,7 @@ KERNEL(real_cf32, real_parts, 0, WORDS, 8, 8, 4)
 KERNEL(imag_cf32, imaginary_parts, 0, WORDS, 8, 8, 4)
 KERNEL(power_cf32, power, 0, WORDS, 8, 8, 4)
 KERNEL(magnitude_cf32, magnitude, 0, WORDS, 8, 8, 4)
+KERNEL(convert_u8_f32, u8_to_f32, 0, WORDS, 1, 1, 4)
 KERNEL(convert_i8_f32, i8_to_f32, 0, WORDS, 1, 1, 4)
 KERNEL(convert_i16_f32, i16_to_f32, 0, WORDS, 2, 2, 4)
 KERNEL(convert_f32_i16, f32_to_i16, 0, 2 * WORDS, 4, 4, 2)
@@ -155,6 +161,7 @@ static block_kernel *find_product(bool is_square, epi_type first, epi_type secon
 static block_kernel *find_conversion(epi_type from, epi_type to, int32_t scale)
 {
     if (scale < -100 || scale > 100) return NULL;
+    if (to == EPI_F32 && from == EPI_U8) return convert_u8_f32;
     if (to == EPI_F32)
         return from == EPI_I16 ? convert_i16_f32 : from == EPI_I8 ? convert_i8_f32 : NULL;
     return from == EPI_F32 && to == EPI_I16 ? convert_f32_i16 : NULL;
