@@ -9,7 +9,7 @@
 
 #define LONGEST_WHOLE_FILTER 16384 /* taps of a phase; more are cut into partitions */
 #define DEFAULT_PARTITIONS 4
-#define SHORTEST_BLOCK 64
+#define SHORTEST_BLOCK 256 /* below this, the runs cost more than a direct filter's taps */
 #define LONGEST_GROWN_BLOCK 4096 /* a longer one would make the slowest call stand out */
 #define BLOCK_GROWTH 8
 #define MOST_FFT_RANK 4 /* of the samples and the taps: blocks, phases and partitions add axes */

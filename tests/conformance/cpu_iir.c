@@ -122,6 +122,7 @@ static const epi_iir_design designs[] = {
     {.band = EPI_HIGHPASS, .order = 8, .edges = {0.495}},
     {.band = EPI_BANDPASS, .order = 4, .edges = {0.1, 0.101}},
     {.band = EPI_BANDSTOP, .order = 6, .edges = {0.01, 0.3}},
+    {.band = EPI_BANDSTOP, .order = 10, .edges = {0.002, 0.4}},
     {.family = EPI_CHEBYSHEV1, .order = 12, .edges = {0.01}, .ripple = 1},
     {.family = EPI_CHEBYSHEV1, .band = EPI_BANDPASS, .order = 8, .edges = {0.2, 0.3}, .ripple = 3},
 };

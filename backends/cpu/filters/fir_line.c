@@ -160,7 +160,8 @@ static void run_listed(const fir_line *self, const char *plane, const char *in, 
 }
 
 /* Results that are `up` apart have the same row, which is then loaded once for several. */
-static void run_phases(const fir_line *self, const char *plane, const fir_piece *piece, char *out)
+static __attribute__((noinline)) void run_phases(const fir_line *self, const char *plane,
+                                                 const fir_piece *piece, char *out)
 {
     const int64_t width = self->window.width, instant_bytes = width * self->scalar_size;
     const int64_t each =
@@ -192,7 +193,8 @@ static void run_clipped_row(const fir_line *self, const char *row, const char *i
 }
 
 /* A tap that is not finite must not meet the zeros outside the signal. */
-static void redo_ends(const fir_line *self, const char *plane, const fir_piece *piece, char *out)
+static __attribute__((noinline)) void redo_ends(const fir_line *self, const char *plane,
+                                                const fir_piece *piece, char *out)
 {
     const int64_t instant_bytes = self->window.width * self->scalar_size;
     for (int64_t j = 0; j < piece->count; j++, out += instant_bytes) {

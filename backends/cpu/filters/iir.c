@@ -2,29 +2,30 @@
 #include "cpu/filters/filters.h"
 #include "cpu/filters/iir_line.h"
 #include "cpu/filters/iir_tables.h"
+#include "cpu/filters/lone.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define BLOCK_BYTES 16384
+#define BLOCK_BYTES 32768
+#define RELAYED_BLOCK_BYTES (1 << 20)
+#define SLICE_BYTES 32768
 #define LEAST_INSTANTS 32 /* of a block, to pay for loading the state */
+#define STRIP_BYTES 64    /* of an instant, that a thread takes at least */
 /* Of a group of whole lines: where chunks could serve, and where they could not. */
 #define USUAL_GROUP_BYTES (256 << 10)
 #define MOST_GROUP_BYTES (4 << 20)
 
 typedef struct iir_plan {
     iir_line line;
+    lone_arrays lone;
     bool groups_lines;
+    int relays; /* the most threads that can each take some sections of its one line */
     bool has_first_state, gives_state;
     int64_t size; /* of a sample */
     /* In the worker's memory, after the line's spare. */
     int64_t state_offset, values_offset, samples_offset;
 } iir_plan;
-
-static bool is_in_stream(const stage_link *self)
-{
-    return self->step->axis == 0;
-}
 
 /* ---- Planning ---- */
 
@@ -59,26 +60,83 @@ static epi_status init(stage_link *self, arena *owner)
     const int64_t instant_bytes = self->inner * plan->size,
                   unit = self->result_length * self->inner;
     const int64_t lines = plan->groups_lines ? min_i64(line->group, self->units) : 1;
-    plan->state_offset = round_up(line->spare_bytes, 64);
+    self->nanoseconds = 0.02 * (double)(line->values + 4) * (double)(self->units * self->length) *
+                        (double)instant_bytes;
+    plan->relays = 1;
+    if (self->units == 1 && instant_bytes < NARROW_BYTES)
+        plan->relays = (int)min_i64(self->step->iir->section_count,
+                                    pool_workers(self->device->pool, self->nanoseconds));
+    plan->state_offset = plan->relays * line->spare_bytes;
     plan->values_offset = plan->state_offset + round_up(line->state_bytes, 64);
     plan->samples_offset = plan->values_offset + round_up(lines * line->values * instant_bytes, 64);
     self->worker_bytes =
         plan->samples_offset + (plan->groups_lines ? lines * self->length * instant_bytes : 0);
     self->state_bytes = is_in_stream(self) ? line->state_bytes : 0;
-    self->nanoseconds = 0.02 * (double)(line->values + 4) * (double)(self->units * self->length) *
-                        (double)instant_bytes;
     if (plan->groups_lines)
         return link_cut(self, unit, self->is_last ? lines * unit : unit,
                         round_up(LEAST_BLOCK, lines * unit));
-    const int64_t instants = max_i64(LEAST_INSTANTS, BLOCK_BYTES / instant_bytes);
-    return link_cut(self, self->inner, unit,
-                    round_up(instants, max_i64(1, line->group * line->chunk)) * self->inner);
+    find_lone_arrays(self, &plan->lone);
+    if (instant_bytes < NARROW_BYTES && plan->lone.is_planar) self->is_alone = false;
+    if (self->is_alone) self->own_items = divide_up(instant_bytes, STRIP_BYTES);
+    const int64_t block_bytes = plan->relays > 1 ? RELAYED_BLOCK_BYTES : BLOCK_BYTES;
+    const int64_t block = round_up(max_i64(LEAST_INSTANTS, block_bytes / instant_bytes),
+                                   max_i64(1, line->group * line->chunk));
+    return link_cut(self, self->inner, unit, block * self->inner);
 }
 
 static epi_status prepare(stage_link *self, arena *owner)
 {
     iir_plan *plan = self->plan;
+    pool_prepare(self->device->pool, plan->relays);
     return iir_line_prepare(&plan->line, owner, self->step->iir);
+}
+
+/* ---- One line on several threads ---- */
+
+/* Each thread has some of the sections, and slices of the line pass from one to the next. In a
+ * turn, all work on different slices. */
+typedef struct relay {
+    const iir_line *line;
+    char *state;
+    int64_t position;
+    iir_piece piece;
+    int64_t legs, slice, turn;
+} relay;
+
+static void run_legs(void *user, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const relay *r = user;
+    const iir_line *line = r->line;
+    const int64_t sections = line->cascade.sections, early = r->position % r->slice;
+    for (int64_t leg = begin; leg < end; leg++) {
+        const int64_t start = (r->turn - leg) * r->slice - early, first = max_i64(0, start);
+        const int64_t count = min_i64(r->piece.count, start + r->slice) - first;
+        if (count < 1) continue;
+        const int64_t at = first * line->width * line->scalar_size;
+        const iir_piece slice = {(leg ? r->piece.out : r->piece.in) + at, r->piece.out + at, count,
+                                 r->piece.spare + leg * line->spare_bytes};
+        iir_line_run(line, r->state, r->position + first, slice, (int)(leg * sections / r->legs),
+                     (int)((leg + 1) * sections / r->legs));
+    }
+}
+
+static void run_line(const stage_link *self, char *state, int64_t position, iir_piece piece)
+{
+    const iir_plan *plan = self->plan;
+    const iir_line *line = &plan->line;
+    /* A thread waits for its first slice, and so needs several. */
+    const int64_t legs =
+        min_i64(plan->relays, piece.count * self->inner * plan->size / SLICE_BYTES / 4);
+    if (legs < 2) {
+        iir_line_run(line, state, position, piece, 0, line->cascade.sections);
+        return;
+    }
+    const int64_t slice =
+        round_up(SLICE_BYTES / plan->size / self->inner, line->group * LONGEST_CHUNK);
+    relay r = {line, state, position, piece, legs, slice, .turn = 0};
+    for (; r.turn < divide_up(position % slice + piece.count, slice) + legs - 1; r.turn++)
+        pool_run(self->device->pool, (int)legs, legs, run_legs, &r);
 }
 
 /* ---- Running ---- */
@@ -126,8 +184,8 @@ static void run_in_unit(const stage_link *self, stage_worker *worker, int64_t un
     if (samples > 0) {
         const char *in = link_pull(self, worker, (unit * self->length + index) * self->inner,
                                    samples * self->inner, work);
-        iir_line_run(line, state, index + (is_in_stream(self) ? launch->position : 0),
-                     (iir_piece){in, out, samples, memory});
+        run_line(self, state, index + (is_in_stream(self) ? launch->position : 0),
+                 (iir_piece){in, out, samples, memory});
     }
     if (samples == count) return;
     const int64_t instant_bytes = self->inner * plan->size;
@@ -159,6 +217,45 @@ static void run(const stage_link *self, stage_worker *worker, int64_t first, int
     }
 }
 
+/* ---- Alone in a stage ---- */
+
+static iir_piece lone_piece(const stage_link *self, const epi_launch *launch, int worker)
+{
+    const lone_arrays *lone = &((const iir_plan *)self->plan)->lone;
+    return (iir_piece){lone_line(&lone->in, launch, 0), lone_line(&lone->out, launch, 0),
+                       launch->rows, link_memory_alone(self, launch, worker)};
+}
+
+/* Each worker has one item: a strip of the channels, as wide as can be. */
+static void run_strips(void *user, int64_t begin, int64_t end, int worker)
+{
+    const stage_link *self = ((const lone_run *)user)->link;
+    const epi_launch *launch = ((const lone_run *)user)->launch;
+    const iir_plan *plan = self->plan;
+    const iir_line *line = &plan->line;
+    const int64_t strips = link_workers(self, launch), least = STRIP_BYTES / line->scalar_size;
+    const int64_t first = begin * self->own_items / strips * least;
+    const int64_t last = min_i64(line->width, end * self->own_items / strips * least);
+    const iir_piece piece = lone_piece(self, launch, worker);
+    if (plan->lone.is_planar)
+        iir_line_run_planar(
+            line, ref_address(launch->state), piece, first, last,
+            &(planar_pitches){plan->size, plan->lone.in.stride[1], plan->lone.out.stride[1]});
+    else
+        iir_line_run_columns(line, ref_address(launch->state), piece, first, last);
+}
+
+static bool run_alone(const stage_link *self, const epi_launch *launch)
+{
+    if (self->inner * ((const iir_plan *)self->plan)->size < NARROW_BYTES) {
+        run_line(self, ref_address(launch->state), launch->position, lone_piece(self, launch, 0));
+    } else {
+        const int workers = link_workers(self, launch);
+        pool_run(self->device->pool, workers, workers, run_strips, &(lone_run){self, launch});
+    }
+    return true;
+}
+
 static void explain(const stage_link *self, epi_text_writer *write, void *user)
 {
     const iir_plan *plan = self->plan;
@@ -171,4 +268,4 @@ static void explain(const stage_link *self, epi_text_writer *write, void *user)
         write_text(write, user, "with its lines side by side\n");
 }
 
-const link_kind iir_link = {init, run, prepare, .explain = explain};
+const link_kind iir_link = {init, run, prepare, .explain = explain, .run_alone = run_alone};

@@ -3,11 +3,20 @@
 #include "cpu/filters/rounded.h"
 #include "cpu/ops/kernels/lanes.h"
 
-/* A step of one section must wait for the last, so this many vectors or sections go together. */
-#define CHAINS 4
-#define STRETCH 16 /* which divides every chunk */
+#define CHAINS GROUP_VECTORS /* vectors or sections that go together */
 
-/* ---- Filtering ---- */
+/* One sample through a section, in vectors or in scalars: x becomes the result. */
+#define STEP_BIQUAD(type, c, z0, z1, x)                                                            \
+    do {                                                                                           \
+        const type y = (c)[0] * (x) + (z0);                                                        \
+        type last = (c)[2] * (x);                                                                  \
+        KEEP_ROUNDED(last);                                                                        \
+        (z0) = (c)[1] * (x) + (z1) - (c)[4] * y;                                                   \
+        (z1) = last - (c)[5] * y;                                                                  \
+        (x) = y;                                                                                   \
+    } while (0)
+
+/* ---- In order ---- */
 
 INLINE void filter_biquads(int vectors, int sections, const real *coefficients, real *state,
                            int64_t state_pitch, real *out, const real *in, int64_t pitch,
@@ -25,14 +34,7 @@ INLINE void filter_biquads(int vectors, int sections, const real *coefficients, 
         {
             vec x = load(in + at + v * LANES);
             UNROLLED for (int s = 0; s < sections; s++)
-            {
-                const vec y = c[s][0] * x + z[s][v][0];
-                z[s][v][0] = c[s][1] * x + z[s][v][1] - c[s][4] * y;
-                vec last = c[s][2] * x;
-                KEEP_ROUNDED(last);
-                z[s][v][1] = last - c[s][5] * y;
-                x = y;
-            }
+                STEP_BIQUAD(vec, c[s], z[s][v][0], z[s][v][1], x);
             store(out + at + v * LANES, x);
         }
     }
@@ -122,115 +124,135 @@ static void filter(const iir_cascade *cascade, iir_rows state, iir_rows out, con
     }
 }
 
-/* ---- Chunks ---- */
-
-/* `weights` are those of the first section, and the next section's are `apart`. A stretch of terms
- * is summed before it joins the rest, which keeps the error as small as the recurrence's. Unless
- * `open` is 0, the stretch under way is kept that many scalars past the sums. */
-INLINE void weigh_sections(int vectors, int sections, const real *weights, int64_t apart,
-                           real *sums, int64_t sums_pitch, int64_t open, iir_rows samples,
-                           int64_t first, int64_t end)
-{
-#define EACH_SUM UNROLLED for (int i = 0; i < 2 * sections * vectors; i++)
-#define SUM_PLACE (sums + i / vectors * sums_pitch + i % vectors * LANES)
-    const real *in = samples.start;
-    vec sum[2 * CHAINS];
-    EACH_SUM sum[i] = open ? load(SUM_PLACE + open) : broadcast(0);
-    for (int64_t n = first; n < end;) {
-        for (const int64_t stop = min_i64(end, (n | (STRETCH - 1)) + 1); n < stop; n++) {
-            vec x[CHAINS];
-            UNROLLED for (int v = 0; v < vectors; v++) x[v] = load(in + v * LANES);
-            EACH_SUM sum[i] +=
-                x[i % vectors] * weights[i / vectors / 2 * apart + 2 * n + i / vectors % 2];
-            in += samples.pitch;
-        }
-        if (n % STRETCH) break;
-        EACH_SUM store(SUM_PLACE, load(SUM_PLACE) + sum[i]);
-        EACH_SUM sum[i] = broadcast(0);
-    }
-    if (!open) return;
-    EACH_SUM store(SUM_PLACE + open, sum[i]);
-#undef SUM_PLACE
-#undef EACH_SUM
-}
-
-INLINE void weigh_strip(int vectors, const iir_cascade *cascade, real *sums, int64_t sums_pitch,
-                        iir_rows in, int64_t first, int64_t count)
-{
-    const real *weights = cascade->weights;
-    const int64_t apart = 2 * cascade->chunk;
-    const int64_t open = count < cascade->chunk ? 2 * sums_pitch * cascade->sections : 0;
-    int64_t s = 0;
-    UNROLLED for (int together = CHAINS; together > 0; together /= 2)
-    {
-        for (; together * vectors <= CHAINS && s + together <= cascade->sections; s += together)
-            weigh_sections(vectors, together, weights + s * apart, apart, sums + 2 * s * sums_pitch,
-                           sums_pitch, open, in, first, first + count);
-    }
-}
-
-static void weigh(const iir_cascade *cascade, iir_rows sums, iir_rows in, int64_t width,
-                  int64_t first, int64_t count)
-{
-    int64_t at = 0;
-    UNROLLED for (int vectors = CHAINS; vectors > 0; vectors /= 2)
-    {
-        for (; at + vectors * LANES <= width; at += vectors * LANES)
-            weigh_strip(vectors, cascade, (real *)sums.start + at, sums.pitch,
-                        (iir_rows){(real *)in.start + at, in.pitch}, first, count);
-    }
-}
+/* ---- In chunks ---- */
 
 typedef double pair __attribute__((vector_size(16), may_alias));
 
-INLINE pair add_transition(pair sum, const transition *t, pair from)
+INLINE pair add_product_of(pair sum, const double (*matrix)[2], pair x)
 {
-    return sum + *(const pair *)t->column[0] * from[0] + *(const pair *)t->column[1] * from[1];
+    return sum + *(const pair *)matrix[0] * x[0] + *(const pair *)matrix[1] * x[1];
+}
+
+INLINE void find_plain_state(double centre, pair carried, pair drift, real *z0, real *z1)
+{
+    if (PRECISION == 64) carried += drift;
+    *z0 = (real)carried[0];
+    *z1 = (real)(carried[1] - centre * carried[0]);
 }
 
 /* In f64 a rounded transition would move the poles, and the error would grow with the signal's
  * length. So what it leaves out is carried too. */
-INLINE void carry_signal(int sections, const iir_cascade *given, carried_state *carried, real *rows,
+INLINE void carry(const chunk_step *step, pair *carried, pair *drift, pair sums)
+{
+    if (PRECISION == 64)
+        *drift = add_product_of(add_product_of((pair){0, 0}, step->remainder, *carried),
+                                step->transition, *drift);
+    *carried = add_product_of(sums, step->transition, *carried);
+}
+
+/* Replaces the sums of each of a signal's chunks with its state at the start. */
+INLINE void carry_chunks(const chunk_step *given, chunk_state *state, real *z0, real *z1,
+                         int64_t width, int64_t chunks)
+{
+    const chunk_step step = *given;
+    pair carried = *(pair *)state->carried, drift = *(pair *)state->drift;
+    for (int64_t at = 0; at < chunks * width; at += width) {
+        const pair sums = {z0[at], z1[at]};
+        find_plain_state(step.centre, carried, drift, z0 + at, z1 + at);
+        carry(&step, &carried, &drift, sums);
+    }
+    *(pair *)state->carried = carried;
+    *(pair *)state->drift = drift;
+}
+
+/* Each section weighs its own input. Weights from the cascade's input would cancel, wherever an
+ * earlier section rejects the signal, and leave their rounding in the later ones. */
+INLINE void filter_group(int vectors, const iir_cascade *cascade, chunk_state *states, real *tile,
                          int64_t pitch, int64_t width, int64_t chunks)
 {
-    const iir_cascade cascade = *given;
-    pair value[MOST_CHUNKED_SECTIONS], drift[MOST_CHUNKED_SECTIONS], whole[MOST_CHUNKED_SECTIONS];
-    for (int s = 0; s < sections; s++) {
-        value[s] = *(pair *)carried[s].value;
-        drift[s] = *(pair *)carried[s].drift;
+    const int64_t chunk = cascade->chunk;
+    for (int64_t s = 0; s < cascade->sections; s++) {
+        const real *weights = cascade->steps[s].weights;
+        vec sum[2][CHAINS] = {{{0}}};
+        for (int64_t n = 0; n < chunk; n++) {
+            UNROLLED for (int v = 0; v < vectors; v++)
+            {
+                const vec x = load(tile + n * pitch + v * LANES);
+                sum[0][v] += x * weights[2 * n];
+                sum[1][v] += x * weights[2 * n + 1];
+            }
+        }
+        _Alignas(VECTOR_BYTES) real z[2][CHAINS * LANES];
+        UNROLLED for (int i = 0; i < 2 * vectors; i++)
+            store(z[i % 2] + i / 2 * LANES, sum[i % 2][i / 2]);
+        for (int64_t w = 0; w < width; w++)
+            carry_chunks(&cascade->steps[s], states++, z[0] + w, z[1] + w, width, chunks);
+        filter_biquads(vectors, 1, (const real *)cascade->coefficients + 6 * s, (real *)z,
+                       CHAINS * LANES, tile, tile, pitch, chunk);
     }
-    for (int64_t c = 0; c < chunks; c++, rows += width) {
-        const transition *t = cascade.transitions;
-        for (int64_t s = 0; s < sections; s++, t++) {
-            real *z0 = rows + 2 * s * pitch, *z1 = z0 + pitch;
-            pair sum = {*z0, *z1};
-            whole[s] = value[s];
-            if (PRECISION == 64) whole[s] += drift[s];
-            *z0 = (real)whole[s][0];
-            *z1 = (real)(whole[s][1] - cascade.centres[s] * whole[s][0]);
-            for (int from = 0; from < s; from++) sum = add_transition(sum, t++, whole[from]);
-            if (PRECISION == 64)
-                drift[s] = add_transition(
-                    add_transition((pair){0, 0}, &cascade.remainders[s], value[s]), t, drift[s]);
-            value[s] = add_transition(sum, t, value[s]);
+}
+
+static void filter_chunks(const iir_cascade *cascade, chunk_state *states, iir_rows tile,
+                          int64_t width, int64_t chunks)
+{
+    if (chunks * width <= LANES)
+        filter_group(1, cascade, states, tile.start, tile.pitch, width, chunks);
+    else if (chunks * width <= 2 * LANES)
+        filter_group(2, cascade, states, tile.start, tile.pitch, width, chunks);
+    else
+        filter_group(CHAINS, cascade, states, tile.start, tile.pitch, width, chunks);
+}
+
+/* One signal through so many sections, whose states are `width` apart. */
+INLINE void filter_scalars(int sections, const real *c, const chunk_step *steps,
+                           chunk_state *states, real *out, const real *in, int64_t width,
+                           int64_t first, int64_t end)
+{
+    real z[2][2], sum[2][2];
+    UNROLLED for (int s = 0; s < sections; s++)
+    {
+        const chunk_state *state = &states[s * width];
+        UNROLLED for (int k = 0; k < 2; k++) z[s][k] = (real)state->z[k];
+        UNROLLED for (int k = 0; k < 2; k++) sum[s][k] = first ? (real)state->sums[k] : 0;
+        if (first == 0)
+            find_plain_state(steps[s].centre, *(const pair *)state->carried,
+                             *(const pair *)state->drift, &z[s][0], &z[s][1]);
+    }
+    for (int64_t n = first; n < end; n++, in += width, out += width) {
+        real x = *in;
+        UNROLLED for (int s = 0; s < sections; s++)
+        {
+            UNROLLED for (int k = 0; k < 2; k++) sum[s][k] +=
+                x * ((const real *)steps[s].weights)[2 * n + k];
+            STEP_BIQUAD(real, c + 6 * s, z[s][0], z[s][1], x);
+        }
+        *out = x;
+    }
+    UNROLLED for (int i = 0; i < 2 * sections; i++)
+    {
+        states[i / 2 * width].z[i % 2] = z[i / 2][i % 2];
+        states[i / 2 * width].sums[i % 2] = sum[i / 2][i % 2];
+    }
+}
+
+static void filter_part(const iir_cascade *cascade, chunk_state *states, void *out, const void *in,
+                        int64_t width, int64_t first, int64_t count)
+{
+    for (int64_t s = 0; s < cascade->sections; s += 2, in = out) {
+        const real *c = (const real *)cascade->coefficients + 6 * s;
+        for (int64_t w = 0; w < width; w++) {
+            if (s + 1 < cascade->sections)
+                filter_scalars(2, c, cascade->steps + s, states + s * width + w, (real *)out + w,
+                               (const real *)in + w, width, first, first + count);
+            else
+                filter_scalars(1, c, cascade->steps + s, states + s * width + w, (real *)out + w,
+                               (const real *)in + w, width, first, first + count);
         }
     }
-    for (int s = 0; s < sections; s++) {
-        *(pair *)carried[s].value = value[s];
-        *(pair *)carried[s].drift = drift[s];
-    }
+    for (int64_t s = 0; s < cascade->sections && first + count == cascade->chunk; s++)
+        for (int64_t w = 0; w < width; w++, states++)
+            carry(&cascade->steps[s], (pair *)states->carried, (pair *)states->drift,
+                  *(pair *)states->sums);
 }
 
-static void carry(const iir_cascade *cascade, carried_state *carried, iir_rows rows, int64_t width,
-                  int64_t chunks)
-{
-    for (int64_t w = 0; w < width; w++, carried += cascade->sections) {
-        real *column = (real *)rows.start + w;
-        if (cascade->sections == 1) /* its state stays in registers */
-            carry_signal(1, cascade, carried, column, rows.pitch, width, chunks);
-        else
-            carry_signal(cascade->sections, cascade, carried, column, rows.pitch, width, chunks);
-    }
-}
-
-const iir_kernels VARIANT(iir_kernels) = {LANES, filter, weigh, carry};
+const iir_kernels VARIANT(iir_kernels) = {LANES, filter, filter_chunks, filter_part};

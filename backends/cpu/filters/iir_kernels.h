@@ -5,7 +5,8 @@
 
 #include "cpu/device.h"
 
-#define MOST_CHUNKED_SECTIONS 16
+#define LONGEST_CHUNK 32
+#define GROUP_VECTORS 4 /* a step must wait for the last, so this many vectors go together */
 
 /* Rows of scalars. */
 typedef struct iir_rows {
@@ -13,31 +14,31 @@ typedef struct iir_rows {
     int64_t pitch;
 } iir_rows;
 
-/* A section's state in the basis that is carried between chunks: z0, and z1 + centre * z0, where
- * the centre is the mean of its poles. Near 1 or -1, z1 all but cancels z0, and what is left of it
- * would be lost in rounding. */
-typedef struct carried_state {
-    _Alignas(16) double value[2];
-    double drift[2]; /* in f64: what the rounding of the transition has taken from the value */
-} carried_state;
+/* The state of one section and one signal that is filtered in chunks. */
+typedef struct chunk_state {
+    /* At the chunk's start: z0, and z1 + centre * z0. Where the poles are near 1 or -1, z1 all but
+     * cancels z0, and what is left of it would otherwise be lost in rounding. */
+    _Alignas(16) double carried[2];
+    double drift[2]; /* in f64: what the rounding of the transition has taken from that */
+    /* Inside a chunk: the plain state, and the weighted sums of the samples so far. */
+    double z[2], sums[2];
+} chunk_state;
 
-/* How one section's carried state reaches another's in a chunk: a matrix of 2 by 2, by columns. */
-typedef struct transition {
-    _Alignas(16) double column[2][2];
-} transition;
+/* What takes a section's carried state over a chunk. The matrices are by columns. */
+typedef struct chunk_step {
+    _Alignas(16) double transition[2][2];
+    double remainder[2][2]; /* what rounding took from the transition */
+    double centre;          /* the mean of the poles */
+    /* In the kernels' precision: the two weights of each sample in the state at the chunk's end. */
+    const void *weights;
+} chunk_step;
 
 typedef struct iir_cascade {
     int sections, order; /* a real first-order filter has order 2 here */
     bool is_complex;
     const void *coefficients; /* as in epi_iir_step, in the kernels' precision */
-
-    /* The rest is for chunks. For each section, and each sample of a chunk, the two weights with
-     * which that sample enters the carried state at the chunk's end. */
-    int64_t chunk;
-    const void *weights;
-    const double *centres;
-    const transition *transitions; /* to each section, from each one up to itself */
-    const transition *remainders;  /* what rounding took from a section's own transition */
+    int64_t chunk;            /* its samples, or 0 */
+    const chunk_step *steps;  /* for each section */
 } iir_cascade;
 
 typedef struct iir_kernels {
@@ -46,14 +47,16 @@ typedef struct iir_kernels {
      * `out`, and may be the same rows. The state has a row for each of its values. */
     void (*filter)(const iir_cascade *cascade, iir_rows state, iir_rows out, const void *in,
                    int64_t width, int64_t count);
-    /* Adds to `sums` what samples [first, first + count) of a chunk give its carried state. For
-     * part of a chunk `sums` has twice the rows, which all start the chunk as zeros. */
-    void (*weigh)(const iir_cascade *cascade, iir_rows sums, iir_rows in, int64_t width,
-                  int64_t first, int64_t count);
-    /* Carries the state of `width` signals over `chunks` chunks. Column c * width + w of `rows` has
-     * the sums of chunk c and signal w, and they are replaced by its state at the chunk's start. */
-    void (*carry)(const iir_cascade *cascade, carried_state *carried, iir_rows rows, int64_t width,
-                  int64_t chunks);
+
+    /* These two take `width` signals, and `states` has that many for each section. */
+
+    /* Filters consecutive chunks in place. Column c * width + w of the tile is chunk c of signal w.
+     * The columns fit in GROUP_VECTORS vectors. */
+    void (*filter_chunks)(const iir_cascade *cascade, chunk_state *states, iir_rows tile,
+                          int64_t width, int64_t chunks);
+    /* Gives the same bits for `count` instants from index `first` of one chunk, in order. */
+    void (*filter_part)(const iir_cascade *cascade, chunk_state *states, void *out, const void *in,
+                        int64_t width, int64_t first, int64_t count);
 } iir_kernels;
 
 #define DECLARE(isa) extern const iir_kernels iir_kernels_f32_##isa, iir_kernels_f64_##isa;

@@ -5,8 +5,11 @@
 
 #include <string.h>
 
-#define GROUP_VECTORS 4 /* which the kernels take at once */
-#define TILE_ROWS 128   /* at least a chunk */
+#define TILE_ROWS 128
+#define FEWEST_LANES 3 /* with fewer chunks to fill them, scalars are faster */
+/* Rows that are far apart crowd into a few of the cache's sets, so fewer are taken at a time. */
+#define WIDE_BYTES 128
+#define WIDE_ROWS 32
 
 /* ---- Subnormal numbers ---- */
 
@@ -66,6 +69,7 @@ void iir_line_init(iir_line *self, cpu_isa isa, const epi_iir_step *iir, epi_typ
 {
     *self = (iir_line){iir_kernels_for(isa, type),
                        move_kernels_for(isa),
+                       move_kernels_for(CPU_BASELINE),
                        .scalar_size = epi_type_size(epi_type_scalar(type)),
                        .width = width,
                        .chunk = chunk,
@@ -74,14 +78,13 @@ void iir_line_init(iir_line *self, cpu_isa isa, const epi_iir_step *iir, epi_typ
     self->state_rows = max_i64(self->values, 2);
     self->state_pitch = round_up(width * size, 64) / size;
     self->state_bytes = self->state_rows * self->state_pitch * size;
-    if (chunk)
-        self->state_bytes =
-            3 * self->state_bytes + width * iir->section_count * (int64_t)sizeof(carried_state);
-    self->spare_bytes = TILE_ROWS * lanes * size;
+    if (chunk) self->state_bytes = width * iir->section_count * (int64_t)sizeof(chunk_state);
+    self->spare_bytes = lanes * size * GROUP_VECTORS * TILE_ROWS;
     if (instant_bytes(self) >= NARROW_BYTES) return;
     self->group = GROUP_VECTORS * lanes / width;
-    self->group_pitch = divide_up(whole_vectors(self, self->group * width), width);
-    self->spare_bytes = (TILE_ROWS + self->state_rows) * group_row_bytes(self);
+    self->group_pitch = divide_up(GROUP_VECTORS * lanes, width);
+    self->spare_bytes = max_i64(
+        self->spare_bytes, round_up((TILE_ROWS + self->state_rows) * group_row_bytes(self), 64));
 }
 
 epi_status iir_line_prepare(iir_line *self, arena *owner, const epi_iir_step *iir)
@@ -93,17 +96,6 @@ epi_status iir_line_prepare(iir_line *self, arena *owner, const epi_iir_step *ii
 static iir_rows state_rows(const iir_line *self, char *state)
 {
     return (iir_rows){state, self->state_pitch};
-}
-
-static iir_rows sum_rows(const iir_line *self, char *state)
-{
-    return (iir_rows){state + self->state_rows * self->state_pitch * self->scalar_size,
-                      self->state_pitch};
-}
-
-static carried_state *carried_states(const iir_line *self, char *state)
-{
-    return (carried_state *)(state + 3 * self->state_rows * self->state_pitch * self->scalar_size);
 }
 
 /* The spare memory is a tile of a group's samples, and then the group's state. */
@@ -120,11 +112,6 @@ static iir_rows group_state(const iir_line *self, char *spare)
 static iir_rows from_column(const iir_line *self, iir_rows rows, int64_t column)
 {
     return (iir_rows){(char *)rows.start + column * self->scalar_size, rows.pitch};
-}
-
-static void clear_state(const iir_line *self, iir_rows rows)
-{
-    memset(rows.start, 0, (size_t)(self->state_rows * rows.pitch * self->scalar_size));
 }
 
 /* ---- The state ---- */
@@ -145,37 +132,29 @@ static void copy_state(const iir_line *self, iir_rows to, iir_rows from, bool en
 void iir_line_set_state(const iir_line *self, char *state, const void *values)
 {
     memset(state, 0, (size_t)self->state_bytes);
-    if (!values) return;
-    copy_state(self, state_rows(self, state), (iir_rows){(void *)values, self->width}, true);
-    carried_state *carried = carried_states(self, state);
-    for (int64_t w = 0; w < self->width && self->chunk; w++)
-        for (int64_t s = 0; s < self->cascade.sections; s++, carried++) {
-            const int64_t at = 2 * s * self->state_pitch + w;
-            const double z0 = read_scalar(self->scalar_size, state, at);
-            const double z1 = read_scalar(self->scalar_size, state, at + self->state_pitch);
-            *carried = (carried_state){.value = {z0, z1 + self->cascade.centres[s] * z0}};
+    if (values && !self->chunk)
+        copy_state(self, state_rows(self, state), (iir_rows){(void *)values, self->width}, true);
+    for (int64_t k = 0; values && self->chunk && k < self->values; k++)
+        for (int64_t w = 0; w < self->width; w++) {
+            double *carried = ((chunk_state *)state)[k / 2 * self->width + w].carried;
+            const double z = read_scalar(self->scalar_size, values, k * self->width + w);
+            carried[k % 2] += z * self->scales[k / 2];
+            if (k % 2 == 0) carried[1] = self->cascade.steps[k / 2].centre * carried[0];
         }
 }
 
-/* At a chunk's start, the state's rows come from what has been carried. A copy of that is carried
- * on, so that they get the bits that they would in a group. */
-static void start_chunk(const iir_line *self, char *state)
+void iir_line_get_state(const iir_line *self, const char *state, int64_t position, void *values)
 {
-    carried_state copy[MOST_CHUNKED_SECTIONS * NARROW_BYTES / sizeof(float)];
-    memcpy(copy, carried_states(self, state),
-           (size_t)(self->width * self->cascade.sections) * sizeof *copy);
-    self->kernels->carry(&self->cascade, copy, state_rows(self, state), self->width, 1);
-    char *sums = sum_rows(self, state).start;
-    memset(sums, 0, (size_t)((char *)carried_states(self, state) - sums));
-}
-
-void iir_line_get_state(const iir_line *self, char *state, int64_t position, void *values)
-{
-    if (self->chunk && position % self->chunk == 0) {
-        FLUSHING_SUBNORMALS;
-        start_chunk(self, state);
-    }
-    copy_state(self, (iir_rows){values, self->width}, state_rows(self, state), false);
+    if (!self->chunk)
+        copy_state(self, (iir_rows){values, self->width}, state_rows(self, (char *)state), false);
+    for (int64_t k = 0; self->chunk && k < self->values; k++)
+        for (int64_t w = 0; w < self->width; w++) {
+            const chunk_state *kept = (const chunk_state *)state + k / 2 * self->width + w;
+            double z = kept->carried[k % 2] + kept->drift[k % 2];
+            if (k % 2) z -= self->cascade.steps[k / 2].centre * (kept->carried[0] + kept->drift[0]);
+            if (position % self->chunk) z = kept->z[k % 2];
+            write_scalar(self->scalar_size, values, k * self->width + w, z / self->scales[k / 2]);
+        }
 }
 
 /* ---- In order ---- */
@@ -195,55 +174,87 @@ static void skip(const iir_line *self, iir_piece *piece, int64_t count)
     piece->count -= count;
 }
 
-/* Filters the columns from `first` on, through a tile whose rows are whole vectors. It leaves the
- * samples there until `sums` has them, if the filter has chunks. */
-static void filter_through_tile(const iir_line *self, char *state, iir_piece piece, int64_t first,
-                                int64_t count, int64_t index_in_chunk)
+/* Filters the columns from `first` on, through a tile whose rows are one vector. */
+static void filter_rest(const iir_line *self, const iir_cascade *cascade, iir_rows state,
+                        iir_piece piece, int64_t first)
 {
-    const int64_t columns = self->width - first, width = whole_vectors(self, columns);
-    const iir_rows padded = {piece.spare, width};
+    const int64_t columns = self->width - first;
+    const iir_rows padded = {piece.spare, self->kernels->lanes};
     copy_columns(self, padded, from_column(self, (iir_rows){(void *)piece.in, self->width}, first),
-                 columns, count);
-    if (self->chunk)
-        self->kernels->weigh(&self->cascade, sum_rows(self, state), padded, width, index_in_chunk,
-                             count);
-    self->kernels->filter(&self->cascade, from_column(self, state_rows(self, state), first), padded,
-                          padded.start, width, count);
+                 columns, piece.count);
+    self->kernels->filter(cascade, from_column(self, state, first), padded, padded.start,
+                          padded.pitch, piece.count);
     copy_columns(self, from_column(self, (iir_rows){piece.out, self->width}, first), padded,
-                 columns, count);
+                 columns, piece.count);
 }
 
-static void run_in_order(const iir_line *self, char *state, iir_piece piece)
+static void run_in_order(const iir_line *self, const iir_cascade *cascade, iir_rows state,
+                         iir_piece piece, int64_t first, int64_t end)
 {
-    const int64_t whole = self->width & -(int64_t)self->kernels->lanes;
+    const int64_t whole = end & -(int64_t)self->kernels->lanes, at = first * self->scalar_size;
     while (piece.count > 0) {
-        const int64_t count = min_i64(piece.count, TILE_ROWS);
-        self->kernels->filter(&self->cascade, state_rows(self, state),
-                              (iir_rows){piece.out, self->width}, piece.in, whole, count);
-        if (whole < self->width) filter_through_tile(self, state, piece, whole, count, 0);
-        skip(self, &piece, count);
+        iir_piece part = piece;
+        part.count = min_i64(piece.count, instant_bytes(self) > WIDE_BYTES ? WIDE_ROWS : TILE_ROWS);
+        self->kernels->filter(cascade, from_column(self, state, first),
+                              (iir_rows){part.out + at, self->width}, part.in + at, whole - first,
+                              part.count);
+        if (whole < end) filter_rest(self, cascade, state, part, whole);
+        skip(self, &piece, part.count);
+    }
+}
+
+void iir_line_run_columns(const iir_line *self, char *state, iir_piece piece, int64_t first,
+                          int64_t end)
+{
+    FLUSHING_SUBNORMALS;
+    run_in_order(self, &self->cascade, state_rows(self, state), piece, first, end);
+}
+
+void iir_line_run_planar(const iir_line *self, char *state, iir_piece piece, int64_t first,
+                         int64_t end, const planar_pitches *pitches)
+{
+    FLUSHING_SUBNORMALS;
+    const int64_t size = pitches->size, parts = size / self->scalar_size;
+    const int64_t most = (int64_t)GROUP_VECTORS * self->kernels->lanes;
+    for (int64_t column = first; column < end; column += most) {
+        const int64_t columns = min_i64(most, end - column), line = column / parts;
+        const int64_t width = whole_vectors(self, columns);
+        for (int64_t done = 0; done < piece.count; done += TILE_ROWS) {
+            const int64_t count = min_i64(TILE_ROWS, piece.count - done);
+            self->move->transpose(piece.spare, width / parts,
+                                  piece.in + (line * pitches->in + done) * size, pitches->in,
+                                  columns / parts, count, size);
+            self->kernels->filter(&self->cascade,
+                                  from_column(self, state_rows(self, state), column),
+                                  (iir_rows){piece.spare, width}, piece.spare, width, count);
+            self->move->transpose(piece.out + (line * pitches->out + done) * size, pitches->out,
+                                  piece.spare, width / parts, count, columns / parts, size);
+        }
     }
 }
 
 /* ---- Side by side ---- */
 
+static const move_kernels *move_for(const iir_line *self, int64_t lines)
+{
+    return lines * self->width < self->kernels->lanes ? self->short_move : self->move;
+}
+
 /* Transposes `count` instants of each line into the tile. The lines are `pitch` instants apart. */
 static void fill_tile(const iir_line *self, const iir_piece *piece, int64_t pitch, int64_t lines,
                       int64_t count)
 {
-    self->move->transpose(piece->spare, self->group_pitch, piece->in, pitch, lines, count,
-                          instant_bytes(self));
+    move_for(self, lines)
+        ->transpose(piece->spare, self->group_pitch, piece->in, pitch, lines, count,
+                    instant_bytes(self));
 }
 
-/* Filters the tile from the group's state, and transposes it out. */
-static void filter_tile(const iir_line *self, const iir_piece *piece, int64_t pitch, int64_t lines,
-                        int64_t count)
+static void empty_tile(const iir_line *self, const iir_piece *piece, int64_t pitch, int64_t lines,
+                       int64_t count)
 {
-    self->kernels->filter(&self->cascade, group_state(self, piece->spare),
-                          group_tile(self, piece->spare), piece->spare,
-                          whole_vectors(self, lines * self->width), count);
-    self->move->transpose(piece->out, pitch, piece->spare, self->group_pitch, count, lines,
-                          instant_bytes(self));
+    move_for(self, lines)
+        ->transpose(piece->out, pitch, piece->spare, self->group_pitch, count, lines,
+                    instant_bytes(self));
 }
 
 void iir_line_run_group(const iir_line *self, iir_piece piece, int64_t lines, const char *states,
@@ -251,7 +262,7 @@ void iir_line_run_group(const iir_line *self, iir_piece piece, int64_t lines, co
 {
     const int64_t length = piece.count, out_pitch = length + (gives_state ? self->values : 0);
     const iir_rows state = group_state(self, piece.spare);
-    clear_state(self, state);
+    memset(state.start, 0, (size_t)(self->state_rows * group_row_bytes(self)));
     for (int64_t i = 0; i < lines && states; i++, states += self->values * instant_bytes(self))
         copy_state(self, from_column(self, state, i * self->width),
                    (iir_rows){(void *)states, self->width}, true);
@@ -259,7 +270,9 @@ void iir_line_run_group(const iir_line *self, iir_piece piece, int64_t lines, co
         FLUSHING_SUBNORMALS;
         const int64_t count = min_i64(piece.count, TILE_ROWS);
         fill_tile(self, &piece, length, lines, count);
-        filter_tile(self, &piece, out_pitch, lines, count);
+        self->kernels->filter(&self->cascade, state, group_tile(self, piece.spare), piece.spare,
+                              whole_vectors(self, lines * self->width), count);
+        empty_tile(self, &piece, out_pitch, lines, count);
         skip(self, &piece, count);
     }
     for (int64_t i = 0; i < lines && gives_state; i++)
@@ -269,87 +282,41 @@ void iir_line_run_group(const iir_line *self, iir_piece piece, int64_t lines, co
 
 /* ---- Chunks ---- */
 
-static int64_t next_chunks(const iir_line *self, const iir_piece *piece)
+static void run_in_chunks(const iir_line *self, const iir_cascade *cascade, chunk_state *states,
+                          int64_t position, iir_piece piece)
 {
-    return min_i64(self->group, piece->count >> __builtin_ctzll(self->chunk));
-}
-
-/* Fills the tile, and the group's state with the sums. */
-static void weigh_group(const iir_line *self, const iir_piece *piece, int64_t chunks)
-{
-    fill_tile(self, piece, self->chunk, chunks, self->chunk);
-    clear_state(self, group_state(self, piece->spare));
-    self->kernels->weigh(&self->cascade, group_state(self, piece->spare),
-                         group_tile(self, piece->spare), whole_vectors(self, chunks * self->width),
-                         0, self->chunk);
-}
-
-static void run_part_of_chunk(const iir_line *self, char *state, iir_piece *piece, int64_t index)
-{
-    const int64_t count = min_i64(piece->count, self->chunk - index);
-    if (index == 0) start_chunk(self, state);
-    filter_through_tile(self, state, *piece, 0, count, index);
-    if (index + count == self->chunk)
-        self->kernels->carry(&self->cascade, carried_states(self, state), sum_rows(self, state),
-                             self->width, 1);
-    skip(self, piece, count);
-}
-
-void iir_line_run(const iir_line *self, char *state, int64_t position, iir_piece piece)
-{
-    FLUSHING_SUBNORMALS;
-    if (!self->chunk) {
-        run_in_order(self, state, piece);
-        return;
-    }
-    const int64_t index = position & (self->chunk - 1);
-    if (index) run_part_of_chunk(self, state, &piece, index);
-    while (piece.count >= self->chunk) {
-        const int64_t chunks = next_chunks(self, &piece);
-        weigh_group(self, &piece, chunks);
-        self->kernels->carry(&self->cascade, carried_states(self, state),
-                             group_state(self, piece.spare), self->width, chunks);
-        filter_tile(self, &piece, self->chunk, chunks, self->chunk);
-        skip(self, &piece, chunks * self->chunk);
-    }
-    if (piece.count > 0) run_part_of_chunk(self, state, &piece, 0);
-}
-
-static void copy_group_state(const iir_line *self, iir_rows to, iir_rows from, int64_t chunks)
-{
-    for (int64_t k = 0; k < self->state_rows; k++)
-        memcpy(from_column(self, to, k * to.pitch).start,
-               from_column(self, from, k * from.pitch).start,
-               (size_t)(chunks * instant_bytes(self)));
-}
-
-void iir_line_weigh_chunks(const iir_line *self, iir_rows columns, iir_piece piece)
-{
-    FLUSHING_SUBNORMALS;
-    while (piece.count > 0) {
-        const int64_t chunks = next_chunks(self, &piece);
-        weigh_group(self, &piece, chunks);
-        copy_group_state(self, columns, group_state(self, piece.spare), chunks);
-        columns = from_column(self, columns, chunks * self->width);
-        skip(self, &piece, chunks * self->chunk);
+    const int64_t chunk = self->chunk;
+    for (int64_t count; piece.count > 0; position += count, skip(self, &piece, count)) {
+        const int64_t index = position & (chunk - 1);
+        const int64_t chunks = min_i64(self->group, piece.count >> __builtin_ctzll(chunk));
+        if (index || chunks * self->width < FEWEST_LANES) {
+            count = min_i64(piece.count, chunk - index);
+            self->kernels->filter_part(cascade, states, piece.out, piece.in, self->width, index,
+                                       count);
+            continue;
+        }
+        count = chunks * chunk;
+        fill_tile(self, &piece, chunk, chunks, chunk);
+        self->kernels->filter_chunks(cascade, states, group_tile(self, piece.spare), self->width,
+                                     chunks);
+        empty_tile(self, &piece, chunk, chunks, chunk);
     }
 }
 
-void iir_line_carry_chunks(const iir_line *self, char *state, iir_rows columns, int64_t chunks)
+void iir_line_run(const iir_line *self, char *state, int64_t position, iir_piece piece, int first,
+                  int end)
 {
     FLUSHING_SUBNORMALS;
-    self->kernels->carry(&self->cascade, carried_states(self, state), columns, self->width, chunks);
-}
-
-void iir_line_filter_chunks(const iir_line *self, iir_rows columns, iir_piece piece)
-{
-    FLUSHING_SUBNORMALS;
-    while (piece.count > 0) {
-        const int64_t chunks = next_chunks(self, &piece);
-        fill_tile(self, &piece, self->chunk, chunks, self->chunk);
-        copy_group_state(self, group_state(self, piece.spare), columns, chunks);
-        filter_tile(self, &piece, self->chunk, chunks, self->chunk);
-        columns = from_column(self, columns, chunks * self->width);
-        skip(self, &piece, chunks * self->chunk);
+    iir_cascade part = self->cascade;
+    const int64_t section_bytes = 2 * self->scalar_size * (part.order + 1) << part.is_complex;
+    part.coefficients = (const char *)part.coefficients + first * section_bytes;
+    part.sections = end - first;
+    if (self->chunk) {
+        part.steps += first;
+        run_in_chunks(self, &part, (chunk_state *)state + first * self->width, position, piece);
+    } else {
+        const iir_rows rows = state_rows(self, state);
+        run_in_order(self, &part, from_column(self, rows, rows.pitch * first * part.order), piece,
+                     0, self->width);
     }
 }

@@ -2,8 +2,8 @@
  *
  * The recurrence is serial, so a vector's lanes hold different signals. Many interleaved channels
  * fill them as they lie, and short lines are transposed. A long line is cut into chunks at fixed
- * sample indices. Weighted sums give what each chunk adds to the state, which is then carried from
- * chunk to chunk in f64, and each chunk is filtered from its own start. Part of a chunk goes
+ * sample indices. Weighted sums give what each chunk adds to a section's state, which is carried
+ * from chunk to chunk in f64, and each chunk is filtered from its own start. Part of a chunk goes
  * through the same arithmetic, so the bits do not depend on how a signal is cut. */
 #ifndef EPICYCLE_CPU_FILTERS_IIR_LINE_H
 #define EPICYCLE_CPU_FILTERS_IIR_LINE_H
@@ -16,7 +16,7 @@
 
 typedef struct iir_line {
     const iir_kernels *kernels;
-    const move_kernels *move;
+    const move_kernels *move, *short_move; /* with the widest vectors, and the narrowest */
     iir_cascade cascade;
     const double *scales;
     int64_t scalar_size, width; /* an instant has `width` scalars */
@@ -25,9 +25,8 @@ typedef struct iir_line {
     int64_t group;              /* narrow lines or chunks that are filtered side by side */
     int64_t group_pitch;        /* in instants: room for so many, in whole vectors */
 
-    /* A state has a row for each value, and for chunks twice as many rows of sums and then the
-     * carried state. All of it is zero at rest, and its layout is the same for every instruction
-     * set. */
+    /* A state is a chunk_state for each section and scalar, or without chunks a row for each value.
+     * It is zero at rest, and its layout is the same for every instruction set. */
     int64_t state_rows, state_pitch, state_bytes;
     int64_t spare_bytes;
 } iir_line;
@@ -40,7 +39,7 @@ epi_status iir_line_prepare(iir_line *self, arena *owner, const epi_iir_step *ii
 /* `values` is the step's state: an instant for each value. NULL stands for zeros. `position` is
  * that of the next sample in its line. */
 void iir_line_set_state(const iir_line *self, char *state, const void *values);
-void iir_line_get_state(const iir_line *self, char *state, int64_t position, void *values);
+void iir_line_get_state(const iir_line *self, const char *state, int64_t position, void *values);
 
 /* Instants of one line. `in` and `out` may be the same. */
 typedef struct iir_piece {
@@ -50,19 +49,27 @@ typedef struct iir_piece {
     char *spare; /* `spare_bytes`, aligned to 64 bytes */
 } iir_piece;
 
-void iir_line_run(const iir_line *self, char *state, int64_t position, iir_piece piece);
+/* Runs sections [first, end). */
+void iir_line_run(const iir_line *self, char *state, int64_t position, iir_piece piece, int first,
+                  int end);
+
+/* Without chunks, threads may share an instant's scalars: these do [first, end) of them. Each bound
+ * is a multiple of 64 bytes, or the width. */
+void iir_line_run_columns(const iir_line *self, char *state, iir_piece piece, int64_t first,
+                          int64_t end);
+
+/* Each channel lies packed, in samples of `size` bytes, and they start so many samples apart. */
+typedef struct planar_pitches {
+    int64_t size, in, out;
+} planar_pitches;
+
+void iir_line_run_planar(const iir_line *self, char *state, iir_piece piece, int64_t first,
+                         int64_t end, const planar_pitches *pitches);
 
 /* Filters `lines` whole narrow lines side by side: at most a group. Those of `in` follow one
  * another. Each line of `out` has room for its last state after it, if `gives_state`. `states` has
  * each line's first, or is NULL. */
 void iir_line_run_group(const iir_line *self, iir_piece piece, int64_t lines, const char *states,
                         bool gives_state);
-
-/* For several threads, the three passes over whole chunks. `columns` has a column for each scalar
- * of an instant of each chunk, and `state_rows` rows. The first pass writes the sums there, the
- * second turns them into states, and the third filters from those. */
-void iir_line_weigh_chunks(const iir_line *self, iir_rows columns, iir_piece piece);
-void iir_line_carry_chunks(const iir_line *self, char *state, iir_rows columns, int64_t chunks);
-void iir_line_filter_chunks(const iir_line *self, iir_rows columns, iir_piece piece);
 
 #endif

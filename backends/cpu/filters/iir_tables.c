@@ -30,13 +30,11 @@ static double complex outer_pole(const epi_iir_step *iir, int64_t section)
     return centre < 0 ? centre - root : centre + root;
 }
 
-/* Carrying costs the square of the sections, and a chunk grows with them to keep it a small part.
- */
+/* Longer chunks are carried less often, and shorter ones fill the lanes from a shorter block. */
 int64_t iir_chunk_length(const epi_iir_step *iir)
 {
-    if (!is_biquads(iir) || iir->section_count > MOST_CHUNKED_SECTIONS) return 0;
-    int64_t chunk = 16;
-    while (chunk < 128 && chunk < 16 * (int64_t)iir->section_count) chunk *= 2;
+    if (!is_biquads(iir)) return 0;
+    const int64_t chunk = iir->section_count > 2 ? LONGEST_CHUNK : LONGEST_CHUNK / 2;
     for (int s = 0; s < iir->section_count; s++)
         if (!(pow(cabs(outer_pole(iir, s)), (double)chunk) <= MOST_GROWTH)) return 0;
     return chunk;
@@ -93,81 +91,50 @@ static void round_coefficients(const epi_iir_step *iir, const double *scales, in
 
 /* ---- Chunks ---- */
 
-typedef struct simulation {
-    const iir_cascade *cascade;
-    int64_t size;
-    long double z[MOST_CHUNKED_SECTIONS][2];
-} simulation;
-
-static void simulate_sample(simulation *run, long double x)
+/* Takes a state in the carried basis over one sample of silence. */
+static void advance(long double state[2], const long double *c, long double centre)
 {
-    for (int64_t s = 0; s < run->cascade->sections; s++) {
-        long double c[BIQUAD], *z = run->z[s];
-        for (int k = 0; k < BIQUAD; k++)
-            c[k] = read_scalar(run->size, run->cascade->coefficients, BIQUAD * s + k);
-        const long double y = c[B0] * x + z[0];
-        z[0] = c[B1] * x + z[1] - c[A1] * y;
-        z[1] = c[B2] * x - c[A2] * y;
-        x = y;
-    }
+    const long double z0 = state[0], z1 = state[1] - centre * z0;
+    state[0] = z1 - c[A1] * z0;
+    state[1] = centre * state[0] - c[A2] * z0;
 }
 
-static long double carried_value(const simulation *run, int64_t section, int k)
+static void make_step(chunk_step *step, const long double *c, int64_t chunk, int64_t size,
+                      void *weights)
 {
-    const long double *z = run->z[section];
-    return k ? z[1] + run->cascade->centres[section] * z[0] : z[0];
-}
-
-/* The response of the state to an impulse, backwards. */
-static void find_weights(const iir_cascade *cascade, int64_t size, void *weights)
-{
-    simulation run = {cascade, size, {{0}}};
-    for (int64_t n = cascade->chunk - 1; n >= 0; n--) {
-        simulate_sample(&run, n == cascade->chunk - 1);
-        for (int64_t s = 0; s < cascade->sections; s++)
-            for (int k = 0; k < 2; k++)
-                write_scalar(size, weights, 2 * (s * cascade->chunk + n) + k,
-                             (double)carried_value(&run, s, k));
-    }
-}
-
-/* Where a chunk of silence takes each value of the state. */
-static void find_transitions(const iir_cascade *cascade, int64_t size, transition *transitions,
-                             transition *remainders)
-{
-    for (int from = 0; from < cascade->sections; from++)
-        for (int column = 0; column < 2; column++) {
-            simulation run = {cascade, size, {{0}}};
-            run.z[from][0] = !column;
-            run.z[from][1] = column ? 1 : -cascade->centres[from];
-            for (int64_t n = 0; n < cascade->chunk; n++) simulate_sample(&run, 0);
-            for (int s = from; s < cascade->sections; s++)
-                for (int k = 0; k < 2; k++) {
-                    const long double exact = carried_value(&run, s, k);
-                    transitions[s * (s + 1) / 2 + from].column[column][k] = (double)exact;
-                    if (s == from)
-                        remainders[s].column[column][k] = (double)(exact - (double)exact);
-                }
-        }
-}
-
-static epi_status make_chunk_tables(iir_cascade *cascade, arena *owner, int64_t size)
-{
-    const int64_t sections = cascade->sections, pairs = sections * (sections + 1) / 2;
-    double *centres = arena_alloc(owner, (size_t)sections * sizeof *centres);
-    void *weights = arena_alloc(owner, (size_t)(2 * sections * cascade->chunk * size));
-    transition *transitions = arena_alloc(owner, (size_t)(pairs + sections) * sizeof *transitions);
-    if (!centres || !weights || !transitions) return EPI_ERROR_MEMORY;
     /* A first-order section's z1 stays exactly zero. */
-    for (int64_t s = 0; s < sections; s++)
-        if (read_scalar(size, cascade->coefficients, BIQUAD * s + A2) != 0)
-            centres[s] = -read_scalar(size, cascade->coefficients, BIQUAD * s + A1) / 2;
-    cascade->centres = centres;
-    cascade->weights = weights;
-    cascade->transitions = transitions;
-    cascade->remainders = transitions + pairs;
-    find_weights(cascade, size, weights);
-    find_transitions(cascade, size, transitions, transitions + pairs);
+    const long double centre = step->centre = c[A2] == 0 ? 0 : -(double)c[A1] / 2;
+    long double impulse[2] = {c[B1] - c[A1] * c[B0], c[B2] - c[A2] * c[B0]};
+    impulse[1] += centre * impulse[0];
+    long double columns[2][2] = {{1, 0}, {0, 1}};
+    for (int64_t n = chunk - 1; n >= 0; n--) {
+        for (int k = 0; k < 2; k++) {
+            write_scalar(size, weights, 2 * n + k, (double)impulse[k]);
+            advance(columns[k], c, centre);
+        }
+        advance(impulse, c, centre);
+    }
+    for (int i = 0; i < 4; i++) {
+        const long double exact = columns[i / 2][i % 2];
+        step->transition[i / 2][i % 2] = (double)exact;
+        step->remainder[i / 2][i % 2] = (double)(exact - (double)exact);
+    }
+    step->weights = weights;
+}
+
+static epi_status make_steps(iir_cascade *cascade, arena *owner, int64_t size)
+{
+    const int64_t sections = cascade->sections, weight_bytes = 2 * cascade->chunk * size;
+    chunk_step *steps = arena_alloc(owner, (size_t)sections * sizeof *steps);
+    char *weights = arena_alloc(owner, (size_t)(sections * weight_bytes));
+    if (!steps || !weights) return EPI_ERROR_MEMORY;
+    for (int64_t s = 0; s < sections; s++) {
+        long double c[BIQUAD];
+        for (int k = 0; k < BIQUAD; k++)
+            c[k] = read_scalar(size, cascade->coefficients, BIQUAD * s + k);
+        make_step(&steps[s], c, cascade->chunk, size, weights + s * weight_bytes);
+    }
+    cascade->steps = steps;
     return EPI_OK;
 }
 
@@ -185,5 +152,5 @@ epi_status iir_make_tables(iir_cascade *cascade, const double **scales, arena *o
     round_coefficients(iir, found, scalar_size, coefficients, count);
     *scales = found;
     cascade->coefficients = coefficients;
-    return chunk ? make_chunk_tables(cascade, owner, scalar_size) : EPI_OK;
+    return chunk ? make_steps(cascade, owner, scalar_size) : EPI_OK;
 }

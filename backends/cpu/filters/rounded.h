@@ -5,11 +5,11 @@
 /* Stops the compiler from fusing a product with a later sum. Of two products it may choose one in
  * one copy of a loop, and the other in the next. */
 #if defined(__x86_64__)
-#define KEEP_ROUNDED(vector) __asm__("" : "+v"(vector))
+#define KEEP_ROUNDED(value) __asm__("" : "+v"(value))
 #elif defined(__aarch64__)
-#define KEEP_ROUNDED(vector) __asm__("" : "+w"(vector))
+#define KEEP_ROUNDED(value) __asm__("" : "+w"(value))
 #else
-#define KEEP_ROUNDED(vector) __asm__("" : "+m"(vector))
+#define KEEP_ROUNDED(value) __asm__("" : "+m"(value))
 #endif
 
 #endif

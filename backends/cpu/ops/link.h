@@ -39,6 +39,9 @@ typedef struct link_kind {
     void (*end)(const stage_link *self, const stage_run *run);
     void (*explain)(const stage_link *self, epi_text_writer *write, void *user);
     void (*schedule)(const stage_link *self, epi_schedule *chosen); /* as the driver's slot */
+    /* Called first if `is_alone`. It may do the whole launch in place of all the others, from the
+     * slots themselves, and returns whether it did. */
+    bool (*run_alone)(const stage_link *self, const epi_launch *launch);
 } link_kind;
 
 struct stage_link {
@@ -64,10 +67,13 @@ struct stage_link {
     /* Scratch for each worker, and for all of them; and the driver's `state_bytes`. */
     int64_t worker_bytes, shared_bytes, state_bytes;
     double nanoseconds; /* for all planned rows on one thread, roughly */
+    bool is_alone;      /* the stage has only loads, this link and a store */
+    int64_t own_items;  /* the most that `run_alone` shares among workers */
 
     /* ---- Set by link_cut(), and after `init` ---- */
     int64_t grain, split, block;
-    int64_t buffer_offset, worker_offset, shared_offset;
+    int64_t buffer_offset, worker_offset, shared_offset, alone_offset, alone_pitch;
+    const struct cpu_stage *stage;
 };
 
 /* Says how the results may be cut, in elements.
@@ -107,6 +113,13 @@ const epi_launch *run_launch(const stage_run *run);
 /* Does items [0, count) on the stage's workers, as pool_run() does. The task may pull. */
 typedef void stage_task(void *user, stage_worker *worker, int64_t begin, int64_t end);
 void stage_parallel(const stage_run *run, int64_t count, stage_task *task, void *user);
+
+/* For `run_alone`: the workers that the launch is worth, and the scratch of one. */
+int link_workers(const stage_link *self, const epi_launch *launch);
+static inline char *link_memory_alone(const stage_link *self, const epi_launch *launch, int worker)
+{
+    return ref_address(launch->scratch) + self->alone_offset + worker * self->alone_pitch;
+}
 
 extern const link_kind transform_link, reduction_link, scan_link, matrix_link, find_link, top_link,
     take_link;

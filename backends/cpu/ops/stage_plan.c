@@ -83,7 +83,8 @@ static void plan_workers(cpu_stage *self)
         last->strip_width = min_i64(last->strip_width, round_up(shared, LEAST_BLOCK));
         last->strips = divide_up(last->banded->width, last->strip_width);
     }
-    self->workers = (int)min_i64(wanted, ranges * last->strips);
+    const int64_t own_items = self->link_count ? self->links->own_items : 0;
+    self->workers = (int)min_i64(wanted, max_i64(ranges * last->strips, own_items));
 }
 
 static void place_links(cpu_stage *self)
@@ -93,6 +94,9 @@ static void place_links(cpu_stage *self)
             take_scratch(&self->worker_bytes, link->block * epi_type_size(link->result_type));
         link->worker_offset = take_scratch(&self->worker_bytes, link->worker_bytes);
         link->shared_offset = take_scratch(&self->shared_bytes, link->shared_bytes);
+        link->stage = self;
+        link->alone_offset = self->shared_bytes + link->worker_offset;
+        link->alone_pitch = self->worker_bytes;
     }
 }
 

@@ -22,6 +22,21 @@ char *link_buffer(const stage_link *self, const stage_worker *worker)
     return worker->memory + self->buffer_offset;
 }
 
+/* A run of fewer rows than were planned may not pay for waking threads. */
+static int workers_for(const cpu_stage *stage, const epi_launch *launch)
+{
+    if (stage->workers == 1) return 1;
+    const segment *last = &stage->segments[stage->link_count];
+    const double share = (double)segment_length(last, launch) / (double)last->planned_length;
+    return (int)min_i64(stage->workers,
+                        pool_workers(stage->device->pool, share * stage->nanoseconds));
+}
+
+int link_workers(const stage_link *self, const epi_launch *launch)
+{
+    return workers_for(self->stage, launch);
+}
+
 const stage_run *worker_run(const stage_worker *worker)
 {
     return worker->run;
@@ -84,7 +99,7 @@ static void run_items(void *user, stage_worker *worker, int64_t begin, int64_t e
     if (last->streamed) last->streamed->memory.array.move->fence();
 }
 
-void stage_exec(const cpu_stage *self, const epi_launch *launch)
+static __attribute__((noinline)) void run_segments(const cpu_stage *self, const epi_launch *launch)
 {
     const segment *last = &self->segments[self->link_count];
     static char no_scratch; /* C does not let even 0 be added to NULL */
@@ -95,13 +110,7 @@ void stage_exec(const cpu_stage *self, const epi_launch *launch)
                      self->item_length,
                      self->item_length,
                      .pieces = 1,
-                     .workers = self->workers};
-    /* A run of fewer rows than were planned may not pay for waking threads. */
-    if (run.workers > 1) {
-        const double share = (double)run.total / (double)last->planned_length;
-        run.workers =
-            (int)min_i64(run.workers, pool_workers(self->device->pool, share * self->nanoseconds));
-    }
+                     .workers = workers_for(self, launch)};
     if (self->most_pieces > 1) {
         run.range_length = self->longest->is_over_batch ? run.total : self->longest->span;
         const int64_t wanted = min_i64(self->most_pieces, piece_count(self, run.range_length));
@@ -118,6 +127,13 @@ void stage_exec(const cpu_stage *self, const epi_launch *launch)
         if (step->reduce && step->reduce->is_cut) reduction_join(step->reduce, &run);
     FOR_EACH_LINK (link, self)
         if (link->kind->end) link->kind->end(link, &run);
+}
+
+void stage_exec(const cpu_stage *self, const epi_launch *launch)
+{
+    const stage_link *link = self->links;
+    if (!self->link_count || !link->is_alone || !link->kind->run_alone(link, launch))
+        run_segments(self, launch);
 }
 
 /* ---- The other slots ---- */

@@ -191,15 +191,32 @@ static void transfer(const tile_array *array, char *base, int64_t first, int64_t
     }
 }
 
+/* Whole lines of an array whose columns are packed, such as planar channels, are transposed. */
+static bool is_transposed(const tile_array *array, int64_t first, int64_t count)
+{
+    return array->rank == 2 && array->stride[0] == 1 && array->stride[1] != 1 && !array->window &&
+           first % array->shape[1] == 0 && count % array->shape[1] == 0;
+}
+
 void tile_gather(const tile_array *array, char *base, int64_t first, int64_t count, void *to)
 {
-    transfer(array, base, first, count, to, false);
+    const int64_t width = array->shape[array->rank - 1];
+    if (is_transposed(array, first, count))
+        array->move->transpose(to, width, base + first / width * array->size, array->stride[1],
+                               width, count / width, array->size);
+    else
+        transfer(array, base, first, count, to, false);
 }
 
 void tile_scatter(const tile_array *array, char *base, int64_t first, int64_t count,
                   const void *from)
 {
-    transfer(array, base, first, count, (char *)from, true);
+    const int64_t width = array->shape[array->rank - 1];
+    if (is_transposed(array, first, count))
+        array->move->transpose(base + first / width * array->size, array->stride[1], from, width,
+                               count / width, width, array->size);
+    else
+        transfer(array, base, first, count, (char *)from, true);
 }
 
 void tile_fill(const move_kernels *move, void *to, epi_type type, const double value[2],
