@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import noise, refusal, run, save
+from support import explained, noise, refusal, run, save
 
 
 def explain(words):
@@ -20,6 +20,12 @@ def test_explain_prints_passes_sectors_and_banks(length, passes):
     assert numbers(r"passes over memory: (\d+)", text) == [passes]
     assert numbers(r"sectors used by the first warp: (\d+)%", text) == [100] * passes
     assert numbers(r"bank conflicts: (\d+)-way", text) == [1] * passes
+
+
+def test_json_gives_each_launch_s_figures():
+    (launch,) = explained("--backend", "h100", "--shape", 8192, "--batch", 1000)["launches"]
+    assert launch["groups"] == 1000 and launch["threads"] % 32 == 0
+    assert 8192 * 4 <= launch["shared_bytes"] <= 227 * 1024
 
 
 def test_registers_allow_as_many_groups_as_shared_memory():

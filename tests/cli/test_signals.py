@@ -108,7 +108,8 @@ def silence(name, mebibytes):
 
 @pytest.mark.parametrize(
     "words",
-    ["psd in.cf32 out.npy", "spectrogram in.cf32 out.npy", "convolve in.cf32 b.npy out.npy"],
+    ["psd in.cf32 out.npy", "spectrogram in.cf32 out.npy", "convolve in.cf32 b.npy out.npy"]
+    + ["resample in.cf32 --rate 48k --to-rate 8k out.wav"],
 )
 def test_memory_does_not_grow_with_the_recording(words):
     silence("in.cf32", 96)
