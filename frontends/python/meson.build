@@ -12,10 +12,15 @@ if not python.dependency(required: get_option('wheel')).found()
 endif
 
 native_sources = files(
+  'native/arguments.c',
+  'native/design.c',
   'native/device.c',
+  'native/dlpack.c',
   'native/handle.c',
+  'native/memory.c',
   'native/module.c',
   'native/operation.c',
+  'native/pipeline.c',
   'native/plan.c',
   'native/stream.c',
 )

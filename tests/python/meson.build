@@ -15,6 +15,10 @@ python_env = {
   'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1',
 }
 
+selections = {
+  'cpu': ['--ignore=test_gpu.py', '--ignore=test_cuda.py'],
+  'cuda': ['test_gpu.py', 'test_cuda.py'],
+}
 foreach backend, environment : test_backends
   if backend != 'cpu' and not modules.has_key(backend)
     continue
@@ -22,7 +26,7 @@ foreach backend, environment : test_backends
   test(
     'Python package on ' + backend,
     system_python,
-    args: pytest_args + (backend == 'cpu' ? ['--ignore=test_gpu.py'] : ['test_gpu.py']),
+    args: pytest_args + selections.get(backend, ['test_gpu.py']),
     workdir: meson.current_source_dir(),
     env: environment + python_env,
     depends: [python_package, test_needs[backend]],
@@ -41,4 +45,28 @@ test(
   priority: 10,
   timeout: 600,
   suite: 'python',
+)
+
+# The folder comes first in the path, so its NumPy and SciPy hide the system's.
+test(
+  'SciPy 1.17\'s signal tests on our functions',
+  with_extra,
+  args: [
+    extras / 'scipy',
+    'PYTHONPATH=' + extras / 'scipy' + ':' + python_env['PYTHONPATH'],
+    system_python.full_path(),
+    pytest_args,
+    '--tb=line',
+    '-p', 'in_scipys_place',
+    '--pyargs',
+    'scipy.signal.tests.test_signaltools',
+    'scipy.signal.tests.test_spectral',
+    'scipy.signal.tests.test_upfirdn',
+    'scipy.signal.tests.test_czt',
+  ],
+  workdir: meson.current_source_dir(),
+  env: test_backends['cpu'] + python_env,
+  depends: python_package,
+  timeout: 1200,
+  suite: 'extras',
 )

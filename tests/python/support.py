@@ -1,6 +1,12 @@
 """Random arrays in awkward layouts, and comparison within the rounding of a type."""
 
+from pathlib import Path
+
 import numpy as np
+import scipy.signal
+from epicycle import signal
+
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/channels.py"
 
 
 def random_array(random, shape, dtype):
@@ -33,3 +39,17 @@ def assert_same(got, expected, units=8):
     assert error <= units * np.finfo(expected.dtype).eps * np.linalg.norm(
         expected.astype("c16").ravel()
     )
+
+
+def compare(name, *arguments, units=16, **options):
+    got = getattr(signal, name)(*arguments, **options)
+    expected = getattr(scipy.signal, name)(*arguments, **options)
+    if not isinstance(expected, tuple):
+        got, expected = [got], [expected]
+    for ours, theirs in zip(got, expected, strict=True):
+        assert_same(np.asarray(ours), np.asarray(theirs), units)
+
+
+def in_blocks(stream, x, axis=0):
+    cuts = np.sort(np.random.default_rng(11).integers(0, x.shape[axis], 30))
+    return np.concatenate([*map(stream.process, np.split(x, cuts, axis)), stream.flush()], axis)

@@ -58,7 +58,9 @@ def test_signature_is_scipys(name):
         signature = inspect.signature(getattr(module, name))
         return [(parameter.name, parameter.default) for parameter in signature.parameters.values()]
 
-    assert parameters(epicycle.fft) == parameters(scipy.fft)
+    assert parameters(epicycle.fft) == parameters(scipy.fft) + [("out", None)] * (
+        name in TRANSFORMS
+    )
 
 
 @pytest.mark.parametrize("function", [epicycle.fft.dct, epicycle.fft.dst])

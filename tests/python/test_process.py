@@ -1,7 +1,9 @@
 """The package among threads and forks, its cache, its choice of backend, and its manual."""
 
+import ctypes
 import multiprocessing
 import re
+import runpy
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +13,7 @@ import epicycle
 import numpy as np
 import pytest
 from epicycle import fft, ops, signal
-from support import assert_same, random_array
+from support import EXAMPLE, assert_same, random_array
 
 
 def test_cache_keeps_the_most_recently_used_within_its_limits(empty_cache, monkeypatch):
@@ -30,6 +32,46 @@ def test_cache_keeps_the_most_recently_used_within_its_limits(empty_cache, monke
         fft.fft(np.ones(n, "c16"))
     assert 1 < epicycle.cache_info().plans < 10
     assert epicycle.cache_info().bytes <= 1 << 20
+
+
+def test_cache_reports_the_memory_that_its_plans_hold(empty_cache):
+    """Against the C allocator's own count."""
+
+    class Usage(ctypes.Structure):
+        _fields_ = [(f"field{i}", ctypes.c_size_t) for i in range(10)]
+
+    def allocated():
+        usage = mallinfo()
+        return usage.field4 + usage.field7  # hblkhd and uordblks
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Usage
+    x, spectra = np.ones(100_000), np.ones((129, 3000), complex)
+    calls = [
+        lambda i: signal.upfirdn(np.ones(9), x[i:], down=20_000),
+        lambda i: signal.resample_poly(x[:100], 1000 + i, 1),
+        lambda i: signal.istft(spectra[:, i:], noverlap=250),
+        lambda i: fft.fft(x[: 30_011 + 2 * i]),
+    ]
+    epicycle.set_cache_limits(max_bytes=2 << 20)
+    for call in calls:
+        call(0)  # for the scratch
+    before = allocated() - epicycle.cache_info().bytes
+    for i in range(1, 12):
+        for call in calls:
+            call(i)
+    assert 1 << 20 < epicycle.cache_info().bytes <= 2 << 20
+    assert allocated() - before < 1.5 * epicycle.cache_info().bytes
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_new_workers_use_the_chosen_backend(method):
+    epicycle.set_backend("reference")
+    try:
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            assert pool.apply(epicycle.device).backend == "reference:0"
+    finally:
+        epicycle.set_backend(None)
 
 
 def work(seed):
@@ -119,6 +161,10 @@ def test_each_backend_has_plans_of_its_own(empty_cache):
     with epicycle.use_backend("reference"):
         fft.fft([1.0, 2.0])
     assert epicycle.cache_info().plans == 2
+
+
+def test_the_example_agrees_with_scipy():
+    runpy.run_path(str(EXAMPLE), run_name="__main__")
 
 
 def test_the_manuals_examples_run():

@@ -1,22 +1,13 @@
-"""epicycle.signal and epicycle.streams against scipy.signal."""
+"""epicycle.signal's windows, convolutions and spectra against SciPy's, and its refusals."""
 
 import numpy as np
 import pytest
 import scipy.signal
-from epicycle import ops, signal, streams
-from support import assert_same, random_array, random_view
+from epicycle import signal, streams
+from support import assert_same, compare, random_array, random_view
 
 pytestmark = pytest.mark.filterwarnings("ignore:Input data is complex")
 RANDOM = np.random.default_rng
-
-
-def compare(name, *arguments, units=16, **options):
-    got = getattr(signal, name)(*arguments, **options)
-    expected = getattr(scipy.signal, name)(*arguments, **options)
-    if not isinstance(expected, tuple):
-        got, expected = [got], [expected]
-    for ours, theirs in zip(got, expected, strict=True):
-        assert_same(np.asarray(ours), np.asarray(theirs), units)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +27,8 @@ def compare(name, *arguments, units=16, **options):
         ],
         ("general_hamming", 0.6),
         ("gaussian", 3),
+        ("general_gaussian", 1.5, 7),
+        ("general_cosine", [0.5, 0.3, 0.1]),
         ("exponential", None, 3),
         ("taylor", 4, 40),
         "hann",
@@ -55,6 +48,11 @@ def test_windows(window):
     for n in (1, 5, 64):
         compare("get_window", window, n)
         compare("get_window", window, n, fftbins=False)
+
+
+def test_kaiser_bessel_derived_window():
+    got = signal.get_window(("kaiser_bessel_derived", 4), 32, fftbins=False)
+    assert_same(got, scipy.signal.windows.kaiser_bessel_derived(32, 4))
 
 
 def test_chebyshev_window_has_equal_side_lobes_at_its_level():
@@ -212,41 +210,6 @@ def test_short_signal_shortens_the_segment_with_a_warning():
         compare("welch", random_array(RANDOM(10), 100, "f8"))
 
 
-def in_blocks(stream, x):
-    cuts = np.sort(RANDOM(11).integers(0, len(x), 30))
-    return np.concatenate([*map(stream.process, np.split(x, cuts)), stream.flush()])
-
-
-def test_streams_take_blocks_of_any_size_and_start_again_after_a_flush():
-    x, taps = random_array(RANDOM(12), 150_000, "f8"), random_array(RANDOM(13), 300, "f8")
-    frames = scipy.signal.stft(x, nperseg=63, noverlap=40)[2].T
-    spectra = scipy.signal.spectrogram(x, window="hann", noverlap=128, detrend=False)[2].T
-    for stream, given, expected in [
-        (streams.Fir(taps, down=3, block=64), x, scipy.signal.upfirdn(taps, x, down=3)),
-        (streams.Stft("f8", nperseg=63, noverlap=40), x, frames),
-        (
-            streams.Istft("f8", nperseg=63, noverlap=40),
-            frames,
-            scipy.signal.istft(frames.T, nperseg=63, noverlap=40)[1],
-        ),
-        (streams.Spectrogram("f8"), x, spectra),
-        (streams.Welch("f8"), x, spectra.mean(0, keepdims=True)),
-    ]:
-        stream.process(given[:500])
-        stream.reset()
-        assert_same(in_blocks(stream, given), expected, 32)
-        assert_same(in_blocks(stream, given), expected, 32)
-        assert_same(stream.run(given), expected, 32)
-
-
-def test_stream_reads_raw_iq():
-    raw = RANDOM(14).integers(0, 256, 8000).astype("u1")
-    stream = streams.Welch(ops.cu8, 2e6, nperseg=64, zero=127.5, gain=1 / 127.5)
-    x = ((raw - 127.5) / 127.5).view("c16")
-    expected = scipy.signal.welch(x, 2e6, nperseg=64, detrend=False)[1]
-    assert_same(in_blocks(stream, raw.view(ops.cu8))[0], expected.astype("f4"))
-
-
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -256,15 +219,30 @@ def test_stream_reads_raw_iq():
         ("signal.convolve(x, [x])", ValueError, "dimensionality"),
         ("signal.convolve(x, x, 'wrap')", ValueError, "mode is 'wrap'"),
         ("signal.convolve([2**40], [2**20])", ValueError, "too large"),
-        ("signal.fftconvolve(np.ones((2, 5)), np.ones((3, 2)), 'valid')", ValueError, "valid mode"),
-        ("signal.lfilter(x, [1, 2], x)", ValueError, "only FIR"),
+        (
+            "signal.fftconvolve(np.ones((2, 5)), np.ones((3, 2)), 'valid')",
+            ValueError,
+            "valid. mode",
+        ),
+        ("signal.lfilter(x, [0, 2], x)", ValueError, "must not be zero"),
+        ("signal.lfilter(x, [1, 2], x, zi=x)", ValueError, r"need \(15,\)"),
+        ("signal.sosfilt(np.ones((2, 6)), x, zi=x)", ValueError, "Invalid zi shape"),
+        ("signal.sosfiltfilt(np.ones((3, 6)), x)", ValueError, "padlen, which is 21"),
+        ("signal.upfirdn(x, x, mode='mirror')", ValueError, "mode is 'mirror'"),
+        ("signal.butter(4, 1.5)", ValueError, "edge"),
+        ("signal.firwin(10, 0.5, pass_zero=False)", ValueError, "odd"),
+        ("signal.sosfilt(np.ones(6), x.astype(np.longdouble))", TypeError, "convert to double"),
+        ("signal.convolve([2**70, 1, 5], [1, 1])", TypeError, "object"),
+        ("signal.correlate(*np.full((2, 4), 256, 'i2'))", ValueError, "too large for int16"),
+        ("signal.istft(np.ones((5, 3)), boundary=False)", ValueError, "zero at sample 0"),
+        ("streams.Fir(x, channels=2).process(x)", ValueError, "each of 2 channels"),
         ("signal.hilbert(x + 0j)", ValueError, "real"),
         ("signal.welch(x, nperseg=8, noverlap=8)", ValueError, "noverlap is 8"),
         ("signal.welch(x, nperseg=8, nfft=7)", ValueError, "nfft is 7"),
         ("signal.welch(x, 0, nperseg=8)", ValueError, "fs must not be zero"),
-        ("signal.welch(x, nperseg=8, detrend=abs)", ValueError, "detrend is"),
+        ("signal.welch(x, nperseg=8, detrend=3)", ValueError, "detrend is"),
         ("signal.istft(np.ones((5, 3)), noverlap=0)", ValueError, "no inverse"),
-        ("signal.istft(np.ones((5, 3)), nfft=20)", ValueError, "rows of 11"),
+        ("streams.Istft(nperseg=20).process(np.ones((3, 5)))", ValueError, "rows of 11"),
         ("streams.Fir(x).process(x + 0j)", TypeError, "complex128"),
         ("streams.Fir(x, 'i2').process(x)", TypeError, "takes int16"),
         ("streams.Fir(x).process([x, x])", ValueError, "1-D"),

@@ -5,10 +5,12 @@ from __future__ import annotations
 import importlib.util
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from threading import RLock
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from weakref import WeakValueDictionary
 
 from . import _cache, _native
 
@@ -25,9 +27,38 @@ class Device(NamedTuple):
     memory_bytes: int
 
 
+class Context:
+    """An open device. Work on its `Array`s goes through one queue, and so runs in order."""
+
+    def __init__(self, handle: _native.Context) -> None:
+        self.handle = handle
+        self.device = _device(*_native.describe_context(handle))
+        self.is_host = self.device.kind == "host"
+        # The blocking queue, which a context stands for, takes any number of threads at once.
+        self.queue = handle if self.is_host else _native.create_queue(handle)
+        self.lock: AbstractContextManager[Any] = nullcontext() if self.is_host else RLock()
+        # Freeing device memory waits for the device, so arrays leave theirs here for the next.
+        self.spare_buffers: list[tuple[int, _native.Buffer]] = []
+
+    def finish(self) -> None:
+        with self.lock:
+            _native.finish_queue(self.queue)
+
+
+class _Inherited(NamedTuple):
+    """Chooses the backend in the process that unpickles it."""
+
+    backend: str | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _inherit, (self.backend,)
+
+
 _default: str | None = None
 _override: ContextVar[str | None] = ContextVar("epicycle backend")
-_contexts: dict[tuple[str | None, int], _native.Context] = {}
+_contexts: dict[tuple[str | None, int], Context] = {}
+# A GPU is open once under all its names, so that its arrays can meet.
+_gpus: WeakValueDictionary[str, Context] = WeakValueDictionary()
 # A GPU's driver does not survive a fork: its threads are gone, and calls may wait for ever.
 _gpu_started = False
 _gpu_lost = False
@@ -73,7 +104,7 @@ def current() -> str | None:
     return _override.get(_default)
 
 
-def context(backend: str | None, threads: int = 0) -> _native.Context:
+def context(backend: str | None, threads: int = 0) -> Context:
     """With 0 threads, the library chooses."""
     found = _contexts.get((backend, threads))
     if found is not None:
@@ -81,11 +112,12 @@ def context(backend: str | None, threads: int = 0) -> _native.Context:
     name = backend or os.environ.get("EPICYCLE_BACKEND") or "cpu"
     if name.lower().partition(":")[0] not in ("cpu", "reference"):
         _expect_gpu()
-    # A GPU has no use for a count of threads, and is opened once.
-    if threads and _device(*_native.describe_context(context(backend))).kind != "host":
-        found = context(backend)
-    else:
-        found = _native.open_context(name, threads)
+    # A GPU has no use for a count of threads.
+    if threads and not context(backend).is_host:
+        return context(backend)
+    found = _gpus.get(name) or Context(_native.open_context(name, threads))
+    if not found.is_host:
+        found = _gpus.setdefault(found.device.backend, found)
     return _contexts.setdefault((backend, threads), found)
 
 
@@ -97,17 +129,26 @@ def devices() -> list[Device]:
 
 def device() -> Device:
     """The device on which this thread's calls run."""
-    return _device(*_native.describe_context(context(current())))
+    return context(current()).device
 
 
 def set_backend(backend: str | None) -> None:
     """Opens a backend, such as "cuda", "vulkan:1" or "cuda,cpu", for all threads' later calls.
 
-    None is the default: the one that EPICYCLE_BACKEND names, else cpu.
+    None is the default: the one that EPICYCLE_BACKEND names, else cpu. Workers that
+    `multiprocessing` starts from now on use the same backend.
     """
-    global _default
+    import multiprocessing
+
     context(backend)
+    # Each new Process copies this dict, and pickles it for a child that does not fork from us.
+    vars(multiprocessing.current_process())["_config"]["epicycle"] = _inherit(backend)
+
+
+def _inherit(backend: str | None) -> _Inherited:
+    global _default
     _default = backend
+    return _Inherited(backend)
 
 
 @contextmanager
@@ -125,3 +166,5 @@ def clear_cache() -> None:
     """Frees the cached plans, and the scratch memory and threads that no stream still needs."""
     _cache.clear()
     _contexts.clear()
+    for gpu in list(_gpus.values()):
+        gpu.spare_buffers.clear()

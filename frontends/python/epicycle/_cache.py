@@ -1,4 +1,4 @@
-"""The plans and streams of recent calls.
+"""The plans of recent calls.
 
 There is no lock, which a fork could leave held: each step is one operation on a dict. Two threads
 may make the same plan, and a plan that is dropped lives on until its last run ends.
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 
 class CacheInfo(NamedTuple):
-    """What the cache holds, and may hold. Bytes are an estimate of the plans' tables."""
+    """What the cache holds, and may hold. Bytes are those of the plans' tables."""
 
     plans: int
     bytes: int
@@ -39,12 +39,6 @@ def find(key: Hashable) -> Any:
         return None
     entry.last_used = next(_clock)
     return entry.value
-
-
-def take(key: Hashable) -> Any:
-    """The value, or None. No other thread finds it until it is kept again."""
-    entry = _entries.pop(key, None)
-    return None if entry is None else entry.value
 
 
 def keep(key: Hashable, value: object, size: int) -> None:

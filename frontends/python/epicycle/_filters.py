@@ -1,224 +1,235 @@
-"""Convolution, correlation, FIR filters and the analytic signal of whole arrays."""
+"""FIR and IIR filters of whole arrays, forwards and in both directions."""
 
-import math
 import operator
-from collections.abc import Callable, Collection, Iterable
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _backends, _cache, _native, fft, ops
-from ._types import (
-    COMPLEX_OF,
-    REAL_OF,
-    TYPE_OF,
-    Array,
-    DType,
-    arithmetic_dtype,
-    choose,
-    distinct_axes,
-    packed,
-)
-from .streams import Fir, Stream
+from ._design import check_sections, coefficients, filter_fields, lfilter_zi, sosfilt_zi
+from ._dlpack import takes_gpu_arrays
+from ._fuse import samples, step
+from ._lines import as_floats, containing_nan, extended, fir, float_dtype, lines_of, on_lines
+from ._trace import Traced, TraceError
+from ._types import FLOAT64, REAL_OF, AnyArray, HostArray, axis_index, choose
+from ._value import moveaxis
 
-Mode: TypeAlias = Literal["full", "same", "valid", "circular"]
-Method: TypeAlias = Literal["auto", "fft"]
-
-_MODES = {
-    "full": _native.CONVOLVE_FULL,
-    "same": _native.CONVOLVE_SAME,
-    "valid": _native.CONVOLVE_VALID,
-    "circular": _native.CONVOLVE_CIRCULAR,
-}
-# A stream's buffers hold about this many values, besides its tables.
-_STREAM_VALUES = 1 << 19
+PadType: TypeAlias = Literal["odd", "even", "constant"] | None
+# SciPy's names for a signal's extensions here, and in upfirdn.
+EXTENSION_OF = {"odd": "antireflect", "even": "reflect", "constant": "edge"}
 
 
-def run_cached(
-    key: tuple[object, ...], make: Callable[[], Stream], signals: Array, table: int
-) -> Array:
-    """Runs signals through a stream that is kept for the next such call. `table` counts values."""
-    key = (key, _backends.current())
-    stream: Stream = _cache.take(key) or make()
-    result = stream.run(signals)
-    _cache.keep(key, stream, (_STREAM_VALUES + 8 * table) * result.itemsize)
-    return result
+def _host(values: ArrayLike) -> HostArray:
+    """Coefficients that are part of the plan."""
+    array: HostArray = samples(np.asarray(values))
+    return array
 
 
-def _result_length(mode: Mode, n: int, m: int) -> int:
-    return n + m - 1 if mode == "full" else abs(n - m) + 1 if mode == "valid" else n
+def _cascade(x: Traced, state: Traced | None, sos: HostArray, gives_state: bool) -> list[Traced]:
+    named = filter_fields(sections=sos) | {"section_count": len(sos), "gives_state": gives_state}
+    return x.trace.add_all("iir", x, *([] if state is None else [state]), **named)
 
 
-def _by_plan(x: Array, taps: Array, mode: Mode, correlates: bool) -> Array:
-    x, taps = packed(x, x.dtype), packed(taps, x.dtype)
-    shape = [_result_length(mode, n, m) for n, m in zip(x.shape, taps.shape, strict=True)]
-    out = np.empty(shape, x.dtype)
-    # Leading axes along which the filter has one tap are the batch.
-    first = next((d for d, m in enumerate(taps.shape) if m > 1), x.ndim - 1)
-    backend = _backends.current()
-    key = (correlates, mode, x.shape, x.dtype, taps.shape, taps.tobytes(), backend)
-    plan = _cache.find(key)
-    if plan is None:
-        plan = _native.plan_convolution(
-            _backends.context(backend),
-            correlates,
-            TYPE_OF[x.dtype],
-            _MODES[mode],
-            math.prod(x.shape[:first]),
-            x.shape[first:],
-            taps.shape[first:],
-            taps,
+def _direct_form(
+    x: Traced, state: Traced | None, b: AnyArray, a: HostArray, is_careful: bool, gives_state: bool
+) -> list[Traced]:
+    if len(a) > 1:
+        named = filter_fields(numerator=b, denominator=a)
+        named |= {"b_count": len(b), "a_count": len(a), "gives_state": gives_state}
+        return x.trace.add_all("iir", x, *([] if state is None else [state]), **named)
+    dtype = float_dtype(x, b, a)
+    taps = as_floats(x.trace.value(b), dtype)
+    taps = taps if a[0] == 1 else taps / a[0]
+    if state is None:
+        return [fir(x, taps, is_careful, keeps_duration=True)]
+    n = x.shape[-1]
+    full = fir(x, taps, is_careful) + state.padded(-1, 0, n)
+    return [full[..., :n], full[..., n:]]
+
+
+@step
+def _sosfilt(x: Traced, zi: Traced | None, *, sos: HostArray, axis: int) -> AnyArray:
+    check_sections(sos)
+    dtype = float_dtype(x, zi, sos)
+    lines = as_floats(lines_of(x, axis), dtype)
+    if zi is None:
+        return moveaxis(_cascade(lines, None, sos, False)[0], -1, axis)
+    axis = axis_index(axis, x.ndim)
+    expected = (len(sos), *x.shape[:axis], 2, *x.shape[axis + 1 :])
+    if zi.shape != expected:
+        raise ValueError(f"Invalid zi shape {zi.shape}; this filter, x and axis need {expected}")
+    state = moveaxis(moveaxis(zi.astype(dtype), axis + 1, -1), 0, -2)
+    y, final = _cascade(lines, state.reshape(*lines.shape[:-1], -1), sos, True)
+    return moveaxis(y, -1, axis), moveaxis(
+        moveaxis(final.reshape(state.shape), -2, 0), -1, axis + 1
+    )
+
+
+@takes_gpu_arrays
+def sosfilt(sos: ArrayLike, x: AnyArray, axis: int = -1, zi: AnyArray = None) -> AnyArray:
+    """Applies second-order sections, as `scipy.signal.sosfilt`."""
+    x, sections = samples(x), np.atleast_2d(_host(sos))
+    if zi is None:
+        return _sosfilt(x, None, sos=sections, axis=axis)
+    zi = samples(zi)
+    if x.size == 0:
+        return _sosfilt(x, None, sos=sections, axis=axis), zi.astype(float_dtype(x, zi, sections))
+    return _sosfilt(x, zi, sos=sections, axis=axis)
+
+
+@step
+def _lfilter(
+    x: Traced,
+    zi: Traced | None,
+    taps: Traced | None,
+    *,
+    b: HostArray | None,
+    a: HostArray,
+    axis: int,
+    is_careful: bool,
+) -> AnyArray:
+    """The taps of a FIR filter are bound at each run, in place of `b`."""
+    top = b if taps is None else taps
+    dtype = float_dtype(x, zi, top, a)
+    state = None if zi is None else moveaxis(zi.astype(dtype), axis, -1)
+    results = _direct_form(
+        as_floats(lines_of(x, axis), dtype), state, top, a, is_careful, zi is not None
+    )
+    y, *final = (moveaxis(y.astype(dtype), -1, axis) for y in results)
+    return (y, *final) if final else y
+
+
+@takes_gpu_arrays
+def lfilter(
+    b: AnyArray, a: ArrayLike, x: AnyArray, axis: int = -1, zi: AnyArray = None
+) -> AnyArray:
+    """Applies a transfer function, as `scipy.signal.lfilter`. At a high order, prefer `sosfilt`."""
+    top, bottom, x = coefficients("b", samples(b)), coefficients("a", _host(a)), samples(x)
+    if bottom[0] == 0:
+        raise ValueError("a[0] must not be zero")
+    if zi is not None:
+        zi, expected = samples(zi), list(x.shape)
+        expected[axis_index(axis, x.ndim)] = order = max(len(top), len(bottom)) - 1
+        fits = all(n in (1, m) for n, m in zip(zi.shape, expected, strict=False))
+        if zi.ndim != x.ndim or not fits or zi.shape[axis] != order:
+            raise ValueError(
+                f"zi has shape {zi.shape}; this filter, x and axis need {tuple(expected)}"
+            )
+        if zi.size == 0 or x.size == 0:
+            dtype = float_dtype(x, zi, top, bottom)
+            return lfilter(top, bottom, x, axis).astype(dtype), np.broadcast_to(
+                zi, expected
+            ).astype(dtype)
+    if len(bottom) > 1:
+        return _lfilter(x, zi, None, b=_host(top), a=bottom, axis=axis, is_careful=True)
+    return containing_nan(_lfilter, len(top), x, zi, top, b=None, a=bottom, axis=axis)
+
+
+def _both_ways(
+    x: Traced,
+    run: Callable[[Traced, Traced], Traced],
+    steady: HostArray,
+    padtype: PadType,
+    padlen: int,
+) -> Traced:
+    """Each pass starts in the state that a constant input of its first sample would leave."""
+    if x.is_signal:
+        raise TraceError("a stream has no end to filter backwards from")
+    mode = choose("padtype", padtype, EXTENSION_OF | {None: "constant"})
+    edge, n = 0 if padtype is None else max(operator.index(padlen), 0), x.shape[-1]
+    if n <= edge:
+        raise ValueError(
+            f"The length of the input vector x must be greater than padlen, which is {edge}."
         )
-        _cache.keep(key, plan, 4 * x.itemsize * (math.prod(x.shape[first:]) + taps.size))
-    _native.run(plan, False, x, out)
-    return out
+    y = extended(x, edge, edge, mode)
+    for _ in range(2):
+        y = run(y, y[..., :1] * steady.ravel() if steady.size else y)[..., ::-1]
+    return y[..., edge : edge + n]
 
 
-def _by_transforms(
-    x: Array, taps: Array, mode: Mode, correlates: bool, paired: Collection[int]
-) -> Array:
-    """The middle of the full result. What wraps round lands on the part that is dropped."""
-    kept, axes, lengths = [], [], []
-    for d, (n, m) in enumerate(zip(x.shape, taps.shape, strict=True)):
-        m = 1 if d in paired else m
-        count = _result_length(mode, n, m)
-        start = (n + m - 1 - count) // 2
-        kept.append(slice(start, start + count))
-        if m > 1:
-            axes.append(d)
-            lengths.append(2 * fft.next_fast_len((n + m - start) // 2, real=True))
-    if correlates:
-        taps = np.flip(taps).conj()
-    if not axes:
-        return ops.mul(x, taps)
-    forward, inverse = (fft.fftn, fft.ifftn) if x.dtype.kind == "c" else (fft.rfftn, fft.irfftn)
-    spectrum = forward(x, lengths, axes)
-    ops.mul(spectrum, forward(taps, lengths, axes), out=spectrum)
-    return np.ascontiguousarray(inverse(spectrum, lengths, axes, overwrite_x=True)[tuple(kept)])
+@on_lines
+def _sosfiltfilt(x: Traced, *, sos: HostArray, padtype: PadType, padlen: int | None) -> Traced:
+    check_sections(sos)
+    if padlen is None:
+        padlen = 3 * (2 * len(sos) + 1 - int(min(np.sum(sos[:, 2] == 0), np.sum(sos[:, 5] == 0))))
+    return _both_ways(
+        as_floats(x, float_dtype(x, sos)),
+        lambda y, state: _cascade(y, state, sos, False)[0],
+        sosfilt_zi(sos),
+        padtype,
+        padlen,
+    )
 
 
-def _pair(in1: ArrayLike, in2: ArrayLike) -> tuple[Array, Array]:
-    a, b = np.asarray(in1), np.asarray(in2)
-    if a.ndim != b.ndim:
-        raise ValueError("in1 and in2 should have the same dimensionality")
-    dtype = np.result_type(arithmetic_dtype(a.dtype), arithmetic_dtype(b.dtype))
-    return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+@takes_gpu_arrays
+def sosfiltfilt(
+    sos: ArrayLike, x: AnyArray, axis: int = -1, padtype: PadType = "odd", padlen: int | None = None
+) -> AnyArray:
+    """Applies second-order sections forwards and backwards, as `scipy.signal.sosfiltfilt`."""
+    sections = np.atleast_2d(_host(sos))
+    return _sosfiltfilt(samples(x), sos=sections, axis=axis, padtype=padtype, padlen=padlen)
 
 
-def _whole(a: Array, b: Array, mode: Mode, correlates: bool, paired: Collection[int] = ()) -> Array:
-    """Along the paired axes, each part of `a` meets a filter of its own."""
-    choose("mode", mode, _MODES)
-    if a.ndim == 0:
-        return np.asarray(a * (b.conj() if correlates else b))
-    if a.size == 0 or b.size == 0:
-        return np.empty(0, a.dtype)
-    longer = {n > m for n, m in zip(a.shape, b.shape, strict=True) if n != m and min(n, m) > 1}
-    if mode == "valid" and len(longer) > 1:
-        raise ValueError("in valid mode, one input must be at least as large along every axis")
-    if b.size > a.size and mode in ("full", "valid") and not correlates:
-        a, b = b, a
-    # A plan holds its filter's spectrum, and so is made again for each new filter. That pays for a
-    # short filter along long rows, or many.
-    is_short = b.size == b.shape[-1] and a.size >= max(1 << 15, 32 * b.size)
-    if mode == "circular" and paired:
-        raise ValueError("in circular mode, in2 must have length 1 outside axes")
-    if mode == "circular" or (is_short and not paired):
-        return _by_plan(a, b, mode, correlates)
-    return _by_transforms(a, b, mode, correlates, paired)
+@on_lines
+def _filtfilt(
+    x: Traced, *, b: HostArray, a: HostArray, padtype: PadType, padlen: int | None, is_careful: bool
+) -> Traced:
+    steady = lfilter_zi(b, a)
+    return _both_ways(
+        as_floats(x, float_dtype(x, b, a)),
+        lambda y, state: _direct_form(y, state if steady.size else None, b, a, is_careful, False)[
+            0
+        ],
+        steady,
+        padtype,
+        3 * max(len(a), len(b)) if padlen is None else padlen,
+    )
 
 
-def fftconvolve(
-    in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", axes: int | Iterable[int] | None = None
-) -> Array:
-    """As `scipy.signal.fftconvolve`. The mode "circular" takes indices modulo in1's shape."""
-    a, b = _pair(in1, in2)
-    if axes is None or a.size == 0 or b.size == 0:
-        return _whole(a, b, mode, correlates=False)
-    along = distinct_axes(axes, a.ndim)
-    if not along:
-        raise ValueError("when provided, axes cannot be empty")
-    paired = [d for d in range(a.ndim) if d not in along and min(a.shape[d], b.shape[d]) > 1]
-    if any(a.shape[d] != b.shape[d] for d in paired):
-        raise ValueError(f"incompatible shapes for in1 and in2: {a.shape} and {b.shape}")
-    return _whole(a, b, mode, False, paired)
+def _gustafsson(b: HostArray, a: HostArray, x: AnyArray, irlen: int | None) -> AnyArray:
+    """Chooses the two initial states so that both orders of the two passes agree best. Each state
+    acts linearly, so that is a least-squares fit: Gustafsson's method."""
+    order, n = max(len(a), len(b)) - 1, x.shape[-1]
+
+    def forward(y: AnyArray) -> AnyArray:
+        return lfilter(b, a, y)
+
+    def backward(y: AnyArray) -> AnyArray:
+        return lfilter(b, a, y[..., ::-1])[..., ::-1]
+
+    y = backward(forward(x))
+    if order == 0:
+        return y
+    # The states matter only within `irlen` samples of their ends.
+    m = n if irlen is None or n <= 2 * irlen else irlen
+    free = lfilter(b.astype(np.result_type(b, FLOAT64)), a, np.zeros((order, m)), zi=np.eye(order))[
+        0
+    ]
+    passed = backward(free)
+    effects = np.zeros((4, order, n), free.dtype)
+    effects[0, :, :m], effects[1, :, n - m :] = passed, free[:, ::-1]
+    effects[2, :, :m], effects[3, :, n - m :] = free, passed[:, ::-1]
+    on_result, on_other = effects.reshape(2, 2 * order, n)
+    fit = np.linalg.pinv((on_result - on_other).T, rcond=np.finfo(REAL_OF[free.dtype]).eps * n)
+    states = ((forward(backward(x)) - y)[..., None, :] * fit).sum(-1)
+    return y + (states[..., None] * on_result).sum(-2)
 
 
-def _keeping_type(
-    in1: ArrayLike, in2: ArrayLike, mode: Mode, method: Method, correlates: bool
-) -> Array:
-    choose("method", method, {"auto": None, "fft": None})
-    in1, in2 = np.asarray(in1), np.asarray(in2)
-    dtype: DType = np.result_type(in1.dtype, in2.dtype)
-    if dtype.kind not in "biu":
-        a, b = _pair(in1.astype(dtype, copy=False), in2.astype(dtype, copy=False))
-        return _whole(a, b, mode, correlates).astype(dtype, copy=False)
-    a, b = _pair(in1, in2)
-    # Each result's error is within a few times 2**-53 log n of the product of the norms.
-    if np.linalg.norm(a) * np.linalg.norm(b) >= 2**46:
-        raise ValueError("these integers are too large for an exact result; convert them to floats")
-    return np.asarray(np.rint(_whole(a, b, mode, correlates))).astype(np.int64).astype(dtype)
-
-
-def convolve(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Method = "auto") -> Array:
-    """As `scipy.signal.convolve`, always by FFT. Integers give exact integers, or are refused."""
-    return _keeping_type(in1, in2, mode, method, correlates=False)
-
-
-def correlate(
-    in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Method = "auto"
-) -> Array:
-    """As `scipy.signal.correlate`, always by FFT. Integers give exact integers, or are refused."""
-    return _keeping_type(in1, in2, mode, method, correlates=True)
-
-
-def upfirdn(h: ArrayLike, x: ArrayLike, up: int = 1, down: int = 1, axis: int = -1) -> Array:
-    """As `scipy.signal.upfirdn`: upsamples, applies the FIR filter `h`, and downsamples."""
-    taps, signals = np.asarray(h), np.moveaxis(np.asarray(x), axis, -1)
-    up, down = operator.index(up), operator.index(down)
-    if up < 1 or down < 1:
-        raise ValueError(f"up is {up} and down {down}; both must be at least 1")
-    dtype = arithmetic_dtype(np.result_type(taps.dtype, signals.dtype, np.float32))
-    taps = taps.astype(dtype if taps.dtype.kind == "c" else REAL_OF[dtype], copy=False)
-    stored = dtype if signals.dtype.kind == "c" else REAL_OF[dtype]
-    if up > 1:
-        signals = ops.upsample(signals.astype(stored, copy=False), up, 0)[..., : 1 - up]
-    key = (Fir, taps.shape, taps.tobytes(), taps.dtype, stored, down)
-    result = run_cached(key, lambda: Fir(taps, stored, down=down), signals, taps.size)
-    return np.moveaxis(result, -1, axis)
-
-
-def lfilter(b: ArrayLike, a: ArrayLike, x: ArrayLike, axis: int = -1) -> Array:
-    """As `scipy.signal.lfilter`, for a FIR filter: `a` is one number. `streams.Fir` keeps state."""
-    taps, divisor, signals = np.atleast_1d(b), np.atleast_1d(a), np.asarray(x)
-    if divisor.shape != (1,) or divisor[0] == 0:
-        raise ValueError("a must be one number, and not zero: only FIR filters are supported")
-    dtype = arithmetic_dtype(np.result_type(taps.dtype, divisor.dtype, signals.dtype))
-    taps = taps / divisor
-    taps = taps.astype(dtype if taps.dtype.kind == "c" else REAL_OF[dtype])
-    result = upfirdn(taps, np.moveaxis(signals, axis, -1))[..., : signals.shape[axis]]
-    return np.moveaxis(result, -1, axis)
-
-
-def hilbert(x: ArrayLike, N: int | None = None, axis: int = -1) -> Array:
-    """The analytic signal, as `scipy.signal.hilbert`."""
-    rows = np.moveaxis(np.asarray(x), axis, -1)
-    if rows.dtype.kind == "c":
-        raise ValueError("x must be real")
-    n = rows.shape[-1] if N is None else operator.index(N)
-    if n < 1:
-        raise ValueError(f"N is {n}; it must be positive")
-    if n > rows.shape[-1]:
-        rows = np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, n - rows.shape[-1])])
-    rows = packed(rows[..., :n], arithmetic_dtype(rows.dtype))
-    out = np.empty(rows.shape, COMPLEX_OF[rows.dtype])
-    if out.size:
-        backend = _backends.current()
-        key = (hilbert, n, rows.size, rows.dtype, backend)
-        plan = _cache.find(key)
-        if plan is None:
-            context = _backends.context(backend)
-            plan = _native.plan_analytic(context, TYPE_OF[rows.dtype], n, rows.size // n)
-            _cache.keep(key, plan, 8 * n * out.itemsize)
-        _native.run(plan, False, rows, out)
-    return np.moveaxis(out, -1, axis)
+@takes_gpu_arrays
+def filtfilt(
+    b: ArrayLike,
+    a: ArrayLike,
+    x: AnyArray,
+    axis: int = -1,
+    padtype: PadType = "odd",
+    padlen: int | None = None,
+    method: Literal["pad", "gust"] = "pad",
+    irlen: int | None = None,
+) -> AnyArray:
+    """Applies a transfer function forwards and backwards, as `scipy.signal.filtfilt`."""
+    top, bottom, x = coefficients("b", _host(b)), coefficients("a", _host(a)), samples(x)
+    if choose("method", method, {"pad": False, "gust": True}):
+        return moveaxis(_gustafsson(top, bottom, lines_of(x, axis), irlen), -1, axis)
+    options: dict[str, Any] = {"axis": axis, "padtype": padtype, "padlen": padlen}
+    return containing_nan(_filtfilt, len(top) * (len(bottom) == 1), x, b=top, a=bottom, **options)

@@ -4,12 +4,10 @@ import functools
 import operator
 from typing import SupportsIndex
 
-from numpy.typing import ArrayLike
-
 from ._jobs import Family
 from ._native import C2C, C2R, R2C, fast_length
 from ._transform import Integers, Norm, along_axis, over_axes
-from ._types import Array
+from ._types import AnyArray
 
 _FFT, _IFFT = Family(C2C, False), Family(C2C, True)
 _RFFT, _IRFFT = Family(R2C, False), Family(C2R, True)
@@ -17,7 +15,7 @@ _HFFT, _IHFFT = Family(C2R, False), Family(R2C, True)
 
 
 def fft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -25,13 +23,14 @@ def fft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """The discrete Fourier transform, as `scipy.fft.fft`."""
-    return along_axis(_FFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_FFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def fft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -39,13 +38,14 @@ def fft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`fft` over two axes, as `scipy.fft.fft2`."""
-    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def fftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -53,13 +53,14 @@ def fftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`fft` over several axes, as `scipy.fft.fftn`."""
-    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_FFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def ifft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -67,13 +68,14 @@ def ifft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """The inverse transform, as `scipy.fft.ifft`."""
-    return along_axis(_IFFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_IFFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def ifft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -81,13 +83,14 @@ def ifft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`ifft` over two axes, as `scipy.fft.ifft2`."""
-    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def ifftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -95,13 +98,14 @@ def ifftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`ifft` over several axes, as `scipy.fft.ifftn`."""
-    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def rfft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -109,13 +113,14 @@ def rfft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """Half the spectrum of real input, as `scipy.fft.rfft`."""
-    return along_axis(_RFFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_RFFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def rfft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -123,13 +128,14 @@ def rfft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`rfft` over two axes, as `scipy.fft.rfft2`."""
-    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def rfftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -137,13 +143,14 @@ def rfftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`rfft` over several axes, as `scipy.fft.rfftn`."""
-    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_RFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def irfft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -151,13 +158,14 @@ def irfft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """The real signal of half a spectrum, as `scipy.fft.irfft`."""
-    return along_axis(_IRFFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_IRFFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def irfft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -165,13 +173,14 @@ def irfft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`irfft` over two axes, as `scipy.fft.irfft2`."""
-    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def irfftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -179,13 +188,14 @@ def irfftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`irfft` over several axes, as `scipy.fft.irfftn`."""
-    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IRFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def hfft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -193,13 +203,14 @@ def hfft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """The real spectrum of half a Hermitian signal, as `scipy.fft.hfft`."""
-    return along_axis(_HFFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_HFFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def hfft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -207,13 +218,14 @@ def hfft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`hfft` over two axes, as `scipy.fft.hfft2`."""
-    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def hfftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -221,13 +233,14 @@ def hfftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`hfft` over several axes, as `scipy.fft.hfftn`."""
-    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_HFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def ihfft(
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
@@ -235,13 +248,14 @@ def ihfft(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """Half the Hermitian signal of a real spectrum, as `scipy.fft.ihfft`."""
-    return along_axis(_IHFFT, x, n, axis, norm, overwrite_x, workers, plan)
+    return along_axis(_IHFFT, x, n, axis, norm, overwrite_x, workers, plan, None, out)
 
 
 def ihfft2(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = (-2, -1),
     norm: Norm = None,
@@ -249,13 +263,14 @@ def ihfft2(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`ihfft` over two axes, as `scipy.fft.ihfft2`."""
-    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 def ihfftn(
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None = None,
     axes: Integers | None = None,
     norm: Norm = None,
@@ -263,9 +278,10 @@ def ihfftn(
     workers: int | None = None,
     *,
     plan: None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     """`ihfft` over several axes, as `scipy.fft.ihfftn`."""
-    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan)
+    return over_axes(_IHFFT, x, s, axes, norm, overwrite_x, workers, plan, None, out)
 
 
 @functools.lru_cache(typed=True)

@@ -4,17 +4,18 @@ import math
 import warnings
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ._dlpack import takes_gpu_arrays
 from ._fourier import irfft, rfft
-from ._types import Array
+from ._fuse import samples
+from ._types import AnyArray, HostArray
 
 # B(2k) / (2k (2k - 1)), with which Stirling's series is exact in double precision from 15 on.
 _STIRLING_TERMS = [1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360]
 _STIRLING_START = 15
 
 
-def _log_gamma(x: float, y: Array) -> Array:
+def _log_gamma(x: float, y: HostArray) -> HostArray:
     """Of x + iy, up to a multiple of 2 pi i."""
     if x < -_STIRLING_START:
         # The reflection formula, with sin(pi z) in a form that cannot overflow for y >= 0.
@@ -28,7 +29,7 @@ def _log_gamma(x: float, y: Array) -> Array:
     return np.asarray((z - 0.5) * np.log(z) - z + math.log(2 * math.pi) / 2 + series - skipped)
 
 
-def _log_kernel(y: Array, mu: float, offset: float, bias: float) -> Array:
+def _log_kernel(y: HostArray, mu: float, offset: float, bias: float) -> HostArray:
     """The logarithm of the Bessel function's Mellin transform at bias + 2iy, shifted by offset."""
     ratio = _log_gamma((mu + 1 + bias) / 2, y) - _log_gamma((mu + 1 - bias) / 2, y).conj()
     return np.asarray(ratio + bias * math.log(2) + 2j * y * (math.log(2) - offset))
@@ -46,9 +47,9 @@ def _kernel_at_zero(mu: float, bias: float) -> float:
 
 
 def _transform(
-    values: ArrayLike, dln: float, mu: float, offset: float, bias: float, is_inverse: bool
-) -> Array:
-    x = np.asarray(values)
+    values: AnyArray, dln: float, mu: float, offset: float, bias: float, is_inverse: bool
+) -> AnyArray:
+    x = samples(values)
     n = x.shape[-1]
     kernel = np.exp(_log_kernel(np.pi * np.arange(1, n // 2 + 1) / (n * dln), mu, offset, bias))
     if n % 2 == 0:
@@ -63,21 +64,24 @@ def _transform(
     log_r = (np.arange(n) - (n - 1) / 2) * dln
     before, after = (log_r + offset, log_r) if is_inverse else (-log_r, -log_r - offset)
     spectrum = rfft(x * np.exp(bias * before) if bias else x)
-    spectrum *= np.append(first, kernel)
+    spectrum = spectrum * np.append(first, kernel).astype(spectrum.dtype)
     result = irfft(spectrum, n)[..., ::-1]
     return result * np.exp(bias * after) if bias else result
 
 
-def fht(a: ArrayLike, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0) -> Array:
+@takes_gpu_arrays
+def fht(a: AnyArray, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0) -> AnyArray:
     """The Hankel transform of order mu, of values dln apart in log r, as `scipy.fft.fht`."""
     return _transform(a, dln, mu, offset, bias, is_inverse=False)
 
 
-def ifht(A: ArrayLike, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0) -> Array:
+@takes_gpu_arrays
+def ifht(A: AnyArray, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0) -> AnyArray:
     """The inverse of `fht`, as `scipy.fft.ifht`."""
     return _transform(A, dln, mu, offset, bias, is_inverse=True)
 
 
+@takes_gpu_arrays
 def fhtoffset(dln: float, mu: float, initial: float = 0.0, bias: float = 0.0) -> float:
     """The offset nearest to `initial` at which `fht` rings least, as `scipy.fft.fhtoffset`."""
     half_turns = _log_kernel(np.array([np.pi / (2 * dln)]), mu, initial, bias)[0].imag / np.pi

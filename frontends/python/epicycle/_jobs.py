@@ -12,10 +12,10 @@ import numpy as np
 
 from . import _native
 from ._native import C2C, C2R, R2C
-from ._operation import TABLE
-from ._types import COMPLEX_OF, REAL_OF, TYPE_OF, Array, DType, has_whole_strides
+from ._trace import TABLE
+from ._types import COMPLEX_OF, REAL_OF, TYPE_OF, DType, HostArray, has_whole_strides
 
-Job: TypeAlias = Callable[[Array], Array]
+Job: TypeAlias = Callable[[HostArray], HostArray]
 
 
 class Family(NamedTuple):
@@ -32,6 +32,7 @@ class Request(NamedTuple):
     lengths: tuple[int, ...]  # of the real side, for a real transform
     norm: str | None
     orthogonalize: bool | None
+    plan_bytes: list[int]  # receives the size of each plan that the job keeps
 
 
 class _Dimension(NamedTuple):
@@ -44,12 +45,7 @@ class _Dimension(NamedTuple):
     axis: int | None  # None unless it is transformed
 
 
-def table_bytes(request: Request, x: Array) -> int:
-    """Enough for Bluestein's algorithm, whose chirp and spectrum have about 4n complex values."""
-    return 8 * REAL_OF[x.dtype].itemsize * sum(request.lengths)
-
-
-def _scale(request: Request) -> tuple[int, float]:
+def scale_of(request: Request) -> tuple[int, float]:
     """The library's scaling and factor. It weighs the end points only with a scale of its own."""
     kind, is_inverse = request.family
     if request.norm not in (None, "backward", "ortho", "forward"):
@@ -69,7 +65,7 @@ def _scale(request: Request) -> tuple[int, float]:
     return _native.SCALE_NONE, points**power
 
 
-def _shape(request: Request, x: Array, is_halved: bool = False) -> tuple[int, ...]:
+def _shape(request: Request, x: HostArray, is_halved: bool = False) -> tuple[int, ...]:
     shape = list(x.shape)
     for axis, n in zip(request.axes, request.lengths, strict=True):
         shape[axis] = n
@@ -78,7 +74,7 @@ def _shape(request: Request, x: Array, is_halved: bool = False) -> tuple[int, ..
     return tuple(shape)
 
 
-def _dimensions(request: Request, x: Array, out: Array) -> list[_Dimension]:
+def _dimensions(request: Request, x: HostArray, out: HostArray) -> list[_Dimension]:
     """As few as can be: those of length 1 go, and neighbours in memory merge."""
     kind = request.family.kind
     # A cosine or sine transform takes the two parts of a complex value as two signals.
@@ -106,23 +102,20 @@ def _dimensions(request: Request, x: Array, out: Array) -> list[_Dimension]:
     return merged
 
 
-def _plan(request: Request, x: Array, out: Array) -> _native.Plan | None:
+def _plan(request: Request, x: HostArray, out: HostArray) -> _native.Plan | None:
     """None if there are more dimensions than a plan has."""
     dimensions = _dimensions(request, x, out)
     batch = _Dimension(1, 1, 0, 0, None)
-    # To the library a distance of 0, or strides that are all 0, mean packed.
-    if dimensions[0].axis is None and dimensions[0].in_stride:
+    if dimensions[0].axis is None:
         batch = dimensions.pop(0)
-    if not any(dimension.in_stride for dimension in dimensions):
-        dimensions.insert(0, _Dimension(1, 1, 1, 1, None))
     if len(dimensions) > _native.MAX_RANK:
         return None
     n, extent, in_stride, out_stride, axes = zip(*dimensions, strict=True)
-    return _native.plan_fft(
+    plan = _native.plan_fft(
         request.context,
         request.family.kind,
         TYPE_OF[REAL_OF[x.dtype]],
-        *_scale(request),
+        *scale_of(request),
         (batch.n, batch.in_stride, batch.out_stride),
         tuple(map(axes.index, request.axes)),
         n,
@@ -130,20 +123,23 @@ def _plan(request: Request, x: Array, out: Array) -> _native.Plan | None:
         in_stride,
         out_stride,
     )
+    is_inverse = request.family.is_inverse and request.family.kind != R2C
+    request.plan_bytes.append(_native.prepare_plan(plan, request.context, is_inverse, out is x))
+    return plan
 
 
-def _conjugate(context: _native.Context, x: Array, out: Array) -> None:
+def _conjugate(context: _native.Context, x: HostArray, out: HostArray) -> None:
     number = TYPE_OF[x.dtype]
     _native.apply(context, TABLE["conj"].number, 0, 0, number, out, number, x)
 
 
-def _after(prepare: Job, request: Request, x: Array) -> Job:
+def _after(prepare: Job, request: Request, x: HostArray) -> Job:
     """A job for the new array that `prepare` makes."""
     job = make_job(request, prepare(x), overwrite=True)
     return lambda x: job(prepare(x))
 
 
-def _as_irfft(request: Request, x: Array) -> Job:
+def _as_irfft(request: Request, x: HostArray) -> Job:
     """hfft is irfft of the conjugate, scaled the other way. Real input is its own conjugate."""
     if not request.family.is_inverse:
         norm = {"forward": "backward", "ortho": "ortho"}.get(request.norm or "", "forward")
@@ -166,10 +162,10 @@ def _axis_by_axis(request: Request) -> Job:
         for axis, n in zip(request.axes, request.lengths, strict=True)
     ]
 
-    def job(x: Array) -> Array:
+    def job(x: HostArray) -> HostArray:
         for step in steps if kind == C2R else reversed(steps):
             x = np.ascontiguousarray(x)
-            x = make_job(step, x, overwrite=False)(x)
+            x = make_job(step._replace(plan_bytes=[]), x, overwrite=False)(x)
         return x
 
     return job
@@ -187,7 +183,7 @@ def _mirrors(request: Request, rank: int) -> list[tuple[tuple[slice, ...], ...]]
     return [tuple(zip(*block, strict=True)) for block in itertools.product(*choices)]
 
 
-def _from_real(request: Request, x: Array, out: Array) -> Job | None:
+def _from_real(request: Request, x: HostArray, out: HostArray) -> Job | None:
     """rfft, ihfft, and fft and ifft of real input, at half the work of a complex transform."""
     context, (kind, is_inverse) = request.context, request.family
     plan = _plan(request._replace(family=Family(R2C, is_inverse)), x, out)
@@ -200,7 +196,7 @@ def _from_real(request: Request, x: Array, out: Array) -> Job | None:
     suits_numpy = out.size <= 2048 or out.ndim > _native.MAX_RANK
     conjugate = np.conjugate if suits_numpy else functools.partial(_conjugate, context)
 
-    def job(x: Array) -> Array:
+    def job(x: HostArray) -> HostArray:
         out = np.empty(shape, dtype)
         _native.run(plan, False, x, out)
         if is_inverse:
@@ -212,7 +208,7 @@ def _from_real(request: Request, x: Array, out: Array) -> Job | None:
     return job
 
 
-def _plain(request: Request, x: Array, out: Array) -> Job | None:
+def _plain(request: Request, x: HostArray, out: HostArray) -> Job | None:
     """One run of one plan, in place if `out` is x."""
     plan = _plan(request, x, out)
     if plan is None:
@@ -220,11 +216,11 @@ def _plain(request: Request, x: Array, out: Array) -> Job | None:
     shape, dtype, is_inverse = out.shape, out.dtype, request.family.is_inverse
     run, empty = _native.run, np.empty
 
-    def in_place(x: Array) -> Array:
+    def in_place(x: HostArray) -> HostArray:
         run(plan, is_inverse, x, x)
         return x
 
-    def out_of_place(x: Array) -> Array:
+    def out_of_place(x: HostArray) -> HostArray:
         out = empty(shape, dtype)
         run(plan, is_inverse, x, out)
         return out
@@ -232,20 +228,20 @@ def _plain(request: Request, x: Array, out: Array) -> Job | None:
     return in_place if out is x else out_of_place
 
 
-def _result_dtype(kind: int, dtype: DType) -> DType:
+def result_dtype(kind: int, dtype: DType) -> DType:
     if kind in (C2C, R2C):
         return COMPLEX_OF[REAL_OF[dtype]]
     return REAL_OF[dtype] if kind == C2R else dtype
 
 
-def make_job(request: Request, x: Array, overwrite: bool) -> Job:
+def make_job(request: Request, x: HostArray, overwrite: bool) -> Job:
     """The job takes any aligned array with x's shape, strides and type, and keeps no array."""
     kind, is_inverse = request.family
     is_real = x.dtype.kind == "f"
     if kind == R2C and not is_real:
         raise TypeError("x must be a real sequence")
-    _scale(request)
-    shape, dtype = _shape(request, x, kind == R2C), _result_dtype(kind, x.dtype)
+    scale_of(request)
+    shape, dtype = _shape(request, x, kind == R2C), result_dtype(kind, x.dtype)
     if x.size == 0:
         return lambda x: np.zeros(shape, dtype)
     if kind == C2R and (is_real or not is_inverse):

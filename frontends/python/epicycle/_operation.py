@@ -1,5 +1,6 @@
 """The library's signal operations as callable objects, with one class for each way to call."""
 
+import functools
 import inspect
 import operator
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -8,34 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _backends, _native
+from ._array import Array
+from ._dlpack import is_on_device, takes_gpu_arrays
+from ._fuse import Step, check_writable, common_context, step
+from ._trace import TABLE, Number, Traced, TraceError, trace_of
 from ._types import (
     DTYPE_OF,
+    NUMBERS,
     TYPE_OF,
-    Array,
+    AnyArray,
     DType,
+    HostArray,
+    Shape,
     choose,
+    constant,
     distinct_axes,
-    has_whole_strides,
     library_type,
+    readable,
 )
+from ._value import Value
 
 Rounding: TypeAlias = Literal["away", "even", "zero"]
 _ROUNDINGS = {"away": _native.ROUND_AWAY, "even": _native.ROUND_EVEN, "zero": _native.ROUND_ZERO}
-_NUMBERS = (float, int, complex, np.number)
-
-
-class Row(NamedTuple):
-    number: int
-    name: str
-    formula: str
-    input_names: tuple[str, ...]
-    result_types: bytes  # for each type of input; 0 for one that it does not take
-
-
-TABLE = {
-    name: Row(number, name, formula, input_names[:input_count], result_types)
-    for number, name, formula, input_names, input_count, result_types in _native.list_operations()
-}
 
 
 class _Inputs(NamedTuple):
@@ -44,24 +39,43 @@ class _Inputs(NamedTuple):
     type: int  # the complex one, where they differ; 0 with no array
 
 
-def _readable(value: ArrayLike) -> Array:
-    """The array itself, unless a view cannot describe it."""
-    x = np.asarray(value)
-    flags = x.flags
-    if flags.aligned and x.dtype.isnative:
-        if flags.c_contiguous:
-            return x
-        moves = any(n > 1 and stride for n, stride in zip(x.shape, x.strides, strict=True))
-        if moves and has_whole_strides(x):
-            return x
-    return x.astype(x.dtype.newbyteorder("="), order="C")
+def _are_plain(values: tuple[Any, ...], out: AnyArray = None) -> bool:
+    """Whether the call can go straight to the library, with no pipeline."""
+    for value in values:
+        if type(value) is not np.ndarray and is_on_device(value):
+            return False
+    return out is None or type(out) is np.ndarray or not is_on_device(out)
 
 
-def _constant(value: Any) -> complex:
-    constant = complex(value)
-    if isinstance(value, int | np.integer) and constant != int(value):
-        raise ValueError(f"a constant passes as a double, which cannot hold {value}; pass an array")
-    return constant
+@takes_gpu_arrays
+def _through(function: Step, out: AnyArray, *inputs: Any, **options: Any) -> AnyArray:
+    operands = [x if isinstance(x, (*NUMBERS, Value, Number)) else readable(x) for x in inputs]
+    return function.run(operands, options, out)
+
+
+@step
+def _elementwise(*inputs: Any, name: str, dtype: DType | None = None, **options: int) -> Traced:
+    return trace_of(inputs).apply(name, inputs, type=library_type(dtype) if dtype else 0, **options)
+
+
+@step
+def _along_axis(x: Traced, *, name: str, numbers: tuple[int, ...], axis: int) -> Traced:
+    if name == "cumsum":
+        return x.trace.apply(name, [x], axis=x.library_axis(axis))
+    if name == "rotate":
+        return x.add("roll", axis=x.library_axis(axis), shift=numbers[0])
+    lines = x.swapaxes(axis, -1)
+    if name == "upsample":
+        factor, phase = numbers
+        lines = lines[..., None].padded(-1, phase, factor - 1 - phase)
+        return lines.reshape(*lines.shape[:-2], -1).swapaxes(axis, -1)
+    kept = slice(None, None, -1) if name == "reverse" else slice(numbers[1], None, numbers[0])
+    return lines[..., kept].swapaxes(axis, -1)
+
+
+@functools.partial(Step, takes_empty=False)
+def _reduce(*inputs: Any, name: str, axis: int | Shape | None, keepdims: bool) -> Traced:
+    return trace_of(inputs).reduce(name, inputs, axis, keepdims)
 
 
 class Operation:
@@ -81,19 +95,26 @@ class Operation:
     def __repr__(self) -> str:
         return f"<epicycle operation {self.__name__}>"
 
-    def _read(self, values: tuple[ArrayLike, ...]) -> _Inputs:
+    def _options(self, scale: int, rounding: str) -> dict[str, Any]:
+        mode = choose("rounding", rounding, _ROUNDINGS)
+        return {"name": self.__name__, "scale": scale, "rounding": mode}
+
+    def _check_count(self, values: tuple[Any, ...]) -> None:
         names = self._row.input_names
         if len(values) != len(names):
             raise TypeError(f"{self.__name__} takes ({', '.join(names)}), not {len(values)} inputs")
+
+    def _read(self, values: tuple[ArrayLike, ...]) -> _Inputs:
+        self._check_count(values)
         operands: list[Any] = []
         shape: tuple[int, ...] = ()
         widest, is_complex = 0, False
         for value in values:
-            if isinstance(value, _NUMBERS):
-                operands += 0, _constant(value)
+            if isinstance(value, NUMBERS):
+                operands += 0, constant(value)
                 is_complex |= operands[-1].imag != 0
                 continue
-            x = _readable(value)
+            x = readable(value)
             number = library_type(x.dtype)
             operands += number, x
             if x.shape != shape:
@@ -104,7 +125,7 @@ class Operation:
             widest |= _native.COMPLEX_BIT
         return _Inputs(operands, shape, widest)
 
-    def _result(self, inputs: _Inputs, shape: tuple[int, ...], out: Array | None) -> Array:
+    def _result(self, inputs: _Inputs, shape: tuple[int, ...], out: HostArray | None) -> HostArray:
         if not inputs.type:
             raise TypeError(f"{self.__name__} needs an array among its inputs")
         number = self._row.result_types[inputs.type]
@@ -119,10 +140,12 @@ class Operation:
             raise ValueError(f"out has shape {out.shape}, but these inputs give {shape}")
         return out
 
-    def _apply(self, inputs: _Inputs, out: Array, scale: int = 0, rounding: str = "away") -> None:
+    def _apply(
+        self, inputs: _Inputs, out: HostArray, scale: int = 0, rounding: str = "away"
+    ) -> None:
         if out.size:
             _native.apply(
-                _backends.context(_backends.current()),
+                _backends.context(_backends.current()).handle,
                 self._row.number,
                 scale,
                 choose("rounding", rounding, _ROUNDINGS),
@@ -132,7 +155,7 @@ class Operation:
             )
 
 
-def _checked(out: Array) -> Array:
+def _checked(out: HostArray) -> HostArray:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out is a {type(out).__name__}; it must be a NumPy array")
     return out
@@ -144,11 +167,14 @@ class Elementwise(Operation):
 
     def __call__(
         self,
-        *inputs: ArrayLike,
-        out: Array | None = None,
+        *inputs: AnyArray,
+        out: AnyArray = None,
         scale: int = 0,
         rounding: Rounding = "away",
-    ) -> Array:
+    ) -> AnyArray:
+        if not _are_plain(inputs, out):
+            self._check_count(inputs)
+            return _through(_elementwise, out, *inputs, **self._options(scale, rounding))
         given = self._read(inputs)
         out = self._result(given, given.shape, out)
         self._apply(given, out, scale, rounding)
@@ -160,15 +186,18 @@ class Conversion(Operation):
 
     def __call__(
         self,
-        x: ArrayLike,
+        x: AnyArray,
         dtype: DTypeLike | None = None,
         *,
-        out: Array | None = None,
+        out: AnyArray = None,
         scale: int = 0,
         rounding: Rounding = "away",
-    ) -> Array:
+    ) -> AnyArray:
         if (dtype is None) == (out is None):
             raise TypeError("convert takes either dtype or out")
+        if not _are_plain((x,), out):
+            target = np.dtype(dtype if out is None else out.dtype)
+            return _through(_elementwise, out, x, dtype=target, **self._options(scale, rounding))
         given = self._read((np.asarray(x),))
         out = self._result(given, given.shape, np.empty(given.shape, dtype) if out is None else out)
         self._apply(given, out, scale, rounding)
@@ -179,18 +208,48 @@ class Generator(Operation):
     """Writes to `out`, along its last axis, and gives it back."""
 
     def __call__(
-        self, *inputs: ArrayLike, out: Array, scale: int = 0, rounding: Rounding = "away"
-    ) -> Array:
-        self._apply(self._read(inputs), _checked(out), scale, rounding)
+        self, *inputs: AnyArray, out: AnyArray, scale: int = 0, rounding: Rounding = "away"
+    ) -> AnyArray:
+        if _are_plain(inputs, out):
+            self._apply(self._read(inputs), _checked(out), scale, rounding)
+        else:
+            self._on_device(out, *inputs, **self._options(scale, rounding))
         return out
+
+    @takes_gpu_arrays
+    def _on_device(self, out: Array, *inputs: Any, name: str, scale: int, rounding: int) -> None:
+        if not isinstance(out, Array):
+            raise TraceError(f"{name} writes to an Array here; a traced function can use NumPy's")
+        self._check_count(inputs)
+        check_writable(out)
+        context = common_context([out, *inputs]) or out.context
+        operands = [library_type(out.dtype), out.view_fields()]
+        for x in inputs:
+            is_array = isinstance(x, Array)
+            operands += (TYPE_OF[x.dtype], x.view_fields()) if is_array else self._operand(x)
+        if out.size:
+            with context.lock:
+                _native.apply(context.queue, self._row.number, scale, rounding, *operands)
+
+    @staticmethod
+    def _operand(value: Any) -> tuple[int, Any]:
+        if isinstance(value, NUMBERS):
+            return 0, constant(value)
+        x = readable(value)
+        return library_type(x.dtype), x
 
 
 class AlongAxis(Operation):
     """Works on each line along `axis`. Inputs after the first are integers."""
 
     def __call__(
-        self, x: ArrayLike, *numbers: int, axis: int = -1, out: Array | None = None
-    ) -> Array:
+        self, x: AnyArray, *numbers: int, axis: int = -1, out: AnyArray = None
+    ) -> AnyArray:
+        if not _are_plain((x,), out):
+            numbers = tuple(map(operator.index, numbers))
+            self._check_count((x, *numbers))
+            self._length(1, numbers)
+            return _through(_along_axis, out, x, name=self.__name__, numbers=numbers, axis=axis)
         array = np.asarray(x)
         given = self._read((array.swapaxes(axis, -1), *map(operator.index, numbers)))
         shape = list(array.shape)
@@ -214,10 +273,16 @@ class Reduction(Operation):
 
     def __call__(
         self,
-        *inputs: ArrayLike,
+        *inputs: AnyArray,
         axis: int | tuple[int, ...] | None = None,
         keepdims: bool = False,
     ) -> Any:
+        if not _are_plain(inputs):
+            self._check_count(inputs)
+            axis = tuple(axis) if isinstance(axis, list) else axis
+            return _through(
+                _reduce, None, *inputs, name=self.__name__, axis=axis, keepdims=keepdims
+            )
         given = self._read(inputs)
         rank = len(given.shape)
         axes = range(rank) if axis is None else distinct_axes(axis, rank)
@@ -233,7 +298,9 @@ class Reduction(Operation):
 class LineReduction(Operation):
     """Gives one value for each line along `axis`."""
 
-    def __call__(self, x: ArrayLike, *, axis: int = -1) -> Any:
+    def __call__(self, x: AnyArray, *, axis: int = -1) -> Any:
+        if not _are_plain((x,)):
+            return _through(_reduce, None, x, name=self.__name__, axis=axis, keepdims=False)
         given = self._read((np.moveaxis(np.asarray(x), axis, -1),))
         out = self._result(given, (*given.shape[:-1], 1), None)
         self._apply(given, out)

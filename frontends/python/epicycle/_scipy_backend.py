@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from . import _fourier, _trigonometric
+from ._array import Array
 from ._transform import integers, resolve_axes
-from ._types import Array, LongDoubleError, arithmetic_dtype
+from ._types import HostArray, LongDoubleError, arithmetic_dtype
 
 
 def _scipy_weighs_first_sine() -> bool:
@@ -21,12 +22,12 @@ def _scipy_weighs_first_sine() -> bool:
         return not math.isclose(np.linalg.norm(scipy.fft.dst([1.0, 0.0, 0.0], norm="ortho")), 1)
 
 
-def _weighing_first(function: Callable[..., Array]) -> Callable[..., Array]:
+def _weighing_first(function: Callable[..., HostArray]) -> Callable[..., HostArray]:
     """A sine transform as such a SciPy defines it, so that the backend changes no result."""
     signature = inspect.signature(function)
     is_inverse = function.__name__.startswith("i")
 
-    def transform(*args: Any, **kwargs: Any) -> Array:
+    def transform(*args: Any, **kwargs: Any) -> HostArray:
         call = signature.bind(*args, **kwargs).arguments
         orthogonalize, type = call.get("orthogonalize"), call.get("type", 2)
         if orthogonalize is None:
@@ -49,14 +50,14 @@ def _weighing_first(function: Callable[..., Array]) -> Callable[..., Array]:
     return transform
 
 
-def _weigh_first(x: Array, axes: tuple[int, ...], weight: float) -> Array:
+def _weigh_first(x: HostArray, axes: tuple[int, ...], weight: float) -> HostArray:
     for axis in axes:
         np.moveaxis(x, axis, 0)[:1] *= weight
     return x
 
 
 @functools.cache
-def _find(name: str) -> tuple[Callable[..., Array], int, Callable[[], int]] | None:
+def _find(name: str) -> tuple[Callable[..., HostArray], int, Callable[[], int]] | None:
     """Our function, the position of its `workers`, and SciPy's default for that."""
     import scipy.fft
 
@@ -74,7 +75,7 @@ def dispatch(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
     found = _find(method.__name__)
     x = args[0] if args else kwargs.get("x")
     # Another library's array may be on a GPU, and SciPy may give back one of its own kind.
-    if found is None or (not isinstance(x, np.ndarray) and hasattr(type(x), "__dlpack__")):
+    if found is None or (not isinstance(x, np.ndarray | Array) and hasattr(type(x), "__dlpack__")):
         return NotImplemented
     function, position, get_workers = found
     if len(args) <= position:

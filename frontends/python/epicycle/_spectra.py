@@ -1,123 +1,156 @@
-"""The short-time spectra of scipy.signal, each as a run of whole signals through a stream."""
+"""The short-time spectra of scipy.signal, and the mel spectrogram."""
 
+import math
+import operator
 import warnings
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ._filters import run_cached
-from ._types import COMPLEX_OF, REAL_OF, Array, DType, arithmetic_dtype, choose
+from . import _native, fft
+from ._dlpack import takes_gpu_arrays
+from ._filters import EXTENSION_OF
+from ._frames import Detrend, Frames, Scaling, read_frames
+from ._fuse import samples, step
+from ._lines import at_least_single, extended, float_dtype, lines_of, median
+from ._steps import PADDINGS, add_overlaps, frame, frames_of, pad, with_new_axis
+from ._trace import Traced, TraceError
+from ._types import COMPLEX_OF, REAL_OF, AnyArray, DType, HostArray, axis_index, choose
+from ._value import ENDLESS, moveaxis
 from ._windows import Window, segment_window
-from .streams import Detrend, Istft, Scaling, Spectrogram, Stft, Welch
 
 Boundary: TypeAlias = Literal["zeros", "even", "odd", "constant"] | None
-# The inverse divides by the overlapping windows' summed squares only above this, as SciPy does.
+Average: TypeAlias = Literal["mean", "median"]
+# The inverse divides by the overlapping windows' summed squares, which must be above this.
 _LEAST_OVERLAP_WEIGHT = 1e-10
 
 
-class _Frames(NamedTuple):
-    """How a signal is cut and transformed."""
-
-    dtype: DType
-    fs: float
-    window: Array
-    overlap: int
-    nfft: int
-    detrend: Detrend
-    scaling: Scaling
-
-    @property
-    def hop(self) -> int:
-        return len(self.window) - self.overlap
-
-    def run(self, stream: type[Stft | Istft | Spectrogram | Welch], signals: Array) -> Array:
-        dtype, fs, window, overlap, nfft, detrend, scaling = self
-        return run_cached(
-            (stream, dtype, fs, window.tobytes(), overlap, nfft, detrend, scaling),
-            lambda: stream(
-                dtype, fs, window, None, overlap, nfft, detrend=detrend, scaling=scaling
-            ),
-            signals,
-            nfft,
-        )
-
-    def frequencies(self) -> Array:
-        spacing = 1 / self.fs
-        return (np.fft.fftfreq if self.dtype.kind == "c" else np.fft.rfftfreq)(self.nfft, spacing)
-
-    def times(self, count: int, first: float) -> Array:
-        return (first + self.hop * np.arange(count)) / self.fs
+def _fit(window: Window, nperseg: int | None, length: int) -> int | None:
+    """A named window is shortened to the signal."""
+    wanted = 256 if nperseg is None else int(nperseg)
+    if not isinstance(window, str | tuple) or length == ENDLESS or wanted <= length:
+        return nperseg
+    message = (
+        f"nperseg = {wanted} is greater than input length = {length}, using nperseg = {length}"
+    )
+    warnings.warn(message, stacklevel=5)
+    return length
 
 
-def _read(
-    x: ArrayLike,
-    axis: int,
+def _cut(
+    signals: list[AnyArray],
     fs: float,
     window: Window,
     nperseg: int | None,
     noverlap: int | None,
     nfft: int | None,
     detrend: Detrend,
-    return_onesided: bool,
+    is_onesided: bool,
     scaling: Scaling,
     overlap_share: int = 2,
-) -> tuple[Array, _Frames]:
-    signals = np.moveaxis(np.asarray(x), axis, -1)
-    length = signals.shape[-1]
-    if length == 0:
-        raise ValueError("x has no samples")
-    wanted = 256 if nperseg is None else nperseg
-    if isinstance(window, str | tuple) and wanted > length:
-        message = f"nperseg = {wanted} is greater than input length = {length}, using that"
-        warnings.warn(message, stacklevel=3)
-        nperseg = length
-    values = segment_window(window, nperseg)
-    if len(values) > length:
+) -> tuple[Frames, DType, HostArray]:
+    """The frames of signals of one length, the type to compute in, and the frequencies."""
+    length = signals[0].shape[-1]
+    built_in = False if callable(detrend) else detrend
+    nperseg = _fit(window, nperseg, length)
+    frames = read_frames(fs, window, nperseg, noverlap, nfft, built_in, scaling, overlap_share)
+    if ENDLESS < length < frames.segment:
         raise ValueError("window is longer than input signal")
-    dtype = arithmetic_dtype(np.result_type(signals.dtype, np.float32))
-    if dtype.kind == "c" and return_onesided:
-        warnings.warn("Input data is complex, switching to return_onesided=False", stacklevel=3)
-    return signals, _Frames(
-        dtype if return_onesided else COMPLEX_OF[REAL_OF[dtype]],
-        fs,
-        values,
-        len(values) // overlap_share if noverlap is None else int(noverlap),
-        len(values) if nfft is None else int(nfft),
-        detrend,
-        scaling,
+    dtype = at_least_single(*signals)
+    dtype = dtype if is_onesided else COMPLEX_OF[REAL_OF[dtype]]
+    spaced = np.fft.fftfreq if dtype.kind == "c" else np.fft.rfftfreq
+    return frames, dtype, spaced(frames.fft_length, 1 / frames.rate)
+
+
+def _end_to_end(x: AnyArray, frames: Frames, detrend: Detrend) -> tuple[AnyArray, Frames]:
+    """The library has no gaps between segments, and no callback. For either, segments are cut here,
+    and laid end to end."""
+    if not callable(detrend) and frames.hop <= frames.segment:
+        return x, frames
+    segments = frame(x, frames.segment, frames.hop)
+    segments = samples(detrend(segments)) if callable(detrend) else segments
+    if segments.shape[0] == ENDLESS:
+        return add_overlaps(segments, hop=frames.segment), frames._replace(hop=frames.segment)
+    return segments.reshape(*x.shape[:-1], -1), frames._replace(hop=frames.segment)
+
+
+def _result(spectra: AnyArray, axis: int) -> AnyArray:
+    """From ... x times x frequencies to SciPy's order: frequencies at `axis`, and times last. In a
+    stream, time stays first."""
+    if spectra.shape[0] == ENDLESS:
+        return spectra
+    return moveaxis(spectra, -1, axis - 1 if axis < 0 else axis)
+
+
+def _times(frames: Frames, spectra: AnyArray, first: float) -> HostArray:
+    count: int = max(spectra.shape[-2], 0)
+    return (first + frames.hop * np.arange(count)) / frames.rate
+
+
+@step
+def _power(x: Traced, y: Traced | None, *, frames: Frames, dtype: DType, kind: int) -> Traced:
+    if y is not None:
+        return with_new_axis(x, x.astype(dtype).add("csd", y.astype(dtype), **frames.fields()))
+    return with_new_axis(x, x.astype(dtype).add("spectral", kind=kind, **frames.fields()))
+
+
+@step
+def _spectra(x: Traced, *, frames: Frames, dtype: DType, mode: str = "complex") -> AnyArray:
+    """The transform of each whole segment."""
+    real, n = REAL_OF[dtype], frames.segment
+    segments = frames_of(x.astype(dtype), n, frames.hop)
+    if frames.detrend:
+        segments = segments - segments.mean(-1, True)
+    if frames.detrend == _native.DETREND_LINEAR and n > 1:
+        ramp = (np.arange(n) - (n - 1) / 2) / math.sqrt(n * (n * n - 1) / 12)
+        segments = segments - (segments * ramp.astype(real)).sum(-1, True) * ramp.astype(real)
+    segments = segments * (frames.window * frames.scale).astype(real)
+    spectra = (fft.fft if dtype.kind == "c" else fft.rfft)(segments, frames.fft_length)
+    if mode in ("complex", "magnitude"):
+        return spectra if mode == "complex" else abs(spectra)
+    angles = spectra.apply("phase")
+    if mode == "angle" or angles.shape[-1] == 1:
+        return angles
+    jumps = (angles[..., 1:] - angles[..., :-1]) / math.tau
+    turns = jumps.trace.apply("round", [jumps], rounding=_native.ROUND_EVEN)
+    return angles - math.tau * turns.trace.apply("cumsum", [turns.padded(-1, 1, 0)], axis=-1)
+
+
+@step
+def _stft(x: Traced, *, frames: Frames, dtype: DType, boundary: Boundary, padded: bool) -> AnyArray:
+    return _spectra(
+        _with_ends(x, frames=frames, dtype=dtype, boundary=boundary, padded=padded),
+        frames=frames,
+        dtype=dtype,
     )
 
 
-def _place_frequencies(spectra: Array, axis: int) -> Array:
-    """From ... x times x frequencies to SciPy's order: frequencies at `axis`, and times last."""
-    return np.moveaxis(spectra, -1, axis - 1 if axis < 0 else axis)
+@step
+def _with_ends(
+    x: Traced, *, frames: Frames, dtype: DType, boundary: Boundary, padded: bool
+) -> Traced:
+    mode = choose("boundary", boundary, EXTENSION_OF | {"zeros": "constant", None: "constant"})
+    half = 0 if boundary is None else frames.segment // 2
+    x = extended(x.astype(dtype), half, half, mode)
+    if not padded:
+        return x
+    return x.padded(
+        -1,
+        0,
+        frames.hop - 1
+        if x.is_signal
+        else (frames.segment - x.shape[-1]) % frames.hop % frames.segment,
+    )
 
 
-def _pad(x: Array, before: int, after: int) -> Array:
-    return np.pad(x, [(0, 0)] * (x.ndim - 1) + [(before, after)])
+def _warn_if_complex(x: AnyArray, return_onesided: bool) -> None:
+    if x.dtype.kind == "c" and return_onesided:
+        warnings.warn("Input data is complex, switching to return_onesided=False", stacklevel=4)
 
 
-def _extend(x: Array, count: int, boundary: Boundary) -> Array:
-    widths = [(0, 0)] * (x.ndim - 1) + [(count, count)]
-    if boundary == "odd":
-        return np.pad(x, widths, "reflect", reflect_type="odd")
-    modes: dict[Boundary, Literal["constant", "reflect", "edge"]]
-    modes = {"zeros": "constant", "even": "reflect", "odd": "reflect", "constant": "edge"}
-    return np.pad(x, widths, choose("boundary", boundary, modes))
-
-
-def _stft_from_start(signals: Array, frames: _Frames, padded: bool) -> Array:
-    """The stream starts half a segment early. More zeros bring one of its frames to sample 0."""
-    segment, hop = len(frames.window), max(frames.hop, 1)
-    skipped = -(-(segment // 2) // hop)
-    count = (signals.shape[-1] - segment + (hop - 1 if padded else 0)) // hop + 1
-    spectra = frames.run(Stft, _pad(signals, skipped * hop - segment // 2, 0))
-    return spectra[..., skipped : skipped + count, :]
-
-
+@takes_gpu_arrays
 def stft(
-    x: ArrayLike,
+    x: AnyArray,
     fs: float = 1.0,
     window: Window = "hann",
     nperseg: int | None = 256,
@@ -129,47 +162,53 @@ def stft(
     padded: bool = True,
     axis: int = -1,
     scaling: Literal["spectrum", "psd"] = "spectrum",
-) -> tuple[Array, Array, Array]:
+) -> tuple[HostArray, HostArray, AnyArray]:
     """Frequencies, times and the short-time Fourier transform, as `scipy.signal.stft`."""
-    signals, frames = _read(
-        x, axis, fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling
+    x = samples(x)
+    if x.size == 0:
+        return np.empty(x.shape), np.empty(x.shape), np.empty(x.shape)
+    lines = lines_of(x, axis)
+    frames, dtype, frequencies = _cut(
+        [lines], fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling
     )
-    segment = len(frames.window)
-    if boundary == "zeros" and padded:
-        spectra = frames.run(Stft, signals)
+    _warn_if_complex(x, return_onesided)
+    options = {"frames": frames, "dtype": dtype, "boundary": boundary, "padded": bool(padded)}
+    if callable(detrend):
+        lines, joined = _end_to_end(_with_ends(lines, **options), frames, detrend)
+        spectra = _spectra(lines, frames=joined, dtype=dtype)
     else:
-        extended = signals if boundary is None else _extend(signals, segment // 2, boundary)
-        spectra = _stft_from_start(extended, frames, padded)
-    times = frames.times(spectra.shape[-2], segment / 2 if boundary is None else 0)
-    return frames.frequencies(), times, _place_frequencies(spectra, axis)
+        spectra = _stft(lines, **options)
+    times = _times(frames, spectra, frames.segment / 2 if boundary is None else 0)
+    return frequencies, times, _result(spectra, axis)
 
 
-def _overlap_weights(frames: _Frames, count: int) -> Array:
-    """The summed squares of `count` overlapping windows."""
-    hop, segment = frames.hop, len(frames.window)
-    hops = _pad(frames.window**2, 0, -segment % hop).reshape(-1, hop)
-    weights = np.zeros((count + len(hops) - 1, hop))
-    for i, part in enumerate(hops):
-        weights[i : i + count] += part
-    return weights.ravel()[: (count - 1) * hop + segment]
+@step
+def _istft(spectra: Traced, *, frames: Frames, is_onesided: bool, boundary: bool) -> AnyArray:
+    real = REAL_OF[float_dtype(spectra)]
+    if spectra.is_signal:
+        if not boundary:
+            raise TraceError("the inverse STFT of a stream needs boundary=True")
+        return spectra.add("spectral", kind=_native.ISTFT, **frames.fields()).reshape(-1)
+    count, segment, hop = spectra.shape[-2], frames.segment, frames.hop
+    squares = np.pad(frames.window**2, (0, -segment % hop)).reshape(-1, hop)
+    sums = np.zeros((count + len(squares) - 1, hop))
+    for i, part in enumerate(squares):
+        sums[i : i + count] += part
+    edge = segment // 2 if boundary else 0
+    weights = sums.ravel()[edge : (count - 1) * hop + segment - edge]
+    if hop > segment or not np.all(weights > _LEAST_OVERLAP_WEIGHT):
+        raise ValueError(
+            f"every window is zero at sample {np.argmin(weights > _LEAST_OVERLAP_WEIGHT)}, so the "
+            "STFT has no inverse (NOLA fails); use more overlap, or boundary=True"
+        )
+    segments = (fft.irfft if is_onesided else fft.ifft)(spectra, frames.fft_length)[..., :segment]
+    added = add_overlaps(segments * (frames.window / frames.scale).astype(real), hop=hop)
+    return added[..., edge : edge + len(weights)] / weights.astype(real)
 
 
-def _istft_from_start(spectra: Array, frames: _Frames) -> Array:
-    """The stream drops half a segment at each end. Empty frames bring those back, but count in the
-    weights that it divides by, which are therefore exchanged for the true ones."""
-    count, segment, hop = spectra.shape[-2], len(frames.window), max(frames.hop, 1)
-    extra = -(-segment // hop)
-    widths = [(0, 0)] * (spectra.ndim - 2) + [(extra, extra), (0, 0)]
-    signals = frames.run(Istft, np.pad(spectra, widths))
-    true = _overlap_weights(frames, count)
-    used = _overlap_weights(frames, count + 2 * extra)[extra * hop :][: len(true)]
-    signals = signals[..., extra * hop - segment // 2 :][..., : len(true)]
-    signals *= used / np.where(true > _LEAST_OVERLAP_WEIGHT, true, 1)
-    return signals
-
-
+@takes_gpu_arrays
 def istft(
-    Zxx: ArrayLike,
+    Zxx: AnyArray,
     fs: float = 1.0,
     window: Window = "hann",
     nperseg: int | None = None,
@@ -180,27 +219,33 @@ def istft(
     time_axis: int = -1,
     freq_axis: int = -2,
     scaling: Literal["spectrum", "psd"] = "spectrum",
-) -> tuple[Array, Array]:
+) -> tuple[HostArray, AnyArray]:
     """Times and the signal, as `scipy.signal.istft`. A window and overlap that leave some sample
     without weight are refused, where SciPy warns."""
-    spectra = np.moveaxis(np.asarray(Zxx), (time_axis, freq_axis), (-2, -1))
-    bins = spectra.shape[-1]
-    length = 2 * (bins - 1) if input_onesided else bins
-    values = segment_window(window, length if nperseg is None else nperseg)
+    spectra = samples(Zxx)
+    if spectra.ndim < 2:
+        raise ValueError("Zxx must have at least 2 dimensions")
+    rank = spectra.ndim
+    time_axis, freq_axis = axis_index(int(time_axis), rank), axis_index(int(freq_axis), rank)
+    if spectra.shape[0] == ENDLESS:
+        time_axis, freq_axis = 0, 1
+    if time_axis == freq_axis:
+        raise ValueError("time_axis and freq_axis must differ")
+    others = [d for d in range(rank) if d not in (time_axis, freq_axis)]
+    spectra = spectra.transpose([*others, time_axis, freq_axis])
+    length = 2 * (spectra.shape[-1] - 1) if input_onesided else spectra.shape[-1]
+    segment = length if nperseg is None else int(nperseg)
     if nfft is None:
-        nfft = length + (input_onesided and len(values) == length + 1)
-    real = REAL_OF[arithmetic_dtype(spectra.dtype)]
-    overlap = len(values) // 2 if noverlap is None else int(noverlap)
-    dtype = real if input_onesided else COMPLEX_OF[real]
-    frames = _Frames(dtype, fs, values, overlap, int(nfft), False, scaling)
-    signals = frames.run(Istft, spectra) if boundary else _istft_from_start(spectra, frames)
-    time_axis, freq_axis = time_axis % spectra.ndim, freq_axis % spectra.ndim
-    times = np.arange(signals.shape[-1]) / fs
-    return times, np.moveaxis(signals, -1, time_axis - (freq_axis < time_axis))
+        nfft = length + (input_onesided and segment == length + 1)
+    frames = read_frames(fs, window, segment, noverlap, nfft, False, scaling)
+    y = _istft(spectra, frames=frames, is_onesided=bool(input_onesided), boundary=bool(boundary))
+    times = np.arange(max(y.shape[-1], 0)) / frames.rate
+    return times, moveaxis(y, -1, time_axis - (freq_axis < time_axis))
 
 
+@takes_gpu_arrays
 def spectrogram(
-    x: ArrayLike,
+    x: AnyArray,
     fs: float = 1.0,
     window: Window = ("tukey", 0.25),
     nperseg: int | None = None,
@@ -211,26 +256,76 @@ def spectrogram(
     scaling: Literal["density", "spectrum"] = "density",
     axis: int = -1,
     mode: Literal["psd", "complex", "magnitude", "angle", "phase"] = "psd",
-) -> tuple[Array, Array, Array]:
+) -> tuple[HostArray, HostArray, AnyArray]:
     """Frequencies, times and each segment's spectrum, as `scipy.signal.spectrogram`."""
     choose("mode", mode, dict.fromkeys(["psd", "complex", "magnitude", "angle", "phase"]))
-    signals, frames = _read(
-        x, axis, fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling, 8
+    x = samples(x)
+    if x.size == 0:
+        return np.empty(x.shape), np.empty(x.shape), np.empty(x.shape)
+    lines = lines_of(x, axis)
+    frames, dtype, frequencies = _cut(
+        [lines], fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling, 8
     )
+    _warn_if_complex(x, return_onesided)
+    lines, joined = _end_to_end(lines, frames, detrend)
     if mode == "psd":
-        spectra = frames.run(Spectrogram, signals)
+        spectra = _power(lines, None, frames=joined, dtype=dtype, kind=_native.SPECTROGRAM)
     else:
-        spectra = _stft_from_start(signals, frames, padded=False)
-    if mode == "magnitude":
-        spectra = np.abs(spectra)
-    elif mode in ("angle", "phase"):
-        spectra = np.angle(spectra) if mode == "angle" else np.unwrap(np.angle(spectra))
-    times = frames.times(spectra.shape[-2], len(frames.window) / 2)
-    return frames.frequencies(), times, _place_frequencies(spectra, axis)
+        spectra = _spectra(lines, frames=joined, dtype=dtype, mode=mode)
+    return frequencies, _times(frames, spectra, frames.segment / 2), _result(spectra, axis)
 
 
+def _median_density(signals: list[AnyArray], frames: Frames, dtype: DType) -> AnyArray:
+    if len(signals) == 1:
+        products = _power(signals[0], None, frames=frames, dtype=dtype, kind=_native.SPECTROGRAM)
+        middle = median(products, -2)
+    else:
+        first, second = (_spectra(x, frames=frames, dtype=dtype) for x in signals)
+        sides = np.ones(first.shape[-1], REAL_OF[dtype])
+        sides[1 : (frames.fft_length + 1) // 2] = 1 if dtype.kind == "c" else 2
+        products = first.conj() * second * sides
+        middle = median(products.real, -2) + 1j * median(products.imag, -2)
+    # The median of an odd number n of exponential variables expects 1 - 1/2 + ... + 1/n.
+    terms = np.arange(1, (products.shape[-2] - 1) // 2 * 2 + 2)
+    return middle / float(np.sum(-((-1.0) ** terms) / terms))
+
+
+def _density(
+    given: list[AnyArray], axis: int, average: Average, **options: Any
+) -> tuple[HostArray, AnyArray]:
+    """Of one signal, or between two. The shorter of two is padded with zeros."""
+    is_mean = choose("average", average, {"mean": True, "median": False})
+    signals = [lines_of(x, int(axis)) for x in given]
+    lengths = [x.shape[-1] for x in signals]
+    try:
+        outer = (
+            np.broadcast_shapes(*(x.shape[:-1] for x in signals))
+            if given[1:]
+            else signals[0].shape[:-1]
+        )
+    except ValueError as error:
+        raise ValueError("x and y cannot be broadcast together.") from error
+    if 0 in (*outer, *lengths):
+        nothing = np.moveaxis(np.empty((*outer, min(lengths))), -1, int(axis))
+        return nothing, nothing
+    signals = [
+        x if x.shape[-1] == max(lengths) else pad(x, 0, max(lengths) - x.shape[-1]) for x in signals
+    ]
+    frames, dtype, frequencies = _cut(signals, **options)
+    pairs = [_end_to_end(x, frames, options["detrend"]) for x in signals]
+    signals, frames = [x for x, _ in pairs], pairs[0][1]
+    if is_mean:
+        density = _power(*[*signals, None][:2], frames=frames, dtype=dtype, kind=_native.WELCH)
+    else:
+        density = _median_density(signals, frames, dtype)
+    if density.shape[0] == ENDLESS:
+        return frequencies, density
+    return frequencies, moveaxis(density[..., 0, :], -1, int(axis))
+
+
+@takes_gpu_arrays
 def welch(
-    x: ArrayLike,
+    x: AnyArray,
     fs: float = 1.0,
     window: Window = "hann",
     nperseg: int | None = None,
@@ -240,18 +335,159 @@ def welch(
     return_onesided: bool = True,
     scaling: Literal["density", "spectrum"] = "density",
     axis: int = -1,
-    average: Literal["mean", "median"] = "mean",
-) -> tuple[Array, Array]:
+    average: Average = "mean",
+) -> tuple[HostArray, AnyArray]:
     """Frequencies and the power spectral density, as `scipy.signal.welch`."""
-    is_mean = choose("average", average, {"mean": True, "median": False})
-    signals, frames = _read(
-        x, axis, fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling
+    return _density(
+        [samples(x)],
+        axis,
+        average,
+        fs=fs,
+        window=window,
+        nperseg=nperseg,
+        noverlap=noverlap,
+        nfft=nfft,
+        detrend=detrend,
+        is_onesided=return_onesided,
+        scaling=scaling,
     )
-    if is_mean:
-        density = frames.run(Welch, signals)[..., 0, :]
-    else:
-        spectra = frames.run(Spectrogram, signals)
-        # The median of an odd number n of exponential variables expects 1 - 1/2 + ... + 1/n.
-        terms = np.arange(1, (spectra.shape[-2] - 1) // 2 * 2 + 2)
-        density = np.median(spectra, -2) / float(np.sum(-((-1.0) ** terms) / terms))
-    return frames.frequencies(), np.moveaxis(density, -1, axis)
+
+
+@takes_gpu_arrays
+def csd(
+    x: AnyArray,
+    y: AnyArray,
+    fs: float = 1.0,
+    window: Window = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    return_onesided: bool = True,
+    scaling: Literal["density", "spectrum"] = "density",
+    axis: int = -1,
+    average: Average = "mean",
+) -> tuple[HostArray, AnyArray]:
+    """Frequencies and the cross-spectral density, as `scipy.signal.csd`."""
+    given = [samples(x)] if x is y else [samples(x), samples(y)]
+    return _density(
+        given,
+        axis,
+        average,
+        fs=fs,
+        window=window,
+        nperseg=nperseg,
+        noverlap=noverlap,
+        nfft=nfft,
+        detrend=detrend,
+        is_onesided=return_onesided,
+        scaling=scaling,
+    )
+
+
+@takes_gpu_arrays
+def coherence(
+    x: AnyArray,
+    y: AnyArray,
+    fs: float = 1.0,
+    window: Window = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    axis: int = -1,
+) -> tuple[HostArray, AnyArray]:
+    """Frequencies and the magnitude-squared coherence, as `scipy.signal.coherence`."""
+    x, y = samples(x), samples(y)
+    options = (
+        fs,
+        window,
+        nperseg,
+        noverlap,
+        nfft,
+        detrend,
+        "c" not in (x.dtype.kind, y.dtype.kind),
+    )
+    frequencies, cross = csd(x, y, *options, axis=axis)
+    first, second = (welch(z, *options, axis=axis)[1] for z in (x, y))
+    magnitude = abs(cross)
+    return frequencies, (magnitude / first) * (magnitude / second)
+
+
+@takes_gpu_arrays
+def periodogram(
+    x: AnyArray,
+    fs: float = 1.0,
+    window: Window | None = "boxcar",
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    return_onesided: bool = True,
+    scaling: Literal["density", "spectrum"] = "density",
+    axis: int = -1,
+) -> tuple[HostArray, AnyArray]:
+    """Frequencies and the density of one segment, as `scipy.signal.periodogram`."""
+    x = samples(x)
+    if x.size == 0:
+        return np.empty(x.shape), np.empty(x.shape)
+    lines = lines_of(x, axis)[..., :nfft]
+    if lines.shape[-1] == ENDLESS:
+        raise TraceError("a stream has no end; use signal.welch")
+    named = "boxcar" if window is None else window
+    frequencies, density = welch(
+        lines, fs, named, lines.shape[-1], 0, nfft, detrend, return_onesided, scaling
+    )
+    return frequencies, moveaxis(density, -1, axis)
+
+
+@step
+def _mel(y: Traced, *, window: HostArray, ends: int, padding: int, **named: Any) -> AnyArray:
+    lines = lines_of(y, -1).astype(at_least_single(y)).padded(-1, ends, ends, padding)
+    bands = lines.add("mel", window=window.tobytes(), fft_length=len(window), **named)
+    return _result(with_new_axis(lines, bands), -1)
+
+
+@takes_gpu_arrays
+def mel_spectrogram(
+    y: AnyArray,
+    *,
+    sr: float = 22050,
+    n_fft: int = 2048,
+    hop_length: int | None = 512,
+    win_length: int | None = None,
+    window: Window = "hann",
+    center: bool = True,
+    pad_mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
+    power: float = 2.0,
+    n_mels: int = 128,
+    fmin: float = 0.0,
+    fmax: float | None = None,
+    htk: bool = False,
+    norm: Literal["slaney"] | None = "slaney",
+) -> AnyArray:
+    """As `librosa.feature.melspectrogram`: bands, and then frames, in place of the last axis."""
+    values = segment_window(window, n_fft if win_length is None else win_length)
+    spare = operator.index(n_fft) - len(values)
+    hop = len(values) // 4 if hop_length is None else hop_length
+    if spare < 0:
+        raise ValueError(f"the window has {len(values)} values, which is more than n_fft, {n_fft}")
+    for name, value in {
+        "hop_length": hop,
+        "power": power,
+        "fmax": 1 if fmax is None else fmax,
+    }.items():
+        if not value > 0:
+            raise ValueError(f"{name} is {value}; it must be positive")
+    return _mel(
+        samples(y),
+        window=np.pad(values, (spare // 2, spare - spare // 2)) if spare else values,
+        ends=n_fft // 2 if center else 0,
+        padding=choose("pad_mode", pad_mode, PADDINGS),
+        hop=hop,
+        power=float(power),
+        rate=float(sr),
+        bands=n_mels,
+        low=float(fmin),
+        high=float(fmax or 0),
+        is_htk=bool(htk),
+        unscaled=choose("norm", norm, {"slaney": False, None: True}),
+    )

@@ -6,17 +6,19 @@ from numbers import Number
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _backends, _cache, _native
-from ._jobs import Family, Request, make_job, table_bytes
-from ._types import REAL_OF, Array, arithmetic_dtype, distinct_axes
+from ._dlpack import is_on_device, takes_gpu_arrays
+from ._fuse import samples, step
+from ._jobs import Family, Request, make_job, scale_of
+from ._trace import Traced, TraceError
+from ._types import COMPLEX_OF, REAL_OF, AnyArray, HostArray, Shape, arithmetic_dtype, distinct_axes
 
 Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 
 
-def _convert(x: Array) -> Array:
+def _convert(x: HostArray) -> HostArray:
     return x.astype(arithmetic_dtype(x.dtype))
 
 
@@ -53,7 +55,7 @@ def _check_lengths(lengths: tuple[int, ...]) -> None:
 
 
 def resolve_axes(
-    x: Array, s: tuple[int, ...] | None, axes: tuple[int, ...] | None
+    x: AnyArray, s: tuple[int, ...] | None, axes: tuple[int, ...] | None
 ) -> tuple[int, ...]:
     """The transformed axes, counted from 0."""
     if axes is None:
@@ -67,7 +69,7 @@ def resolve_axes(
 
 
 def _resolve_lengths(
-    family: Family, x: Array, s: tuple[int, ...] | None, axes: tuple[int, ...]
+    family: Family, x: AnyArray, s: tuple[int, ...] | None, axes: tuple[int, ...]
 ) -> tuple[int, ...]:
     lengths = [x.shape[axis] if s is None or s[i] == -1 else s[i] for i, axis in enumerate(axes)]
     _check_lengths(tuple(lengths))
@@ -78,13 +80,69 @@ def _resolve_lengths(
     return tuple(lengths)
 
 
+@step
+def _transform(
+    x: Traced,
+    *,
+    family: Family,
+    s: Shape | None,
+    axes: Shape | None,
+    norm: str | None,
+    orthogonalize: bool | None,
+) -> Traced:
+    kind, is_inverse = family
+    axes = resolve_axes(x, s, axes)
+    if not axes:
+        return x
+    if x.is_signal and 0 in axes:
+        raise TraceError("a stream has no end, so transform its frames: see ops.frame")
+    lengths = _resolve_lengths(family, x, s, axes)
+    x = x.astype(arithmetic_dtype(x.dtype))
+    if kind == _native.R2C and x.dtype.kind == "c":
+        raise TypeError("x must be a real sequence")
+    for axis, n in zip(axes, lengths, strict=True):
+        x = x.resized(axis, n // 2 + 1 if kind == _native.C2R and axis == axes[-1] else n)
+    request = Request(x.trace.context.handle, family, axes, lengths, norm, orthogonalize, [])
+    scaling, factor = scale_of(request)
+    # The library's real transforms have one sign each. Conjugation gives the other.
+    options = {
+        "kind": kind,
+        "is_inverse": {_native.R2C: False, _native.C2R: True}.get(kind, is_inverse),
+        "axes": tuple(axis - x.ndim for axis in axes),
+        "n": lengths[-1] if kind == _native.C2R else 0,
+        "scaling": scaling,
+        "factor": factor,
+    }
+    if kind >= _native.DCT1 and x.dtype.kind == "c":
+        return x.real.add("fft", **options).apply("compose", x.imag.add("fft", **options))
+    if kind in (_native.C2C, _native.C2R):
+        x = x.astype(COMPLEX_OF[REAL_OF[x.dtype]])
+    y = (x.conj() if family == (_native.C2R, False) else x).add("fft", **options)
+    return y.conj() if family == (_native.R2C, True) else y
+
+
+@takes_gpu_arrays
+def _as_step(
+    family: Family,
+    x: AnyArray,
+    s: Shape | None,
+    axes: Shape | None,
+    norm: str | None,
+    orthogonalize: bool | None,
+    out: AnyArray,
+) -> AnyArray:
+    """Through a pipeline: for device arrays, for traced values, and to write to `out`."""
+    options = {"family": family, "s": s, "axes": axes, "norm": norm, "orthogonalize": orthogonalize}
+    return _transform.run((samples(x),), options, out)
+
+
 # The two functions below are the whole cost of a small transform in Python, so each looks its job
 # up before it checks anything that the key already settles.
 
 
 def along_axis(
     family: Family,
-    x: ArrayLike,
+    x: AnyArray,
     n: SupportsIndex | None,
     axis: SupportsIndex,
     norm: str | None,
@@ -92,9 +150,13 @@ def along_axis(
     workers: int | None,
     plan: None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     if plan is not None:
         _refuse_plan()
+    if out is not None or (type(x) is not np.ndarray and is_on_device(x)):
+        lengths = None if n is None else (operator.index(n),)
+        return _as_step(family, x, lengths, (operator.index(axis),), norm, orthogonalize, out)
     x = np.asarray(x)
     if x.dtype not in REAL_OF or not x.flags.aligned:
         x, overwrite = _convert(x), True
@@ -126,17 +188,16 @@ def along_axis(
         if n is None:
             n = 2 * (x.shape[axis] - 1) if family.kind == _native.C2R else x.shape[axis]
         _check_lengths((n,))
-        context = _backends.context(backend, _threads(workers))
-        request = Request(context, family, (axis % x.ndim,), (n,), norm, orthogonalize)
+        context = _backends.context(backend, _threads(workers)).handle
+        request = Request(context, family, (axis % x.ndim,), (n,), norm, orthogonalize, [])
         job = make_job(request, x, overwrite)
-        _cache.keep(key, job, table_bytes(request, x))
-    result: Array = job(x)
-    return result
+        _cache.keep(key, job, sum(request.plan_bytes))
+    return job(x)
 
 
 def over_axes(
     family: Family,
-    x: ArrayLike,
+    x: AnyArray,
     s: Integers | None,
     axes: Integers | None,
     norm: str | None,
@@ -144,9 +205,13 @@ def over_axes(
     workers: int | None,
     plan: None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    out: AnyArray = None,
+) -> AnyArray:
     if plan is not None:
         _refuse_plan()
+    if out is not None or (type(x) is not np.ndarray and is_on_device(x)):
+        axes, s = integers(axes, "axes"), integers(s, "shape")
+        return _as_step(family, x, s, axes, norm, orthogonalize, out)
     x = given = np.asarray(x)
     if x.dtype not in REAL_OF or not x.flags.aligned:
         x, overwrite = _convert(x), True
@@ -173,11 +238,10 @@ def over_axes(
     if job is None:
         axes = resolve_axes(x, s, axes)
         lengths = _resolve_lengths(family, x, s, axes)
-        context = _backends.context(backend, _threads(workers))
+        context = _backends.context(backend, _threads(workers)).handle
         if not axes:
             return given
-        request = Request(context, family, axes, lengths, norm, orthogonalize)
+        request = Request(context, family, axes, lengths, norm, orthogonalize, [])
         job = make_job(request, x, overwrite)
-        _cache.keep(key, job, table_bytes(request, x))
-    result: Array = job(x)
-    return result
+        _cache.keep(key, job, sum(request.plan_bytes))
+    return job(x)

@@ -3,12 +3,10 @@
 import operator
 from typing import SupportsIndex
 
-from numpy.typing import ArrayLike
-
 from ._jobs import Family
 from ._native import DCT1, DST1
 from ._transform import Integers, Norm, along_axis, over_axes
-from ._types import Array
+from ._types import AnyArray
 
 
 class _Types(dict[int, Family]):
@@ -26,7 +24,7 @@ _DST, _IDST = _Types(DST1, False), _Types(DST1, True)
 
 
 def dct(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
@@ -34,14 +32,16 @@ def dct(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """The discrete cosine transform, as `scipy.fft.dct`."""
     family = _DCT[operator.index(type)]
-    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize)
+    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def dctn(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     s: Integers | None = None,
     axes: Integers | None = None,
@@ -49,14 +49,16 @@ def dctn(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """`dct` over several axes, as `scipy.fft.dctn`."""
     family = _DCT[operator.index(type)]
-    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize)
+    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def idct(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
@@ -64,14 +66,16 @@ def idct(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """The inverse of `dct`, as `scipy.fft.idct`."""
     family = _IDCT[operator.index(type)]
-    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize)
+    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def idctn(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     s: Integers | None = None,
     axes: Integers | None = None,
@@ -79,14 +83,16 @@ def idctn(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """`idct` over several axes, as `scipy.fft.idctn`."""
     family = _IDCT[operator.index(type)]
-    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize)
+    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def dst(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
@@ -94,14 +100,16 @@ def dst(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """The discrete sine transform, as `scipy.fft.dst`."""
     family = _DST[operator.index(type)]
-    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize)
+    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def dstn(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     s: Integers | None = None,
     axes: Integers | None = None,
@@ -109,14 +117,16 @@ def dstn(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """`dst` over several axes, as `scipy.fft.dstn`."""
     family = _DST[operator.index(type)]
-    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize)
+    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def idst(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
@@ -124,14 +134,16 @@ def idst(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """The inverse of `dst`, as `scipy.fft.idst`."""
     family = _IDST[operator.index(type)]
-    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize)
+    return along_axis(family, x, n, axis, norm, overwrite_x, workers, None, orthogonalize, out)
 
 
 def idstn(
-    x: ArrayLike,
+    x: AnyArray,
     type: int = 2,
     s: Integers | None = None,
     axes: Integers | None = None,
@@ -139,7 +151,9 @@ def idstn(
     overwrite_x: bool = False,
     workers: int | None = None,
     orthogonalize: bool | None = None,
-) -> Array:
+    *,
+    out: AnyArray = None,
+) -> AnyArray:
     """`idst` over several axes, as `scipy.fft.idstn`."""
     family = _IDST[operator.index(type)]
-    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize)
+    return over_axes(family, x, s, axes, norm, overwrite_x, workers, None, orthogonalize, out)

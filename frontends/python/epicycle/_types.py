@@ -2,17 +2,23 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
 
-Array: TypeAlias = NDArray[Any]
+HostArray: TypeAlias = NDArray[Any]
+# A NumPy array, an epicycle.Array, a traced value, or another library's array on a GPU. A function
+# gives the kind that it is given, which the type system cannot follow.
+AnyArray: TypeAlias = Any
+Shape: TypeAlias = tuple[int, ...]
 DType: TypeAlias = np.dtype[Any]
 _Value = TypeVar("_Value")
 
+AxisError = getattr(np, "exceptions", np).AxisError
+NUMBERS = (float, int, complex, np.number)
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 COMPLEX_OF: dict[DType, DType] = {FLOAT32: np.dtype(np.complex64), FLOAT64: np.dtype(np.complex128)}
 # The four types of the arithmetic, each with the type of its parts.
@@ -67,20 +73,47 @@ def arithmetic_dtype(dtype: DType) -> DType:
     return native
 
 
-def packed(x: ArrayLike, dtype: DType) -> Array:
+def packed(x: ArrayLike, dtype: DType) -> HostArray:
     """Row-major and aligned: x itself where it already is."""
     array = np.asarray(x, dtype, order="C")
     return array if array.flags.aligned else array.copy()
 
 
-def has_whole_strides(x: Array) -> bool:
+def has_whole_strides(x: HostArray) -> bool:
     """False for a complex field of a record array, whose strides count parts."""
     return all(n == 1 or step % x.itemsize == 0 for n, step in zip(x.shape, x.strides, strict=True))
 
 
+def readable(value: ArrayLike) -> HostArray:
+    """The array itself, unless a view cannot describe it."""
+    x = np.asarray(value)
+    flags = x.flags
+    if flags.aligned and x.dtype.isnative and (flags.c_contiguous or has_whole_strides(x)):
+        return x
+    return x.astype(x.dtype.newbyteorder("="), order="C")
+
+
+def constant(value: Any) -> complex:
+    number = complex(value)
+    if isinstance(value, int | np.integer) and number != int(value):
+        raise ValueError(f"a constant passes as a double, which cannot hold {value}; pass an array")
+    return number
+
+
+def axis_index(axis: SupportsIndex, rank: int) -> int:
+    """Counted from 0."""
+    index = operator.index(axis)
+    if not -rank <= index < rank:
+        raise AxisError(index, rank)
+    return index % rank
+
+
 def distinct_axes(axes: int | Iterable[int], rank: int) -> tuple[int, ...]:
     """Counted from 0."""
-    given = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else [axes])]
+    try:
+        given = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else [axes])]
+    except TypeError as error:
+        raise ValueError("axes must be a scalar or iterable of integers") from error
     if not all(-rank <= axis < rank for axis in given):
         raise ValueError("axes exceeds dimensionality of input")
     if len({axis % rank for axis in given}) < len(given):

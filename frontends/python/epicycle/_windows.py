@@ -1,13 +1,14 @@
 """Window functions, by SciPy's names."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._types import FLOAT64, Array, choose, packed
+from ._types import FLOAT64, HostArray, choose, packed
 
 WindowName: TypeAlias = str | tuple[Any, ...] | float
 Window: TypeAlias = WindowName | ArrayLike
@@ -63,7 +64,32 @@ def _parameter(name: str, given: list[Any]) -> float:
     return abs(last) if name in ("kaiser", "gaussian", "chebwin") else last
 
 
-def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> Array:
+def _general_cosine(n: int, a: ArrayLike) -> HostArray:
+    angles = np.multiply.outer(np.linspace(-np.pi, np.pi, n), np.arange(np.size(a)))
+    return np.asarray(np.cos(angles) @ np.asarray(a, FLOAT64))
+
+
+def _general_gaussian(n: int, p: float, sig: float) -> HostArray:
+    return np.asarray(np.exp(-0.5 * np.abs((np.arange(n) - (n - 1) / 2) / sig) ** (2 * p)))
+
+
+def _kaiser_bessel_derived(n: int, beta: float) -> HostArray:
+    if n % 2:
+        raise ValueError("the kaiser_bessel_derived window is symmetric, and has an even length")
+    sums = np.cumsum(get_window(("kaiser", beta), n // 2 + 1, fftbins=False))
+    half = np.sqrt(sums[:-1] / sums[-1])
+    return np.concatenate([half, half[::-1]])
+
+
+# Symmetric windows that the library lacks, with their parameters in SciPy's order.
+_FORMULAS: dict[str, Callable[..., HostArray]] = {
+    "general_cosine": _general_cosine,
+    "general_gaussian": _general_gaussian,
+    "kaiser_bessel_derived": _kaiser_bessel_derived,
+}
+
+
+def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> HostArray:
     """As `scipy.signal.get_window`: a name, a tuple of a name and its parameters, or a number,
     which is a Kaiser window's beta."""
     if isinstance(window, str):
@@ -72,7 +98,13 @@ def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> A
     stem, _, form = str(name).rpartition("_")
     if form in ("periodic", "symmetric"):
         name, fftbins = stem, form == "periodic"
-    kind = choose("the window", name, _KINDS)
+    choose("the window", name, _KINDS | _FORMULAS)
+    if name in _FORMULAS:
+        n = operator.index(Nx)
+        if name == "kaiser_bessel_derived" and fftbins:
+            raise ValueError("the kaiser_bessel_derived window has no periodic form")
+        return _FORMULAS[name](n + bool(fftbins), *parameters)[:n] if n > 1 else np.ones(n)
+    kind = _KINDS[name]
     parameter = _parameter(str(name), parameters)
     values = np.empty(operator.index(Nx))
     if values.size:
@@ -80,7 +112,7 @@ def get_window(window: WindowName, Nx: SupportsIndex, fftbins: bool = True) -> A
     return values
 
 
-def segment_window(window: Window, nperseg: int | None) -> Array:
+def segment_window(window: Window, nperseg: int | None) -> HostArray:
     """A spectrum's window, from its name or its values. A named one has 256 by default."""
     if nperseg is not None and nperseg < 1:
         raise ValueError(f"nperseg is {nperseg}; it must be a positive integer")

@@ -1,4 +1,4 @@
-"""The library's signal operations on NumPy arrays: exact in integers, the same on every backend.
+"""The library's signal operations on arrays: exact in integers, the same on every backend.
 
 Each takes its formula, inputs and types from the library's table: see its `__doc__` and `types`.
 Arrays are never promoted to another type. NumPy has no complex integers, so records of `re` and
@@ -6,6 +6,19 @@ Arrays are never promoted to another type. NumPy has no complex integers, so rec
 """
 
 from ._operation import AlongAxis, Conversion, Elementwise, Generator, LineReduction, Reduction
+from ._steps import delay as delay
+from ._steps import find as find
+from ._steps import find_above as find_above
+from ._steps import frame as frame
+from ._steps import matrix as matrix
+from ._steps import mix as mix
+from ._steps import oscillator as oscillator
+from ._steps import overlap_add as overlap_add
+from ._steps import pad as pad
+from ._steps import resample as resample
+from ._steps import roll as roll
+from ._steps import take as take
+from ._steps import top as top
 from ._types import pair_of
 
 cu8 = pair_of("u1")

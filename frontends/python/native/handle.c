@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 
-static const char *const capsule_names[] = {"epicycle context", "epicycle plan", "epicycle stream"};
+static const char *const capsule_names[] = {"epicycle context", "epicycle plan",
+                                            "epicycle stream",  "epicycle pipeline",
+                                            "epicycle queue",   "epicycle buffer"};
 
 static unsigned fork_count;
 
@@ -25,6 +27,9 @@ static void destroy_object(handle_kind kind, void *object)
     case HANDLE_CONTEXT: epi_context_destroy(object); break;
     case HANDLE_PLAN: epi_plan_destroy(object); break;
     case HANDLE_STREAM: epi_stream_destroy(object); break;
+    case HANDLE_PIPELINE: epi_pipeline_destroy(object); break;
+    case HANDLE_QUEUE: epi_queue_destroy(object); break;
+    case HANDLE_BUFFER: epi_buffer_destroy(object); break;
     }
 }
 
@@ -61,6 +66,19 @@ const handle *handle_read(PyObject *capsule, handle_kind kind)
     return NULL;
 }
 
+epi_queue *read_queue(PyObject *capsule)
+{
+    const bool is_context = PyCapsule_IsValid(capsule, capsule_names[HANDLE_CONTEXT]);
+    const handle *found = handle_read(capsule, is_context ? HANDLE_CONTEXT : HANDLE_QUEUE);
+    if (!found) return NULL;
+    return is_context ? epi_context_queue(found->object) : found->object;
+}
+
+int as_queue(PyObject *capsule, void *result)
+{
+    return (*(epi_queue **)result = read_queue(capsule)) != NULL;
+}
+
 int as_context(PyObject *capsule, void *result)
 {
     return (*(const handle **)result = handle_read(capsule, HANDLE_CONTEXT)) != NULL;
@@ -69,4 +87,19 @@ int as_context(PyObject *capsule, void *result)
 int as_stream(PyObject *capsule, void *result)
 {
     return (*(const handle **)result = handle_read(capsule, HANDLE_STREAM)) != NULL;
+}
+
+int as_pipeline(PyObject *capsule, void *result)
+{
+    return (*(const handle **)result = handle_read(capsule, HANDLE_PIPELINE)) != NULL;
+}
+
+int as_plan(PyObject *capsule, void *result)
+{
+    return (*(const handle **)result = handle_read(capsule, HANDLE_PLAN)) != NULL;
+}
+
+int as_buffer(PyObject *capsule, void *result)
+{
+    return (*(const handle **)result = handle_read(capsule, HANDLE_BUFFER)) != NULL;
 }

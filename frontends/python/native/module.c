@@ -30,17 +30,6 @@ PyObject *none_or_raise(epi_status status)
     return status == EPI_OK ? Py_NewRef(Py_None) : raise_status(status);
 }
 
-int read_integers(PyObject *tuple, int most, int64_t *values)
-{
-    const Py_ssize_t count = PyTuple_Size(tuple);
-    if (count > most)
-        PyErr_Format(PyExc_ValueError, "the array has %zd dimensions; the limit is %d", count,
-                     most);
-    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
-        values[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
-    return PyErr_Occurred() ? -1 : (int)count;
-}
-
 /* The enumerators that the package uses, without their prefix. */
 static const struct {
     const char *name;
@@ -72,10 +61,24 @@ static const struct {
     CONSTANT(ROUND_AWAY),
     CONSTANT(ROUND_EVEN),
     CONSTANT(ROUND_ZERO),
-    CONSTANT(CONVOLVE_FULL),
-    CONSTANT(CONVOLVE_SAME),
-    CONSTANT(CONVOLVE_VALID),
-    CONSTANT(CONVOLVE_CIRCULAR),
+    CONSTANT(MAX_PIPE_RANK),
+    CONSTANT(MAX_SLOTS),
+    CONSTANT(AXIS_TIME),
+    CONSTANT(TO_END),
+    CONSTANT(PAD_ZERO),
+    CONSTANT(PAD_CLAMP),
+    CONSTANT(PAD_MIRROR),
+    CONSTANT(PAD_WRAP),
+    CONSTANT(FIR_FASTEST),
+    CONSTANT(FIR_DIRECT),
+    CONSTANT(NO_LATENCY),
+    CONSTANT(LOWPASS),
+    CONSTANT(HIGHPASS),
+    CONSTANT(BANDPASS),
+    CONSTANT(BANDSTOP),
+    CONSTANT(BUTTERWORTH),
+    CONSTANT(CHEBYSHEV1),
+    CONSTANT(MAX_IIR_ORDER),
     CONSTANT(WINDOW_HANN),
     CONSTANT(WINDOW_HAMMING),
     CONSTANT(WINDOW_BLACKMAN),
@@ -110,8 +113,9 @@ static const struct {
 
 static bool fill_module(PyObject *module)
 {
-    PyMethodDef *const functions[] = {device_functions, plan_functions, operation_functions,
-                                      stream_functions, NULL};
+    PyMethodDef *const functions[] = {design_functions, device_functions,    dlpack_functions,
+                                      memory_functions, operation_functions, pipeline_functions,
+                                      plan_functions,   stream_functions,    NULL};
     for (PyMethodDef *const *some = functions; *some; some++)
         if (PyModule_AddFunctions(module, *some) < 0) return false;
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)

@@ -24,69 +24,32 @@ static PyObject *list_operations(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
     return list;
 }
 
-static bool view_array(const Py_buffer *array, epi_view *view)
-{
-    if (array->ndim > EPI_MAX_RANK) {
-        PyErr_Format(PyExc_ValueError, "an array has %d dimensions; the limit is %d", array->ndim,
-                     EPI_MAX_RANK);
-        return false;
-    }
-    view->host = array->buf;
-    view->rank = array->ndim ? array->ndim : 1;
-    view->shape[0] = 1;
-    /* The library would take strides that are all zero for those of a packed array. */
-    bool moves = array->len <= array->itemsize, is_whole = true;
-    for (int d = 0; d < array->ndim; d++) {
-        view->shape[d] = array->shape[d];
-        if (array->shape[d] == 1) continue;
-        view->stride[d] = array->strides[d] / array->itemsize;
-        moves |= array->strides[d] != 0;
-        is_whole &= array->strides[d] % array->itemsize == 0;
-    }
-    if (moves && is_whole) return true;
-    PyErr_SetString(PyExc_ValueError, "an array's strides must be whole elements, and not all 0");
-    return false;
-}
-
-/* An operand is a type and then an array, or 0 and then a number. An array stays in `held`. */
-static bool view_operand(PyObject *const *operand, int flags, Py_buffer *held, epi_view *view)
-{
-    *view = *EPI_VIEW(.type = (epi_type)PyLong_AsLong(operand[0]));
-    if (PyErr_Occurred()) return false;
-    if (view->type)
-        return PyObject_GetBuffer(operand[1], held, flags) == 0 && view_array(held, view);
-    view->is_constant = true;
-    view->constant[0] = PyComplex_RealAsDouble(operand[1]);
-    view->constant[1] = PyComplex_ImagAsDouble(operand[1]);
-    return !PyErr_Occurred();
-}
-
-/* apply(context, op, scale, rounding, *out, *first_input, ...) */
+/* apply(queue, op, scale, rounding, out_type, out, first_type, first_input, ...) */
 static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count)
 {
     enum { SETTINGS = 4, MOST_OPERANDS = 1 + EPI_MAX_OPERANDS };
     const int operand_count = (int)(count - SETTINGS) / 2;
     if (operand_count < 1 || operand_count > MOST_OPERANDS)
         return PyErr_Format(PyExc_TypeError, "apply takes 1 to %d operands", MOST_OPERANDS);
-    const handle *context = handle_read(arguments[0], HANDLE_CONTEXT);
-    if (!context) return NULL;
+    epi_queue *queue = read_queue(arguments[0]);
+    if (!queue) return NULL;
     const epi_op op = (epi_op)PyLong_AsLong(arguments[1]);
     const long scale = PyLong_AsLong(arguments[2]);
     const epi_op_options *options =
         EPI_OP_OPTIONS(.scale = (int32_t)scale, .rounding = PyLong_AsLong(arguments[3]));
-    if (options->scale != scale) PyErr_SetString(PyExc_OverflowError, "scale passes 32 bits");
+    if (options->scale != scale) PyErr_SetString(PyExc_OverflowError, "scale exceeds 32 bits");
 
     Py_buffer held[MOST_OPERANDS] = {0};
     epi_view views[MOST_OPERANDS];
     const epi_view *inputs[] = {&views[1], &views[2], &views[3]};
     bool ok = !PyErr_Occurred();
     for (int i = 0; ok && i < operand_count; i++)
-        ok = view_operand(arguments + SETTINGS + 2 * i, i ? PyBUF_STRIDED_RO : PyBUF_STRIDED,
-                          &held[i], &views[i]);
+        ok = read_operand(arguments[SETTINGS + 2 * i + 1],
+                          (epi_type)PyLong_AsLong(arguments[SETTINGS + 2 * i]), i == 0, &held[i],
+                          &views[i]);
     epi_status status = EPI_OK;
     if (ok)
-        WITHOUT_GIL(status = epi_apply(epi_context_queue(context->object), op, inputs,
-                                       operand_count - 1, &views[0], options));
+        WITHOUT_GIL(status = epi_apply(queue, op, inputs, operand_count - 1, &views[0], options));
     PyObject *result = ok ? none_or_raise(status) : NULL;
     for (int i = 0; i < operand_count; i++) PyBuffer_Release(&held[i]);
     return result;

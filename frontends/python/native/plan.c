@@ -4,7 +4,7 @@
 static PyObject *plan_fft(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const handle *context;
-    epi_layout in = *EPI_LAYOUT(), out = *EPI_LAYOUT();
+    epi_layout in = *EPI_LAYOUT(.repeats = true), out = *EPI_LAYOUT();
     epi_fft_desc desc = EPI_FFT(.in = &in, .out = &out);
     PyObject *n, *axes, *extent, *in_stride, *out_stride;
     if (!PyArg_ParseTuple(arguments, "O&iiid(LLL)OOOOO", as_context, &context, &desc.kind,
@@ -23,43 +23,6 @@ static PyObject *plan_fft(PyObject *Py_UNUSED(module), PyObject *arguments)
     epi_plan *plan;
     epi_status status;
     WITHOUT_GIL(status = epi_plan_fft(context->object, &desc, &plan));
-    return handle_create(status, HANDLE_PLAN, plan, context->is_on_host);
-}
-
-static PyObject *plan_convolution(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    const handle *context;
-    epi_convolve_desc desc = *EPI_CONVOLVE();
-    int correlates;
-    PyObject *n, *filter_n;
-    Py_buffer filter;
-    if (!PyArg_ParseTuple(arguments, "O&piiLOOy*", as_context, &context, &correlates, &desc.type,
-                          &desc.mode, &desc.batch, &n, &filter_n, &filter))
-        return NULL;
-    desc.filter = filter.buf;
-    desc.rank = read_integers(n, EPI_MAX_PIPE_RANK, desc.n);
-    PyObject *result = NULL;
-    if (desc.rank >= 0 && read_integers(filter_n, EPI_MAX_PIPE_RANK, desc.filter_n) >= 0) {
-        epi_plan *plan;
-        epi_status status;
-        WITHOUT_GIL(status = (correlates ? epi_plan_correlate : epi_plan_convolve)(context->object,
-                                                                                   &desc, &plan));
-        result = handle_create(status, HANDLE_PLAN, plan, context->is_on_host);
-    }
-    PyBuffer_Release(&filter);
-    return result;
-}
-
-static PyObject *plan_analytic(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    const handle *context;
-    int precision;
-    long long n, batch;
-    if (!PyArg_ParseTuple(arguments, "O&iLL", as_context, &context, &precision, &n, &batch))
-        return NULL;
-    epi_plan *plan;
-    epi_status status;
-    WITHOUT_GIL(status = epi_plan_analytic(context->object, precision, n, batch, &plan));
     return handle_create(status, HANDLE_PLAN, plan, context->is_on_host);
 }
 
@@ -82,35 +45,77 @@ static PyObject *run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py
     return result;
 }
 
-static PyObject *fill_window(PyObject *Py_UNUSED(module), PyObject *arguments)
+/* run_slots(plan, queue, *operands), with an operand for each slot. The caller has checked that
+ * those which the plan writes are writable. */
+static PyObject *run_slots(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                           Py_ssize_t count)
 {
-    int kind, is_symmetric;
-    double parameter;
-    Py_buffer out;
-    if (!PyArg_ParseTuple(arguments, "idpw*", &kind, &parameter, &is_symmetric, &out)) return NULL;
-    const int64_t n = out.len / (int64_t)sizeof(double);
-    epi_status status;
-    WITHOUT_GIL(status = epi_window(kind, parameter, is_symmetric ? EPI_SYMMETRIC : EPI_PERIODIC,
-                                    EPI_F64, n, out.buf));
-    PyBuffer_Release(&out);
-    return none_or_raise(status);
+    const int slots = (int)count - 2;
+    if (slots < 1 || slots > EPI_MAX_SLOTS)
+        return PyErr_Format(PyExc_TypeError, "run_slots takes 1 to %d operands", EPI_MAX_SLOTS);
+    const handle *plan = handle_read(arguments[0], HANDLE_PLAN);
+    epi_queue *queue = plan ? read_queue(arguments[1]) : NULL;
+    Py_buffer held[EPI_MAX_SLOTS];
+    epi_view views[EPI_MAX_SLOTS];
+    epi_run_desc desc = *EPI_RUN();
+    bool ok = queue != NULL;
+    int used = 0;
+    for (; ok && used < slots; used++) {
+        held[used].obj = NULL;
+        desc.slot[used] = &views[used];
+        ok = read_operand(arguments[2 + used], EPI_TYPE_DEFAULT, false, &held[used], &views[used]);
+    }
+    epi_status status = EPI_OK;
+    if (ok) WITHOUT_GIL(status = epi_run(plan->object, queue, EPI_ALL_ROWS, &desc));
+    PyObject *result = ok ? none_or_raise(status) : NULL;
+    while (used--) PyBuffer_Release(&held[used]);
+    return result;
 }
 
-static PyObject *fast_length(PyObject *Py_UNUSED(module), PyObject *arguments)
+/* Gives the bytes of the plan's tables, which are known once it is prepared. */
+static PyObject *prepare_plan(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    long long n;
-    int is_real;
-    if (!PyArg_ParseTuple(arguments, "Lp", &n, &is_real)) return NULL;
-    const int64_t length = epi_next_fast_len(n, is_real);
-    return length ? PyLong_FromLongLong(length) : raise_status(EPI_ERROR_SIZE);
+    const handle *plan;
+    epi_queue *queue;
+    int is_inverse, is_in_place;
+    if (!PyArg_ParseTuple(arguments, "O&O&pp", as_plan, &plan, as_queue, &queue, &is_inverse,
+                          &is_in_place))
+        return NULL;
+    const epi_direction direction = is_inverse ? EPI_INVERSE : EPI_FORWARD;
+    const epi_placement placement = is_in_place ? EPI_IN_PLACE : EPI_OUT_OF_PLACE;
+    epi_plan_info info = EPI_PLAN_INFO();
+    epi_status status;
+    WITHOUT_GIL(status = epi_prepare(plan->object, queue, direction, placement));
+    if (status == EPI_OK) status = epi_plan_describe(plan->object, direction, placement, &info);
+    return status == EPI_OK ? PyLong_FromLongLong(info.table_bytes) : raise_status(status);
+}
+
+static void append_text(void *whole, const char *text)
+{
+    PyObject **before = whole;
+    if (!*before) return;
+    PyObject *after = PyUnicode_FromFormat("%U%s", *before, text);
+    Py_DECREF(*before);
+    *before = after;
+}
+
+static PyObject *explain_plan(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const handle *plan;
+    if (!PyArg_ParseTuple(arguments, "O&", as_plan, &plan)) return NULL;
+    PyObject *text = PyUnicode_FromString("");
+    const epi_status status = epi_plan_explain(plan->object, EPI_FORWARD, EPI_OUT_OF_PLACE, 0,
+                                               append_text, (void *)&text);
+    if (status == EPI_OK) return text;
+    Py_XDECREF(text);
+    return raise_status(status);
 }
 
 PyMethodDef plan_functions[] = {
     {"plan_fft", plan_fft, METH_VARARGS, NULL},
-    {"plan_convolution", plan_convolution, METH_VARARGS, NULL},
-    {"plan_analytic", plan_analytic, METH_VARARGS, NULL},
     {"run", FAST_FUNCTION(run), NULL},
-    {"fast_length", fast_length, METH_VARARGS, NULL},
-    {"fill_window", fill_window, METH_VARARGS, NULL},
+    {"run_slots", FAST_FUNCTION(run_slots), NULL},
+    {"prepare_plan", prepare_plan, METH_VARARGS, NULL},
+    {"explain_plan", explain_plan, METH_VARARGS, NULL},
     {0},
 };

@@ -1,0 +1,133 @@
+"""What the filters share: lines along the last axis, their ends, and the FIR step."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._fuse import Step
+from ._steps import PADDINGS
+from ._trace import Traced, TraceError
+from ._types import FLOAT32, REAL_OF, AnyArray, DType, HostArray, arithmetic_dtype
+from ._value import moveaxis
+
+EXTENSIONS = (*PADDINGS, "symmetric", "antisymmetric", "antireflect", "smooth", "line")
+# With at most this many products for each result, a direct filter costs less than a check for NaN.
+_SHORT_FILTER = 48
+
+
+def float_dtype(*arrays: AnyArray) -> DType:
+    """What SciPy's filters compute in. None stands for an array that is not given."""
+    return arithmetic_dtype(np.result_type(*(x.dtype for x in arrays if x is not None)))
+
+
+def as_floats(x: Traced, dtype: DType) -> Traced:
+    """In the precision of `dtype`. Real values stay real."""
+    return x.astype(dtype if x.dtype.kind == "c" else REAL_OF[dtype])
+
+
+def at_least_single(*arrays: AnyArray) -> DType:
+    """As `float_dtype`, for the functions in which small integers give single precision."""
+    return arithmetic_dtype(np.result_type(FLOAT32, *(x.dtype for x in arrays)))
+
+
+def lines_of(x: AnyArray, axis: int) -> AnyArray:
+    """The array with the axis last. In a stream the axis is time, which the steps know."""
+    if x.ndim == 0:
+        raise ValueError("x must be at least 1-D")
+    if isinstance(x, Traced) and x.is_signal and x.ndim > 1:
+        raise TraceError("this function takes a stream of samples, and not one of frames")
+    return moveaxis(x, axis, -1)
+
+
+def fir(x: Traced, taps: AnyArray, is_direct: bool, **named: int) -> Traced:
+    # A stream works in blocks, and recovers from a NaN.
+    method = _native.FIR_DIRECT if is_direct and not x.is_signal else _native.FIR_FASTEST
+    return x.add("fir", taps, method=method, **named)
+
+
+def containing_nan(function: Step, terms: float, *arrays: AnyArray, **options: Any) -> AnyArray:
+    """Runs a filter so that a NaN spoils only the results that depend on it.
+
+    An FFT spreads it, so a result that is not finite is computed again with `is_careful`. Results
+    on a device cannot be looked at without waiting, so there that is the only run. `terms` is the
+    number of products in a result.
+    """
+    if terms > _SHORT_FILTER and all(x is None or isinstance(x, np.ndarray) for x in arrays):
+        result = function(*arrays, is_careful=False, **options)
+        if all(np.isfinite(y).all() for y in (result if isinstance(result, tuple) else [result])):
+            return result
+    return function(*arrays, is_careful=True, **options)
+
+
+def _terms(mode: str, n: int, at: HostArray) -> list[tuple[Any, Any]]:
+    """The extension at positions outside 0 to n - 1, as the indices and weights of a sum."""
+    last = n - 1
+    if mode in ("symmetric", "antisymmetric"):
+        place = at % (2 * n)
+        sign = np.where(place < n, 1, 1 if mode == "symmetric" else -1)
+        return [(np.minimum(place, 2 * n - 1 - place), sign)]
+    if n == 1:
+        return [(0, 1)]
+    if mode == "antireflect":
+        turns, place = np.divmod(at, 2 * last)
+        is_back = place > last
+        mirrored = (np.minimum(place, 2 * last - place), 1 - 2 * is_back)
+        return [mirrored, (last, 2 * (turns + is_back)), (0, -2 * turns)]
+    # A straight line through an end and one other sample.
+    end = np.where(at < 0, 0, last)
+    other = last - end if mode == "line" else np.where(at < 0, 1, last - 1)
+    share = (at - end) / (other - end)
+    return [(end, 1 - share), (other, share)]
+
+
+def extended(x: Traced, before: int, after: int, mode: str, value: complex = 0) -> Traced:
+    """Floats with more at each end, by one of `scipy.signal.upfirdn`'s modes."""
+    n = x.shape[-1]
+    if before == after == 0 or (mode in PADDINGS and not (mode == "constant" and value)):
+        return x.padded(-1, before, after, PADDINGS.get(mode, 0))
+    if x.is_signal:
+        raise TraceError("a stream is zero outside its ends, and takes no other extension")
+    if mode == "antireflect" and max(before, after) < n:
+        edge, mirror = (x.padded(-1, before, after, PADDINGS[m]) for m in ("edge", "reflect"))
+        return edge - (mirror - edge)
+    result = x.padded(-1, before, after)
+    for first, count in ((-before, before), (n, after)):
+        if count == 0:
+            continue
+        pieces = [x.trace.value(np.full(count, value, x.dtype))]
+        if mode != "constant":
+            pieces = [
+                x.add("take", np.full(count, index, np.int64), axis=-1)
+                * np.full(count, weight, REAL_OF[x.dtype])
+                for index, weight in _terms(mode, n, np.arange(first, first + count))
+            ]
+        piece = sum(pieces[1:], pieces[0])
+        result = result + piece.padded(-1, first + before, n + after - first - count)
+    return result
+
+
+def on_lines(function: Callable[..., Traced]) -> Step:
+    """Makes a step of a function of lines, which then takes an `axis`."""
+
+    def along(x: Traced, *others: Any, axis: int, **options: Any) -> AnyArray:
+        return moveaxis(function(lines_of(x, axis), *others, **options), -1, axis)
+
+    return Step(along)
+
+
+def median(x: AnyArray, axis: int) -> AnyArray:
+    """Of real floats. The axis keeps a length of 1."""
+    if isinstance(x, np.ndarray):
+        return np.median(x, axis, keepdims=True)
+    return _median(x, axis=axis)
+
+
+@on_lines
+def _median(x: Traced) -> Traced:
+    n = x.shape[-1]
+    greatest = x.add("take", x.add("top", axis=-1, count=n // 2 + 1), axis=-1)
+    # NaN counts as the greatest, and makes the median NaN.
+    first = greatest[..., :1]
+    return (first == first).apply("select", greatest[..., (n - 1) // 2 :].mean(-1, True), first)
