@@ -88,7 +88,8 @@ def read_call(call: str, dtype: str) -> tuple[str, tuple[Any, ...], dict[str, An
 
     random, name = np.random.default_rng(1), call.partition("(")[0]
     code = call.replace("[", "array(").replace("]", ")").replace("×", ",")
-    return name, *eval(code, FIXED | {"array": array, name: lambda *x, **y: (x, y)})
+    arguments, options = eval(code, FIXED | {"array": array, name: lambda *x, **y: (x, y)})
+    return name, arguments, options
 
 
 def measure(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> list[float]:

@@ -34,7 +34,7 @@ class Library:
         address, size = c_uint64(), c_size_t(4 * len(values))
         self.host[: len(values)] = values
         self.call("cuMemAlloc_v2", byref(address), size)
-        self.call("cuMemcpyHtoDAsync_v2", address, self.staging, size, self.stream)
+        self.call("cuMemcpyAsync", address, self.staging, size, self.stream)
         return Tensor(self, None, address.value, len(values))
 
     def from_dlpack(self, x):
@@ -66,9 +66,7 @@ class Tensor:
 
     def tolist(self):
         library, size = self.library, c_size_t(4 * self.n)
-        library.call(
-            "cuMemcpyDtoHAsync_v2", library.staging, c_uint64(self.address), size, library.stream
-        )
+        library.call("cuMemcpyAsync", library.staging, c_uint64(self.address), size, library.stream)
         library.call("cuStreamSynchronize", library.stream)
         return library.host[: self.n].tolist()
 

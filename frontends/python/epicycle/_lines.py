@@ -125,7 +125,7 @@ def median(x: AnyArray, axis: int) -> AnyArray:
 
 
 @on_lines
-def _median(x: Traced) -> Traced:
+def _median(x: Traced) -> AnyArray:
     n = x.shape[-1]
     greatest = x.add("take", x.add("top", axis=-1, count=n // 2 + 1), axis=-1)
     # NaN counts as the greatest, and makes the median NaN.
