@@ -6,12 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MXCSR_FLAGS 0x3fu
+#define MXCSR_DEFAULT 0x1f80u /* every trap masked */
+#define MXCSR_FLUSHING 0x8040u
+
 /* Rounding to nearest, with subnormals kept and no traps. */
 static inline bool float_mode_is_default(void)
 {
 #if defined(__x86_64__)
-    const unsigned sticky_flags = 0x3f, all_traps_masked = 0x1f80;
-    return (__builtin_ia32_stmxcsr() & ~sticky_flags) == all_traps_masked;
+    return (__builtin_ia32_stmxcsr() & ~MXCSR_FLAGS) == MXCSR_DEFAULT;
 #elif defined(__aarch64__)
     uint64_t control;
     __asm__ volatile("mrs %0, fpcr" : "=r"(control));
@@ -23,6 +26,7 @@ static inline bool float_mode_is_default(void)
 
 typedef struct saved_float_mode {
     bool is_changed;
+    unsigned flushing; /* if not 0, these bits of MXCSR are all that was changed */
     fenv_t callers;
 } saved_float_mode;
 
@@ -30,13 +34,31 @@ static inline void enter_default_float_mode(saved_float_mode *saved)
 {
     saved->is_changed = !float_mode_is_default();
     if (!saved->is_changed) return;
+    saved->flushing = 0;
+#if defined(__x86_64__)
+    /* Audio programs flush subnormals, and saving the whole environment takes hundreds of cycles.
+     */
+    const unsigned mode = __builtin_ia32_stmxcsr();
+    if ((mode & ~(MXCSR_FLAGS | MXCSR_FLUSHING)) == MXCSR_DEFAULT) {
+        saved->flushing = mode & MXCSR_FLUSHING;
+        __builtin_ia32_ldmxcsr(mode & ~MXCSR_FLUSHING);
+        return;
+    }
+#endif
     fegetenv(&saved->callers);
     fesetenv(FE_DFL_ENV);
 }
 
 static inline void restore_float_mode(const saved_float_mode *saved)
 {
-    if (saved->is_changed) fesetenv(&saved->callers);
+    if (!saved->is_changed) return;
+#if defined(__x86_64__)
+    if (saved->flushing) {
+        __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | saved->flushing);
+        return;
+    }
+#endif
+    fesetenv(&saved->callers);
 }
 
 /* Sets the default mode until the enclosing block ends. Threads that start meanwhile inherit it. */

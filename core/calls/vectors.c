@@ -103,6 +103,14 @@ INLINE char *vector_start(const epi_context *context, const epi_view *view, int6
     return start + view->offset;
 }
 
+static __attribute__((noinline)) void run_in_default_mode(const epi_vector_kernel *kernel,
+                                                          void *out, const void *const *in,
+                                                          int64_t count)
+{
+    IN_DEFAULT_FLOAT_MODE;
+    kernel->run(out, in, count, kernel->argument);
+}
+
 INLINE bool run(const epi_context *context, epi_op op, const epi_view *const *inputs,
                 int input_count, const epi_view *out, const epi_op_options *options)
 {
@@ -161,8 +169,10 @@ INLINE bool run(const epi_context *context, epi_op op, const epi_view *const *in
         if (RARELY(overlaps) && (distance || entry->size[i] != entry->size[OUT] || entry->reduces))
             return false;
     }
-    if (RARELY(!float_mode_is_default())) return false;
-    entry->kernel.run(to, in, count, entry->kernel.argument);
+    if (RARELY(!float_mode_is_default()))
+        run_in_default_mode(&entry->kernel, to, in, count);
+    else
+        entry->kernel.run(to, in, count, entry->kernel.argument);
     return true;
 }
 
