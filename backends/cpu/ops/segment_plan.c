@@ -14,6 +14,11 @@
     for (node * (step) = (stage)->nodes + (part)->begin; (step) < (stage)->nodes + (part)->end;    \
          (step)++)
 
+static int64_t lesser_period(int64_t period, int64_t other)
+{
+    return period && period < other ? period : other;
+}
+
 static int widest_size(const cpu_stage *stage, const segment *part)
 {
     int64_t widest = 1;
@@ -21,17 +26,47 @@ static int widest_size(const cpu_stage *stage, const segment *part)
     return (int)widest;
 }
 
-/* The shortest run of elements that an array has packed, or 0 if every one is packed throughout. */
+/* After how many elements a load of a short array that all rows share repeats itself; else 0. */
+static int64_t short_period(const segment *part, const node *step)
+{
+    const tile_array *array = &step->memory.array;
+    if (step->kind != NODE_LOAD || array->window || array->stride[0] != 0 ||
+        part->planned_length < 4 * part->capacity)
+        return 0;
+    int64_t period = 1;
+    for (int d = 1; d < array->rank; d++) period *= array->shape[d];
+    return period <= part->capacity / 2 ? period : 0;
+}
+
+/* The length of the array's packed runs, or 0 if that sets tiles no limit. */
+static int64_t packed_run(const node *step)
+{
+    const tile_array *array = &step->memory.array;
+    if ((step->kind != NODE_LOAD && step->kind != NODE_STORE) || step->repeats_every ||
+        array->stride[array->rank - 1] != 1 || (array->rank == 1 && !array->window))
+        return 0;
+    return tile_run_length(array);
+}
+
+/* The shortest of those. */
 static int64_t packed_line(const cpu_stage *stage, const segment *part)
 {
     int64_t line = 0;
-    FOR_EACH_NODE (step, stage, part) {
-        const tile_array *array = &step->memory.array;
-        if (step->kind != NODE_LOAD && step->kind != NODE_STORE) continue;
-        if (array->stride[array->rank - 1] != 1 || (array->rank == 1 && !array->window)) continue;
-        if (!line || array->shape[array->rank - 1] < line) line = array->shape[array->rank - 1];
-    }
+    FOR_EACH_NODE (step, stage, part)
+        if (packed_run(step)) line = lesser_period(line, packed_run(step));
     return line;
+}
+
+/* Whether tiles that end with each packed line cost less than gathering lines into longer ones. The
+ * costs are of a line, in nanoseconds. */
+static bool runs_line_by_line(const cpu_stage *stage, const segment *part, int64_t line)
+{
+    int64_t running = 0, gathering = 0;
+    FOR_EACH_NODE (step, stage, part) {
+        running += step->kind == NODE_UNUSED ? 0 : 6;
+        if (packed_run(step) == line) gathering += 12 + line * step->memory.array.size / 64;
+    }
+    return line >= part->capacity / 2 || (line >= part->capacity / 8 && running < gathering);
 }
 
 /* A band of several lines is summed in registers, and so meets its totals less often. Returns one
@@ -89,19 +124,15 @@ static void choose_bands(const cpu_stage *stage, segment *part, int64_t line)
     part->strips = divide_up(width, part->strip_width);
 }
 
-static int64_t lesser_period(int64_t period, int64_t other)
-{
-    return period && period < other ? period : other;
-}
-
 /* A row's results must not depend on where it lies among those that are run. So a tile holds whole
  * groups of a reduction, or else tiles cut every group alike. All these lengths are products of the
  * last dimensions, so each divides any that is greater. */
-static void fit_to_groups(const cpu_stage *stage, segment *part, int64_t line)
+static void fit_to_groups(const cpu_stage *stage, segment *part)
 {
     int64_t whole = 1, long_span = 0;
-    /* Tiles end with long packed lines, which then need no gathering. */
-    part->period = line >= part->capacity / 8 ? line : 0;
+    FOR_EACH_NODE (step, stage, part) step->repeats_every = short_period(part, step);
+    const int64_t line = packed_line(stage, part);
+    part->period = runs_line_by_line(stage, part, line) ? line : 0;
     FOR_EACH_NODE (step, stage, part) {
         const reduction *r = step->reduce;
         if (!r) continue;
@@ -178,7 +209,7 @@ void segment_choose_tiles(cpu_stage *stage, int index)
     if (part->banded)
         choose_bands(stage, part, line);
     else
-        fit_to_groups(stage, part, line);
+        fit_to_groups(stage, part);
 }
 
 /* ---- Scratch ---- */
@@ -225,6 +256,10 @@ void segment_place(cpu_stage *stage, int index)
         if (value->reduce) place_reduction(stage, part, value->reduce);
         value->has_tile = value->kind == NODE_CONSTANT && needs_constant_tile(stage, part, i);
         if (value->has_tile) value->shared_offset = take_scratch(&stage->shared_bytes, tile_bytes);
+        if (value->repeats_every)
+            value->shared_offset =
+                take_scratch(&stage->shared_bytes,
+                             (part->capacity + value->repeats_every) * value->memory.array.size);
         if (value->kind == NODE_GENERATOR)
             value->shared_offset =
                 take_scratch(&stage->shared_bytes, generator_table_bytes(value->step));

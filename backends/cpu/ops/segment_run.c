@@ -7,6 +7,17 @@
 /* The processor's own fetching stops at the end of each page. */
 #define PREFETCH_DISTANCE 4096
 
+/* Enough for a tile of `count` that starts anywhere in the period. */
+static void gather_repeats(const stage_run *run, const node *load, int64_t count)
+{
+    const int64_t size = load->memory.array.size, all = count + load->repeats_every;
+    char *to = run->scratch + load->shared_offset;
+    tile_gather(&load->memory.array, slot_base(run->launch, &load->memory), 0, load->repeats_every,
+                to);
+    for (int64_t done = load->repeats_every; done < all; done *= 2)
+        memcpy(to + done * size, to, (size_t)(min_i64(done, all - done) * size));
+}
+
 void segment_begin(const stage_run *run, int index)
 {
     const cpu_stage *stage = run->stage;
@@ -16,6 +27,7 @@ void segment_begin(const stage_run *run, int index)
         if (step->kind == NODE_CONSTANT && step->has_tile)
             tile_fill(move_kernels_for(stage->device->isa), run->scratch + step->shared_offset,
                       step->type, constant_of(run, step), count);
+        if (step->repeats_every) gather_repeats(run, step, count);
         if (step->kind == NODE_GENERATOR) generator_begin(run, step);
     }
 }
@@ -70,7 +82,12 @@ static void run_tile(stage_worker *worker, const segment *part, int64_t first, i
         case NODE_UNUSED:
         case NODE_INPUT: break;
         case NODE_CONSTANT: values[i] = run->scratch + step->shared_offset; break;
-        case NODE_LOAD: values[i] = run_load(run->launch, step, first, count, to); break;
+        case NODE_LOAD:
+            values[i] = step->repeats_every
+                            ? run->scratch + step->shared_offset +
+                                  first % step->repeats_every * step->memory.array.size
+                            : run_load(run->launch, step, first, count, to);
+            break;
         case NODE_GENERATOR:
             generator_run(run, part, step, first, count, to);
             values[i] = to;

@@ -37,6 +37,8 @@ typedef struct node {
      * scratch. A term of a band has a tile for each line, `line_pitch` apart. */
     int64_t offset, shared_offset, line_pitch;
     int64_t line_stride; /* in bytes; see has_even_lines */
+    /* Not 0: a load that repeats so soon that it is gathered once a run, in the shared scratch. */
+    int64_t repeats_every;
     /* A store of this value, or NULL. An operation writes straight to its array where it can. */
     const struct node *sink;
     bool has_tile;       /* a constant that some use reads from one */

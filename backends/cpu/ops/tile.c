@@ -111,13 +111,30 @@ static inline line find_line(const tile_array *array, char *base, const int64_t 
     return found;
 }
 
+static bool frames_abut(const tile_array *array)
+{
+    const epi_access *window = array->window;
+    const int last = array->rank - 1;
+    return window && window->hop == array->shape[last] && window->frame_dim == last - 1 &&
+           array->stride[last - 1] == 0 && window->first[last - 1] == 0 &&
+           window->extent[last - 1] >= array->shape[last - 1];
+}
+
+int64_t tile_run_length(const tile_array *array)
+{
+    return array->shape[array->rank - 1] * (frames_abut(array) ? array->shape[array->rank - 2] : 1);
+}
+
 char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count)
 {
     const int last = array->rank - 1;
     if (array->stride[last] != 1 && count > 1) return NULL;
     int64_t index[EPI_MAX_DIMS];
     unflatten(array, first, index);
-    if (index[last] + count > array->shape[last]) return NULL;
+    if (index[last] + count > array->shape[last] &&
+        (!frames_abut(array) ||
+         index[last - 1] * array->shape[last] + index[last] + count > tile_run_length(array)))
+        return NULL;
     const line at = find_line(array, base, index, EPI_PAD_ZERO);
     if (!at.start || at.position < 0 || at.position + count > at.extent) return NULL;
     return at.start + at.position * array->stride[last] * array->size;
@@ -163,6 +180,46 @@ static void gather_padding(const tile_array *array, line at, int64_t begin, int6
     }
 }
 
+/* How many of the next `most` lines, from the start of the one at `index`, are whole in memory and
+ * evenly spaced. *pitch becomes their distance, in elements. */
+static int64_t even_lines(const tile_array *array, const int64_t *index, line at, int64_t most,
+                          int64_t *pitch)
+{
+    const epi_access *window = array->window;
+    const int last = array->rank - 1, d = last - 1;
+    const int64_t room = at.extent - at.position - array->shape[last];
+    if (most < 2 || index[last] || at.position < 0 || room < 0) return 0;
+    most = min_i64(most, array->shape[d] - index[d]);
+    *pitch = array->stride[d];
+    if (!window) return most;
+    if (index[d] < window->first[d] || window->hop < 0) return 0;
+    most = min_i64(most, window->first[d] + window->extent[d] - index[d]);
+    if (!window->hop || window->frame_dim != d) return most;
+    *pitch += window->hop * array->stride[last];
+    return min_i64(most, room / window->hop + 1);
+}
+
+static void transfer_lines(const tile_array *array, char *stored, int64_t pitch, int64_t lines,
+                           char *packed, bool stores)
+{
+    const int64_t length = array->shape[array->rank - 1], stride = array->stride[array->rank - 1];
+    const int size = array->size;
+    if (pitch == 1 && stride > 1) {
+        if (stores)
+            array->move->transpose(stored, stride, packed, length, lines, length, size);
+        else
+            array->move->transpose(packed, length, stored, stride, length, lines, size);
+        return;
+    }
+    for (int64_t i = 0; i < lines; i++) {
+        char *theirs = stored + i * pitch * size, *ours = packed + i * length * size;
+        if (stores)
+            array->move->copy(theirs, stride, ours, 1, length, size);
+        else
+            array->move->copy(ours, 1, theirs, stride, length, size);
+    }
+}
+
 static void transfer(const tile_array *array, char *base, int64_t first, int64_t count,
                      char *packed, bool stores)
 {
@@ -173,7 +230,16 @@ static void transfer(const tile_array *array, char *base, int64_t first, int64_t
     for (unflatten(array, first, index); count > 0; next_line(array, index)) {
         const int64_t length = min_i64(count, array->shape[last] - index[last]);
         const line at = find_line(array, base, index, padding);
-        int64_t begin, end;
+        int64_t begin, end, pitch;
+        const int64_t lines = last ? even_lines(array, index, at, count / length, &pitch) : 0;
+        if (lines > 1) {
+            transfer_lines(array, at.start + at.position * stride * size, pitch, lines, packed,
+                           stores);
+            index[last - 1] += lines - 1;
+            packed += lines * length * size;
+            count -= lines * length;
+            continue;
+        }
         stored_part(at, length, &begin, &end);
         if (begin < end) {
             char *stored = at.start + (at.position + begin) * stride * size;

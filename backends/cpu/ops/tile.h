@@ -51,6 +51,9 @@ static inline char *slot_base(const epi_launch *launch, const slot_array *memory
     return ref_address(launch->slot[memory->slot]) + memory->offset;
 }
 
+/* How many elements in a row lie evenly spaced, if they are stored: a line, or frames that abut. */
+int64_t tile_run_length(const tile_array *array);
+
 /* The address of elements [first, first + count) if they lie packed in memory, or else NULL. */
 char *tile_locate(const tile_array *array, char *base, int64_t first, int64_t count);
 
