@@ -270,6 +270,7 @@ static epi_status add_pass(gpu_stage *stage, const gpu_steps *steps, const gpu_s
         self->source = gpu_steps_add_array(&pass->steps, SCRATCH_SLOT, source->size);
         *self->source = *source;
         self->source->box = GPU_MAIN_BOX;
+        self->source->whole = 0;
     }
     self->partials = gpu_steps_add_array(&pass->steps, SCRATCH_SLOT, lines.reducers.record_bytes);
     /* On a processor, runs pay only across lines, where they use more of each cache line. */
