@@ -2,6 +2,7 @@
  * reason, or made; what is made and small is run, on memory of just the size that it asks for. */
 #include "harness.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define SMALL_BYTES (1 << 16)
@@ -134,6 +135,110 @@ TEST(in_pipelines)
 }
 
 static const double taps[2 * 9 * 9] = {1, 2, 3};
+
+static epi_value add_any_filter_or_view(epi_pipeline *p, epi_value x)
+{
+    static const float weights[9 * 81] = {1, -2, 3, 1, 2};
+    epi_value_info info = EPI_VALUE_INFO();
+    if (epi_pipe_describe(p, x, &info) != EPI_OK) return 0;
+    const int32_t axis = small(0, 1) ? EPI_AXIS_TIME : (int32_t)small(-info.rank, -1);
+    const int64_t a = or_hostile(small(1, 4)), b = or_hostile(small(1, 3)),
+                  c = or_hostile(small(0, 5));
+    const epi_value table = epi_pipe_table(
+        p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 2, .n = {small(1, 5) / 5 + 1, small(1, 9)}),
+        weights);
+    switch (small(0, 15)) {
+    case 0:
+        return epi_pipe_upfirdn(p, x, EPI_PIPE_FIR(.taps = table, .up = b, .down = a, .offset = c));
+    case 1:
+        return epi_pipe_upfirdn(
+            p, x, EPI_PIPE_FIR(.taps = table, .down = b, .offset = c, .method = EPI_FIR_FFT));
+    case 2:
+        return epi_pipe_iir(p, x, EPI_IIR(.b = taps, .a = taps + 2, .b_count = 2, .a_count = 1));
+    case 3: return epi_pipe_slice(p, x, axis, c, EPI_TO_END, b);
+    case 4: return epi_pipe_pad(p, x, axis, c, a, (epi_padding)(small(0, 7) / 2));
+    case 5: return epi_pipe_roll(p, x, axis, c);
+    case 6: return epi_pipe_binary(p, EPI_OP_ADD, x, epi_pipe_delay(p, x, c));
+    case 7: return epi_pipe_frame(p, x, a, b);
+    case 8: return epi_pipe_overlap_add(p, x, b);
+    case 9: return epi_pipe_transpose(p, x, NULL);
+    case 10: return epi_pipe_reduce(p, EPI_OP_MEAN, x, small(0, 3) ? axis : EPI_AXIS_BATCH);
+    case 11:
+        return epi_pipe_channelize(
+            p, x, epi_pipe_reshape(p, epi_pipe_slice(p, table, 0, 0, 1, 1), 1, &c), a, b);
+    case 12:
+        return epi_pipe_spectral(
+            p, x, EPI_SPECTRAL(.kind = (epi_spectral_kind)small(0, 3), .segment = a, .hop = b));
+    case 13:
+        return info.n[info.rank - 1] > 81 ? x
+                                          : epi_pipe_matrix(p, x, small(0, 9), EPI_F32, weights);
+    case 14: return epi_pipe_czt(p, x, EPI_CZT(.count = c, .ratio_angle = 0.1));
+    default: return epi_pipe_binary(p, EPI_OP_MUL, epi_pipe_mix(p, x, 0.25), table);
+    }
+}
+
+enum { SAMPLES = 2 * 60, MOST_OUTPUT = 1 << 14 };
+
+/* Gives how many floats the chain of this seed made, or -1. A stream takes `block` at a time. */
+static int64_t run_any_chain(epi_context *context, uint64_t seed, int64_t block, float *out)
+{
+    static float in[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) in[i] = (float)(i * i % 17) - 8;
+    source = (random_source){seed};
+    epi_pipeline *p;
+    epi_plan *plan = NULL;
+    epi_stream *stream = NULL;
+    EXPECT_OK(epi_pipeline_create(context, 2, &p));
+    epi_value x =
+        seed % 2 ? epi_pipe_signal(p, EPI_PIPE_SIGNAL(.n = small(1, 2), .latency = or_hostile(0)))
+                 : epi_pipe_load(p, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {SAMPLES / 2}));
+    for (int64_t steps = small(1, 4); steps > 0; steps--) x = add_any_filter_or_view(p, x);
+    epi_pipe_store(p, x, EPI_PIPE_ARRAY(.slot = 1, .type = EPI_CF32));
+    const bool is_made =
+        succeeded(seed % 2 ? epi_pipeline_stream(p, &stream) : epi_pipeline_plan(p, 0, &plan));
+    epi_pipeline_destroy(p);
+    epi_queue *queue = epi_context_queue(context);
+    int64_t count = -1, done = 0, taken, given;
+    epi_slot_info slot = EPI_SLOT_INFO();
+    if (is_made && plan && !epi_plan_layout(plan, 1, EPI_OUT_OF_PLACE, &slot) &&
+        slot.bytes <= 8 * MOST_OUTPUT &&
+        !epi_plan_scratch(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, &taken) && taken < 1 << 24) {
+        EXPECT_OK(epi_exec_host(plan, EPI_FORWARD, in, out));
+        count = slot.bytes / 8;
+    }
+    if (is_made && stream && !epi_stream_length(stream, SAMPLES, &given) && given <= MOST_OUTPUT) {
+        count = given;
+        for (int64_t at = 0; at < SAMPLES; at += block, done += given) {
+            EXPECT_OK(epi_stream_process(stream, queue, EPI_ARRAY(EPI_F32, in + at, block),
+                                         EPI_ARRAY(EPI_CF32, out + 2 * done, count + 1 - done),
+                                         &taken, &given));
+            ck_assert_int_eq(taken, block);
+        }
+        EXPECT_OK(epi_stream_flush(stream, queue,
+                                   EPI_ARRAY(EPI_CF32, out + 2 * done, count + 1 - done), &given));
+        EXPECT(done + given == count, "seed %d: %d of %d came out", (int)seed, (int)(done + given),
+               (int)count);
+    }
+    epi_stream_destroy(stream);
+    epi_plan_destroy(plan);
+    return count < 0 ? -1 : 2 * count;
+}
+
+TEST_IF(in_filters_and_views, !compiles_kernels())
+{
+    static float found[2 * MOST_OUTPUT + 2], expected[2 * MOST_OUTPUT + 2];
+    for (int seed = 0; seed < draws() / 4; seed++) {
+        const int64_t count = run_any_chain(test_context(), (uint64_t)seed, 3, found);
+        if (count < 0 || run_any_chain(reference_context(), (uint64_t)seed, SAMPLES, expected) < 0)
+            continue;
+        float largest = 1000; /* of the terms, which may cancel */
+        for (int64_t i = 0; i < count; i++) largest = fmaxf(largest, fabsf(expected[i]));
+        for (int64_t i = 0; i < count; i++)
+            EXPECT(fabsf(found[i] - expected[i]) <= 1e-4f * largest,
+                   "seed %d: float %d is %g, and not %g", seed, (int)i, found[i], expected[i]);
+    }
+    expect_both_outcomes();
+}
 
 TEST(in_convolutions)
 {
