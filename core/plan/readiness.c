@@ -46,7 +46,8 @@ static void make_choices_for(partitioner *p, int index)
         const node *operand = node_at(p, n->operand[i]);
         const bool is_in_memory = reads_from_memory(n, i);
         has_array |= operand->kind != EPI_STEP_CONSTANT && !(is_in_memory && i);
-        if (is_in_memory ? !is_readable(operand)
+        /* A view counts on a packed copy, whatever its operand is. */
+        if (is_in_memory ? n->kind == EPI_STEP_LOAD || !is_readable(operand)
                          : is_broadcast(p->g, n, operand) && !broadcasts_in_load(p->g, n, operand))
             p->of[n->operand[i]].is_wanted = true;
         if (operand->bytes.image.type && !p->options->is_transform) set_apart(p, index);
