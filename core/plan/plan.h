@@ -17,6 +17,7 @@ typedef struct plan_slot {
     bool has_several_layouts; /* then the footprint may be just the span of them all */
     bool reads, writes, is_private, is_before_filter;
     uint32_t may_share; /* a bit for each slot that it may overlap by starting at the same place */
+    uintptr_t alignment_mask; /* set when a plan on the host is prepared */
 } plan_slot;
 
 /* What lets a run on a host skip the checks of a job, which take longer than a short transform. */
@@ -40,6 +41,7 @@ typedef struct variant {
 
 struct epi_plan {
     const short_path *_Atomic quick[2][2]; /* of the prepared variants that have one */
+    const variant *_Atomic on_host[2][2];  /* a transform's, once prepared there */
     epi_context *context;
     int64_t rows;
     const fft_spec *transform; /* NULL in a chain's plan */

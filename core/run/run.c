@@ -23,14 +23,19 @@ static epi_direct_run *find_direct(const task_list *work, const void **argument)
 
 static void open_short_path(epi_plan *plan, variant *chosen)
 {
-    if (!plan->context->in_host_memory || plan->context->reference || !has_input_and_output(chosen))
-        return;
+    if (!plan->context->in_host_memory || plan->context->reference) return;
+    for (plan_slot *slot = chosen->slot; slot < chosen->slot + chosen->slot_count; slot++)
+        if (slot->use == SLOT_ARRAY)
+            slot->alignment_mask = epi_type_size(epi_type_scalar(slot->bytes.area.type)) - 1;
+    for (int i = 0; plan->transform && i < 4; i++)
+        if (plan->variants[i / 2][i % 2] == chosen) plan->on_host[i / 2][i % 2] = chosen;
+    if (!has_input_and_output(chosen)) return;
     const plan_slot *from = &chosen->slot[EPI_SLOT_IN], *to = &chosen->slot[EPI_SLOT_OUT];
     if (from->is_private || from->bytes.offset || to->bytes.offset) return;
     const region *in = &from->bytes.area, *out = &to->bytes.area;
     short_path *quick = &chosen->quick;
-    *quick = (short_path){.in_alignment = epi_type_size(epi_type_scalar(in->type)) - 1,
-                          .out_alignment = epi_type_size(epi_type_scalar(out->type)) - 1,
+    *quick = (short_path){.in_alignment = from->alignment_mask,
+                          .out_alignment = to->alignment_mask,
                           .in_low = in->low,
                           .in_high = in->high,
                           .out_low = out->low,
@@ -266,6 +271,63 @@ static epi_status read_scratch(const epi_view *theirs, int64_t bytes, place *at)
                             0);
 }
 
+/* The address in a view that has nothing else set, or 0. */
+static uintptr_t bare_pointer(const epi_view *view)
+{
+    const bool is_bare = view && view->size == sizeof *view && !view->type && !view->buffer &&
+                         !view->offset && !view->rank && !view->is_constant;
+    return is_bare ? (uintptr_t)view->host : 0;
+}
+
+/* As find_short_path(), for any number of slots: whether all are bare pointers to arrays that lie
+ * clear of each other or coincide where they may. */
+static bool bind_bare_pointers(const variant *chosen, const epi_run_desc *desc, epi_ref *slots)
+{
+    for (int i = chosen->slot_count; i < EPI_MAX_SLOTS; i++)
+        if (desc->slot[i]) return false;
+    for (int i = 0; i < chosen->slot_count; i++) {
+        const plan_slot *slot = &chosen->slot[i];
+        slots[i] = (epi_ref){0};
+        if (slot->use == SLOT_UNUSED && !desc->slot[i]) continue;
+        const uintptr_t at = bare_pointer(desc->slot[i]);
+        if (slot->use != SLOT_ARRAY || slot->is_private || slot->bytes.offset || !at ||
+            at & slot->alignment_mask)
+            return false;
+        slots[i].memory = (void *)desc->slot[i]->host;
+        for (int k = 0; k < i; k++) {
+            const plan_slot *other = &chosen->slot[k];
+            const uintptr_t there = (uintptr_t)slots[k].memory;
+            if (!there || !(slot->writes || other->writes)) continue;
+            const bool are_apart = at + slot->bytes.area.high <= there + other->bytes.area.low ||
+                                   there + other->bytes.area.high <= at + slot->bytes.area.low;
+            const bool may_coincide = (slot->may_share >> k | other->may_share >> i) & 1;
+            if (!are_apart && !(at == there && may_coincide)) return false;
+        }
+    }
+    return true;
+}
+
+/* Runs all rows of a prepared transform on the host with few checks. Returns false if it needs
+ * more. */
+static bool run_quickly(const epi_plan *plan, const epi_queue *queue, const epi_run_desc *desc,
+                        epi_status *status)
+{
+    if (desc->size != sizeof *desc || desc->scratch || (unsigned)desc->direction > EPI_INVERSE)
+        return false;
+    const bool in_place =
+        bare_pointer(desc->slot[EPI_SLOT_IN]) == bare_pointer(desc->slot[EPI_SLOT_OUT]);
+    const variant *chosen =
+        atomic_load_explicit(&plan->on_host[desc->direction][in_place], memory_order_acquire);
+    epi_ref slots[EPI_MAX_SLOTS];
+    lane *used;
+    if (!chosen || !bind_bare_pointers(chosen, desc, slots) || !float_mode_is_default() ||
+        queue_lane(queue, &used) != EPI_OK || used->scratch.bytes < chosen->run.work.scratch_bytes)
+        return false;
+    *status = tasks_run(&chosen->run.work, used->queue,
+                        &(epi_launch){plan->rows, slots, .scratch = {used->scratch.memory, 0}});
+    return true;
+}
+
 epi_status epi_run(const epi_plan *plan, epi_queue *queue, int64_t rows,
                    const epi_run_desc *run_desc)
 {
@@ -273,6 +335,9 @@ epi_status epi_run(const epi_plan *plan, epi_queue *queue, int64_t rows,
     REQUIRE(queue);
     REQUIRE(run_desc);
     TRY(context_check_owner(plan->context, queue->context, "queue"));
+    epi_status status;
+    if ((rows == EPI_ALL_ROWS || rows == plan->rows) && run_quickly(plan, queue, run_desc, &status))
+        return status;
     epi_run_desc desc;
     TRY(read_struct("run", run_desc, &desc, sizeof desc));
     if (rows < EPI_ALL_ROWS || rows > plan->rows)

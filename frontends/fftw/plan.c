@@ -96,10 +96,16 @@ void X(destroy_plan)(X(plan) plan)
 
 static epi_status run_split(const solver *self, const arrays *data)
 {
-    epi_run_desc *run = EPI_RUN(.direction = self->problem.direction,
-                                .slot = {EPI_VIEW(.host = data->in), EPI_VIEW(.host = data->out),
-                                         data->in_imag ? EPI_VIEW(.host = data->in_imag) : NULL,
-                                         data->out_imag ? EPI_VIEW(.host = data->out_imag) : NULL});
+    /* A short transform takes less time than clearing four views, which is slower than copying. */
+    static const volatile epi_view blank = {.size = sizeof blank};
+    void *const pointers[] = {data->in, data->out, data->in_imag, data->out_imag};
+    epi_view views[4];
+    epi_run_desc *run = EPI_RUN(.direction = self->problem.direction);
+    for (int i = 0; i < 4; i++) {
+        views[i] = blank;
+        views[i].host = pointers[i];
+        if (pointers[i]) run->slot[i] = &views[i];
+    }
     return epi_run(self->whole, epi_context_queue(self->context), EPI_ALL_ROWS, run);
 }
 

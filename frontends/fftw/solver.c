@@ -19,17 +19,17 @@ epi_kind trigonometric_kind(int64_t kind)
     return kinds[kind];
 }
 
-/* Epicycle takes strides of 0 for its defaults. */
+/* Epicycle refuses an output that overlaps itself. FFTW accepts one. */
 bool fits_one_layout(const dimension *dims, int count, int loops)
 {
     for (const dimension *d = dims; d < dims + count; d++)
-        if (d->n > 1 && (d->in_stride == 0 || d->out_stride == 0)) return false;
+        if (d->n > 1 && d->out_stride == 0) return false;
     return count - (loops > 0) <= EPI_MAX_RANK;
 }
 
 epi_status plan_transform(epi_context *context, const transform_request *request, epi_plan **plan)
 {
-    epi_layout *in = EPI_LAYOUT(.split = request->splits_in);
+    epi_layout *in = EPI_LAYOUT(.split = request->splits_in, .repeats = 1);
     epi_layout *out = EPI_LAYOUT(.split = request->splits_out);
     epi_fft_desc desc = EPI_FFT(.kind = request->kind, .precision = PRECISION, .batch = 1, .in = in,
                                 .out = out, .tune_seconds = request->tune_seconds);

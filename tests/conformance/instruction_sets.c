@@ -127,6 +127,26 @@ TEST_EACH_IF(interleaved_batches_whole_and_in_part, 2 * COUNT_OF(sets), on_backe
     epi_context_destroy(context);
 }
 
+/* Between them the lengths have each first and last radix, and columns that are not whole vectors.
+ */
+TEST_EACH_IF(split_rows, 2 * COUNT_OF(sets), on_backend("cpu"))
+{
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
+    epi_context *context = capped_context(_i / 2);
+    static const int64_t lengths[] = {13, 64, 100, 288, 400, 720, 1001, 1024, 1200, 2048, 4320};
+    for (int i = 0; i < 2 * COUNT_OF(lengths); i++) {
+        const int64_t n = lengths[i / 2];
+        epi_fft_desc desc = {.precision = _i % 2 ? EPI_F64 : EPI_F32,
+                             .rank = 1,
+                             .n = {n},
+                             .in = EPI_LAYOUT(.split = 1),
+                             .out = EPI_LAYOUT(.split = 1),
+                             .schedule = EPI_SCHEDULE(.lines = i % 2)};
+        check_variety(context, desc, i / 2 + _i);
+    }
+    epi_context_destroy(context);
+}
+
 /* One array a call, which small plans run with no scratch but the stack. */
 static void check_single_calls(epi_context *context, epi_fft_desc desc)
 {

@@ -34,6 +34,41 @@ static void run_one_row(const void *argument, const void *in, void *out)
                   &(line_workers){.count = 1, .work = second + line->buffer_bytes[BUFFER_B]});
 }
 
+/* run_one_row() for a complex transform in cache, after or before the step of a real row. */
+static inline void run_real_row(const line_plan *line, bool is_inverse, const char *in, char *out)
+{
+    _Alignas(64) char scratch[STACK_BYTES];
+    char *pairs = scratch, *work = scratch + line->buffer_bytes[BUFFER_A];
+    const stage *mirror = &line->step[!is_inverse].stage;
+    stage_kernel *kernel = line->kernels->row_stage[is_inverse ? STAGE_PACK : STAGE_UNPACK];
+    if (is_inverse) kernel(mirror, in, pairs, 0, mirror->items);
+    const char *from = is_inverse ? pairs : in;
+    char *to = is_inverse ? out : pairs;
+    if (line->split.method == ROW_SHORT)
+        short_fft_run(&line->row.as_short, from, work, to, 1, NULL);
+    else
+        row_passes_run(&line->row.passes, from, is_inverse ? work : pairs, to, NULL, NULL);
+    if (!is_inverse) kernel(mirror, pairs, out, 0, mirror->items);
+}
+
+static void run_from_real(const void *argument, const void *in, void *out)
+{
+    run_real_row(argument, false, in, out);
+}
+
+static void run_to_real(const void *argument, const void *in, void *out)
+{
+    run_real_row(argument, true, in, out);
+}
+
+static epi_direct_run *row_function(const line_plan *line)
+{
+    if (line->count != 2 || line->split.needs_via) return run_one_row;
+    const stage_kind first = line->step[0].stage.kind, second = line->step[1].stage.kind;
+    if (first == STAGE_FFT && second == STAGE_UNPACK) return run_from_real;
+    return first == STAGE_PACK && second == STAGE_FFT ? run_to_real : run_one_row;
+}
+
 static void run_any(const void *argument, const void *in, void *out)
 {
     _Alignas(64) char scratch[STACK_BYTES];
@@ -76,7 +111,7 @@ epi_direct_run *transform_direct(const cpu_transform *self, const void **argumen
         first->space.rank == 1 && lines_of(self, first) == 1 &&
         is_plain_row(&first->side[SOURCE]) && is_plain_row(&first->side[TARGET])) {
         *argument = &first->line_plan;
-        return run_one_row;
+        return row_function(&first->line_plan);
     }
     *argument = self;
     return is_chain && are_ffts ? run_ffts : run_any;

@@ -10,6 +10,7 @@
 #define THREAD_BYTES (1 << 20) /* of scratch that each thread may always take */
 #define FIRST_CACHE_BYTES (32 << 10)
 #define SECOND_CACHE_BYTES (512 << 10)
+#define MAX_PLANAR_BYTES (128 << 10) /* of a row; a longer one's twiddles must be factored */
 #define ROW_CALL_COST 15
 #define TILE_CALL_COST 90
 
@@ -61,6 +62,30 @@ static void plan_rows(line_pass *self, const axis_spec *pass, int64_t lines)
 static bool is_whole(const line_side *side)
 {
     return !side->convert && side->imag_slot < 0 && side->extent == side->length;
+}
+
+static bool is_planar_row(const line_side *side)
+{
+    return has_packed_parts(side) && side->extent == side->length;
+}
+
+/* The line plan only describes the passes, and holds them. */
+static void plan_planar_rows(line_pass *self, const axis_spec *pass, int64_t lines)
+{
+    line_plan *line = &self->line_plan;
+    const int64_t bytes = pass->n * complex_bytes(line->kernels);
+    if (pass->kind != EPI_C2C || !is_planar_row(&self->side[SOURCE]) ||
+        !is_planar_row(&self->side[TARGET]) || bytes > MAX_PLANAR_BYTES)
+        return;
+    line->n = pass->n;
+    line->inverse = pass->direction == EPI_INVERSE;
+    line->scale = pass->scale;
+    line->split =
+        (row_split){ROW_IN_PASSES, .first = choose_row_radices(line->kernels, ALONG_PLANAR_ROWS,
+                                                               pass->n, line->pinned)};
+    self->method = BY_PLANAR_ROWS;
+    self->work_bytes = round_up(bytes, 64);
+    self->cost = (double)lines * (ROW_CALL_COST + line->split.first.cost);
 }
 
 /* With lanes `across` them, the lines of the last dimension become one item of the space. */
@@ -166,7 +191,7 @@ static void plan_workers(line_pass *self, int64_t lines, int64_t spare_bytes)
         self->shares_lines ? buffers + together * self->work_bytes : self->workers * each;
 }
 
-typedef enum approach { ROWS, TILES, SHORT_ALONG, SHORT_ACROSS, APPROACHES } approach;
+typedef enum approach { ROWS, TILES, PLANAR_ROWS, SHORT_ALONG, SHORT_ACROSS, APPROACHES } approach;
 
 /* Plans `self` in one way, with one instruction set. Its cost is infinite if that does not suit. */
 static void plan_candidate(line_pass *self, const cpu_device *device, const axis_spec *pass,
@@ -186,6 +211,8 @@ static void plan_candidate(line_pass *self, const cpu_device *device, const axis
     self->is_far = is_beyond_cache(lines * (stored_bytes(&self->side[SOURCE]) + target_bytes));
     if (way >= SHORT_ALONG) {
         plan_short_lines(self, pass, lines, way == SHORT_ACROSS, pinned);
+    } else if (way == PLANAR_ROWS) {
+        plan_planar_rows(self, pass, lines);
     } else if (way == ROWS || pass->n * kernels->lanes * kernels->scalar_bytes <=
                                   (lines > 1 ? THREAD_BYTES + spare_bytes : FIRST_CACHE_BYTES)) {
         line_plan_init(&self->line_plan, kernels, way == TILES,
@@ -231,6 +258,9 @@ epi_status line_pass_prepare(line_pass *self, arena *owner)
     pool_prepare(self->device->pool, self->workers);
     if (self->method == BY_SHORT_LINES)
         return short_fft_init(&self->short_lines, owner, line->kernels, &self->short_shape);
+    if (self->method == BY_PLANAR_ROWS)
+        return row_passes_init(&line->row.passes, owner, line->kernels, ALONG_PLANAR_ROWS,
+                               &line->split.first, line->inverse, line->scale);
     if (self->method != BY_COLUMNS) return line_plan_prepare(line, owner, self->isa);
     column_shape shape = {line->radices,
                           line->inverse,
@@ -244,7 +274,8 @@ epi_status line_pass_prepare(line_pass *self, arena *owner)
 void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user)
 {
     static const char *const methods[] = {"along each line", "across lines, gathered into tiles",
-                                          "across neighbouring lines", "along each short line"};
+                                          "across neighbouring lines", "along each planar line",
+                                          "along each short line"};
     const short_split *split = &self->short_lines.split;
     const bool is_short = self->method == BY_SHORT_LINES;
     write_text(write, user, "%d %s lanes %s, %d thread%s%s\n", self->line_plan.kernels->lanes,
@@ -260,7 +291,9 @@ void line_pass_explain(const line_pass *self, epi_text_writer *write, void *user
         write(user, "    multiply by the transform's matrix\n");
         return;
     }
-    radices stages = is_short ? short_radices(split) : self->line_plan.radices;
+    radices stages = is_short                     ? short_radices(split)
+                     : self->method == BY_COLUMNS ? self->line_plan.radices
+                                                  : self->line_plan.split.first;
     write_text(write, user, "    complex FFT of %" PRId64 "%s, radices ", stages.n,
                is_short ? " on interleaved values" : "");
     explain_radices(&stages, write, user);

@@ -7,10 +7,11 @@
 #include "cpu/fft/short/short_lines.h"
 
 typedef enum line_method {
-    BY_ROWS,       /* a line at a time, with lanes along it */
-    BY_TILES,      /* a line in each lane */
-    BY_COLUMNS,    /* the same, where butterflies can read and write the caller's memory */
-    BY_SHORT_LINES /* see short_lines.h */
+    BY_ROWS,        /* a line at a time, with lanes along it */
+    BY_TILES,       /* a line in each lane */
+    BY_COLUMNS,     /* the same, where butterflies can read and write the caller's memory */
+    BY_PLANAR_ROWS, /* BY_ROWS for a split layout, whose first and last passes do without a copy */
+    BY_SHORT_LINES  /* see short_lines.h */
 } line_method;
 
 typedef struct line_pass {
@@ -56,9 +57,15 @@ static inline void line_pass_transform(const line_pass *self, const char *source
         return;
     }
     const int64_t *stride = self->space.stride[0];
-    for (int64_t line = 0; line < count; line++)
-        row_fft_run_in_cache(&self->line_plan.row, source + line * stride[SOURCE], work,
-                             target + line * stride[TARGET], ahead);
+    const row_fft *fft = &self->line_plan.row;
+    const bool is_long = fft->split.work_bytes > 2 * MAX_BYTES_APART;
+    for (int64_t line = 0; line < count; line++) {
+        const char *in = source + line * stride[SOURCE];
+        char *out = target + line * stride[TARGET];
+        row_passes_run(&fft->passes, in,
+                       is_long && can_work_in(fft->kernels, out, in, ahead) ? out : work, out, NULL,
+                       ahead);
+    }
 }
 
 #endif

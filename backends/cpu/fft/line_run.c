@@ -160,6 +160,18 @@ static void run_short_lines(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
+static void run_planar_rows(void *user, int64_t begin, int64_t end, int worker)
+{
+    const pass_run *run = user;
+    const line_pass *pass = run->pass;
+    line_cursor cursor;
+    cursor_start(&cursor, &pass->space, pass->side, run->launch, begin);
+    for (; begin < end; begin++, cursor_advance(&cursor, 1))
+        row_passes_run(&pass->line_plan.row.passes, cursor.line[SOURCE],
+                       run->scratch + worker * pass->work_bytes, cursor.line[TARGET], cursor.imag,
+                       NULL);
+}
+
 /* Takes the cursor's next `count` lines. */
 static void take_lines(line_cursor *cursor, int count, int lanes, tile_lines lines[SIDES])
 {
@@ -238,12 +250,12 @@ static __attribute__((noinline)) void run_any(const line_pass *self, const epi_l
     pass_run run = {self, launch, .scratch = scratch, .ahead = self->workers == 1 ? ahead : NULL};
     thread_pool *pool = self->device->pool;
     int64_t lines = line_count(&self->space, launch->rows);
-    if (self->method == BY_ROWS || self->method == BY_SHORT_LINES) {
+    if (self->method != BY_TILES && self->method != BY_COLUMNS) {
+        static pool_task *const tasks[] = {[BY_ROWS] = run_rows,
+                                           [BY_PLANAR_ROWS] = run_planar_rows,
+                                           [BY_SHORT_LINES] = run_short_lines};
         pool_run(pool, self->shares_lines ? 1 : self->workers, lines,
-                 self->is_one_fft          ? run_ffts
-                 : self->method == BY_ROWS ? run_rows
-                                           : run_short_lines,
-                 &run);
+                 self->is_one_fft ? run_ffts : tasks[self->method], &run);
         return;
     }
     const cpu_kernels *kernels = self->line_plan.kernels;

@@ -12,7 +12,13 @@
 #define LEAF_BYTES (16 << 10) /* half of the nearest cache */
 
 /* Each has kernels and costs of its own. */
-typedef enum radix_use { ACROSS_TILES, ALONG_ROWS, ALONG_FILTERED_ROWS, RADIX_USES } radix_use;
+typedef enum radix_use {
+    ACROSS_TILES,
+    ALONG_ROWS,
+    ALONG_PLANAR_ROWS,
+    ALONG_FILTERED_ROWS,
+    RADIX_USES
+} radix_use;
 
 typedef struct radices {
     int64_t n;

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#define SPILL_COST 2 /* of 16 values whose parts are apart, which take 32 registers */
 #define PAGE_BYTES 4096
 #define TASK_BYTES (256 << 10) /* that a thread takes at a time */
 #define MAX_PLAIN_TWIDDLE_BYTES                                                                    \
@@ -24,17 +25,19 @@ radices choose_row_radices(const cpu_kernels *kernels, radix_use use, int64_t n,
                            const epi_schedule *pinned)
 {
     radices best = {n, .count = 1, .cost = INFINITY};
-    const int pairs = kernels->lanes / 2;
+    const int at_once =
+        use == ALONG_PLANAR_ROWS ? kernels->lanes : kernels->lanes / 2; /* columns */
     for (int first = 4; first <= MAX_FIXED_RADIX; first *= 2) {
         const int64_t columns = n / first;
-        if (!kernels->row_pass[first][ROW_OPEN] || n % first || columns < max_i64(2, pairs) ||
+        if (!kernels->row_pass[first][ROW_OPEN] || n % first || columns < max_i64(2, at_once) ||
             (pinned->first_factor && pinned->first_factor != first))
             continue;
         const radices rest = choose_radices(use, columns, pinned->radix);
-        const double opening = open_cost(kernels, first, columns * complex_bytes(kernels));
+        double opening = open_cost(kernels, first, columns * complex_bytes(kernels));
+        if (use == ALONG_PLANAR_ROWS && first == MAX_FIXED_RADIX) opening += SPILL_COST;
         const double cost =
             (double)first / kernels->lanes *
-                ((double)round_up(columns, pairs) * opening + (double)columns * rest.cost) +
+                ((double)round_up(columns, at_once) * opening + (double)columns * rest.cost) +
             CALL_COST * (rest.count + 1);
         if (cost >= best.cost || rest.count == MAX_RADICES) continue;
         best = (radices){n, rest.count + 1, {first}, cost};
@@ -122,6 +125,8 @@ static epi_status finish_pass(row_pass *self, arena *owner, const cpu_kernels *k
 {
     butterfly_pass *pass = &self->butterflies;
     pass_kernel *const *forms = kernels->row_pass[pass->radix > MAX_FIXED_RADIX ? 0 : pass->radix];
+    const bool is_planar = is_last && use == ALONG_PLANAR_ROWS;
+    if (is_planar) pass->out.leg /= 2;
     if (inverse) reverse_legs(&pass->out, pass->radix);
     self->is_long = use == ALONG_ROWS && forms[ROW_LONG_NEXT] &&
                     pass->in.repeat - pass->in.leg > MAX_PLAIN_TWIDDLE_BYTES;
@@ -129,7 +134,7 @@ static epi_status finish_pass(row_pass *self, arena *owner, const cpu_kernels *k
         pass->kernel = forms[is_last ? ROW_LONG_LAST : ROW_LONG_NEXT];
         return add_long_twiddles(pass, owner, kernels, roots, inverse);
     }
-    pass->kernel = forms[is_last ? ROW_LAST : ROW_NEXT];
+    pass->kernel = forms[is_planar ? ROW_LAST_PLANAR : is_last ? ROW_LAST : ROW_NEXT];
     return add_twiddles(pass, owner, kernels, roots, inverse);
 }
 
@@ -144,6 +149,10 @@ epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *ke
     butterfly_pass *pass = &self->pass[0].butterflies;
     *pass = (butterfly_pass){kernels->row_pass[chosen->radix[0]][ROW_OPEN], chosen->radix[0],
                              columns, .in.leg = columns * value, .position = position};
+    if (use == ALONG_PLANAR_ROWS) {
+        pass->kernel = kernels->row_pass[pass->radix][ROW_OPEN_PLANAR];
+        pass->in.leg /= 2;
+    }
     if (inverse) reverse_legs(&pass->in, pass->radix);
 
     root_table roots;

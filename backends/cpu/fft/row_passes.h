@@ -41,15 +41,17 @@ epi_status row_passes_init(row_passes *self, arena *owner, const cpu_kernels *ke
 /* Runs passes 1 to `top` on one block of that pass, in place. It leaves out the row's last pass. */
 void row_passes_inner(const row_passes *self, int top, char *block, lookahead *ahead);
 
-/* `split` has the row's size. It may be `out` but not `in`; those two may be one. */
+/* `split` has the row's size. It may be `out` but not `in`; those two may be one. For planar rows,
+ * `imag` is the distances from real to imaginary parts in `in` and `out`, and `split` is neither.
+ */
 static inline void row_passes_run(const row_passes *self, const char *in, char *split, char *out,
-                                  lookahead *ahead)
+                                  const int64_t *imag, lookahead *ahead)
 {
     const butterfly_pass *first = &self->pass[0].butterflies;
     const butterfly_pass *last = &self->pass[self->count - 1].butterflies;
-    first->kernel(first, in, split, 1, ahead);
+    first->kernel(first, in, split, imag ? imag[0] : 1, ahead);
     if (self->count > 2) row_passes_inner(self, self->count - 1, split, ahead);
-    last->kernel(last, split, out, 1, ahead);
+    last->kernel(last, split, out, imag ? imag[1] : 1, ahead);
 }
 
 /* The same on several threads, with the same bits. */

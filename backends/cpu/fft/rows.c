@@ -263,9 +263,9 @@ void row_fft_run(const row_fft *fft, const char *in, char *via, char *out,
     }
     if (fft->split.method == ROW_IN_PASSES) {
         if (!fft->split.needs_via)
-            row_fft_run_in_cache(fft, in, workers->work, out, workers->ahead);
-        else if (workers->count == 1)
-            row_passes_run(&fft->passes, in, via, out, workers->ahead);
+            via = can_work_in(fft->kernels, out, in, workers->ahead) ? out : workers->work;
+        if (workers->count == 1)
+            row_passes_run(&fft->passes, in, via, out, NULL, workers->ahead);
         else
             row_passes_share(&fft->passes, in, via, out, workers);
         return;

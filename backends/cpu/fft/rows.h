@@ -44,22 +44,13 @@ epi_status row_fft_init(row_fft *fft, arena *owner, const cpu_kernels *kernels,
 
 /* A row longer than this runs faster in its own output than in a third array, unless that is
  * misaligned or is being fetched meanwhile. */
-#define MAX_BYTES_APART ((8 << 10) + 64)
+#define MAX_BYTES_APART ((4 << 10) + 64)
 
 static inline bool can_work_in(const cpu_kernels *kernels, const char *out, const char *in,
                                const lookahead *ahead)
 {
     const uintptr_t vector_bytes = (uintptr_t)element_bytes(kernels) / 2;
     return in != out && !ahead && !((uintptr_t)out & (vector_bytes - 1));
-}
-
-/* For ROW_IN_PASSES without `via`. */
-static inline void row_fft_run_in_cache(const row_fft *fft, const char *in, char *work, char *out,
-                                        lookahead *ahead)
-{
-    if (fft->split.work_bytes > MAX_BYTES_APART && can_work_in(fft->kernels, out, in, ahead))
-        work = out;
-    row_passes_run(&fft->passes, in, work, out, ahead);
 }
 
 /* `via` may be `out` but not `in`; those two may be one. */

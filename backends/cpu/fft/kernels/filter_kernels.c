@@ -1,11 +1,6 @@
 /* Multiplies the spectrum of a real row, which is held as the transform of its pairs. */
 #include "cpu/fft/kernels/parts.h"
 
-/* value_in_lane() and its inverse, as constants. */
-#define VALUE_IN(l)                                                                                \
-    ((l) / GROUP * (GROUP / 2) + (l) % (GROUP / 2) + (l) % GROUP / (GROUP / 2) * PAIRS)
-#define LANE_OF(v)                                                                                 \
-    ((v) % PAIRS / (GROUP / 2) * GROUP + (v) % (GROUP / 2) + (v) / PAIRS * (GROUP / 2))
 /* Value v is value LANES - v of two vectors laid end to end. */
 #define MIRRORED(l) ((l) ? LANE_OF(LANES - VALUE_IN(l)) : LANES)
 #define REAL_DOWNWARDS(l) (2 * (LANES - 1 - VALUE_IN(l)))

@@ -116,6 +116,10 @@ typedef enum row_form {
      */
     ROW_LONG_NEXT,
     ROW_LONG_LAST,
+    /* ROW_OPEN and ROW_LAST for a row whose real and imaginary parts are two arrays. `repeats` is
+     * the distance in bytes from the first to the second. `count` is at least a vector's lanes. */
+    ROW_OPEN_PLANAR,
+    ROW_LAST_PLANAR,
     /* For row_filter.h. Between the two transforms the real and imaginary parts are exchanged. */
     ROW_MULTIPLY, /* ROW_NEXT, the product with the interleaved row at `in`, and ROW_BACK */
     ROW_BACK,     /* the transpose of ROW_NEXT, with twiddles on the outputs */

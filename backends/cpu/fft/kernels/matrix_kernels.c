@@ -34,8 +34,31 @@ INLINE void multiply_rows(int vectors, int rows, const butterfly_pass *pass, con
     }
 }
 
+/* A plan's only row has no others to work on meanwhile, so it is summed as two halves at once. */
+INLINE void multiply_only_row(int vectors, const butterfly_pass *pass, const char *in, char *out)
+{
+    const int32_t *position = pass->position;
+    const vec *matrix = pass->twiddles;
+    vec sum[2][MAX_MATRIX_VECTORS];
+    UNROLLED for (int v = 0; v < vectors; v++) sum[0][v] = sum[1][v] = (vec){0};
+    for (int left = pass->radix; left > 0; left -= 2) {
+        UNROLLED for (int half = 0; half < 2; half++)
+        {
+            if (half == left) continue;
+            const vec x = broadcast(*(const real *)(in + *position++));
+            UNROLLED for (int v = 0; v < vectors; v++) sum[half][v] += x * *matrix++;
+        }
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) store(
+        (real *)out + (v + 1 < vectors ? v * LANES : pass->count - LANES), sum[0][v] + sum[1][v]);
+}
+
 INLINE void along(int vectors, const butterfly_pass *pass, const char *in, char *out, int64_t rows)
 {
+    if (pass->out.repeat == 0) {
+        multiply_only_row(vectors, pass, in, out);
+        return;
+    }
     const int together = vectors <= 3 ? MAX_ROWS_TOGETHER : 2;
     for (; rows >= together; rows -= together) {
         multiply_rows(vectors, together, pass, in, out);

@@ -15,6 +15,12 @@ extern stage_kernel *const VARIANT(row_stages)[STAGE_KERNELS];
 extern stage_kernel *const VARIANT(tile_stages)[STAGE_KERNELS];
 real_filter_kernel VARIANT(multiply_real);
 
+/* value_in_lane() and its inverse, as constants. */
+#define VALUE_IN(l)                                                                                \
+    ((l) / GROUP * (GROUP / 2) + (l) % (GROUP / 2) + (l) % GROUP / (GROUP / 2) * PAIRS)
+#define LANE_OF(v)                                                                                 \
+    ((v) % PAIRS / (GROUP / 2) * GROUP + (v) % (GROUP / 2) + (v) / PAIRS * (GROUP / 2))
+
 /* ROW_OPEN and ROW_CLOSE have the radices that are whole vectors. */
 #if LANES <= 4
 #define EACH_OPENING_RADIX(X) X(4) X(8) X(16)

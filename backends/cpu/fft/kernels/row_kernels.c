@@ -10,13 +10,14 @@ struct legs {
     const char *in, *factors;
     char *out;
     int64_t in_leg;
-    pass_side out_side;
+    pass_side row_side; /* the input of ROW_OPEN_PLANAR, and otherwise the output */
     const cvec *twiddles;
     bool holds_twiddles; /* they are in registers */
     const real *roots;   /* of a long pass */
     bool is_long;
-    cvec *products; /* between the two butterflies of ROW_MULTIPLY; otherwise NULL */
+    cvec *products; /* results that stay in registers, for ROW_MULTIPLY and ROW_OPEN_PLANAR */
     real scale;
+    int64_t imag; /* from a planar row's real parts */
 };
 
 INLINE cvec twiddled(const legs *at, int j, cvec x)
@@ -32,16 +33,29 @@ INLINE cvec twiddled(const legs *at, int j, cvec x)
 INLINE cvec get(const legs *at, int j)
 {
     if (at->form == ROW_BACK && at->products) return at->products[j];
+    if (at->form == ROW_OPEN_PLANAR) {
+        const char *from = at->in + leg_offset(&at->row_side, j);
+        return (cvec){load(from), load(from + at->imag)};
+    }
     cvec x = load_element(at->in + j * at->in_leg);
     if (at->form == ROW_BACK) return x;
-    return j == 0 && at->form == ROW_LAST ? times(x, at->scale) : twiddled(at, j, x);
+    return j == 0 && (at->form == ROW_LAST || at->form == ROW_LAST_PLANAR) ? times(x, at->scale)
+                                                                           : twiddled(at, j, x);
 }
 
 INLINE void put(const legs *at, int k, cvec x)
 {
-    char *to = at->out + leg_offset(&at->out_side, k);
+    if (at->form == ROW_OPEN_PLANAR) {
+        at->products[k] = x;
+        return;
+    }
+    char *to = at->out + leg_offset(&at->row_side, k);
     switch (at->form) {
     case ROW_LAST: store_interleaved(to, x); break;
+    case ROW_LAST_PLANAR:
+        store(to, SHUFFLE(x.re, x.re, LANE_OF));
+        store(to + at->imag, SHUFFLE(x.im, x.im, LANE_OF));
+        break;
     case ROW_BACK: store_element(at->out + k * at->in_leg, twiddled(at, k, x)); break;
     case ROW_MULTIPLY:
         at->products[k] = exchanged(multiply(x, load_interleaved(at->factors + k * at->in_leg)));
@@ -87,7 +101,7 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
     cvec products[MAX_FIXED_RADIX];
     legs at = {.factors = in,
                .in_leg = pass->in.leg,
-               .out_side = pass->out,
+               .row_side = pass->out,
                .roots = pass->roots,
                .is_long = is_long,
                .products = form == ROW_MULTIPLY ? products : NULL,
@@ -125,6 +139,64 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
     } while (has_blocks && --repeats);
 }
 
+/* The last columns overlap those before them where they are not a whole vector. */
+INLINE void open_planar(int radix, const butterfly_pass *pass, const char *row, char *split,
+                        int64_t imag)
+{
+    cvec x[MAX_FIXED_RADIX];
+    legs at = {ROW_OPEN_PLANAR, .row_side = pass->in, .products = x, .imag = imag};
+    const int32_t *position = pass->position;
+    for (int64_t column = 0, last = pass->count - LANES;; column = min_i64(column + LANES, last)) {
+        at.in = row + column * sizeof(real);
+        OPAQUE(at.in);
+        butterfly(4, radix / 4, &at);
+        UNROLLED for (int i = 0; i < 2 * radix / LANES; i++)
+        {
+            vec v[LANES];
+            UNROLLED for (int lane = 0; lane < LANES; lane++)
+            {
+                const cvec *value = &x[i / 2 * LANES + value_in(lane)];
+                v[lane] = i % 2 ? value->im : value->re;
+            }
+            transpose(v);
+            UNROLLED for (int lane = 0; lane < LANES; lane++)
+                store(split + (2 * (int64_t)position[column + lane] + i) * sizeof(vec), v[lane]);
+        }
+        if (column == last) break;
+    }
+}
+
+INLINE void last_planar(int a, int b, const butterfly_pass *pass, const char *split, char *row,
+                        int64_t imag)
+{
+    legs at = {ROW_LAST_PLANAR,
+               split,
+               .out = row,
+               pass->in.leg,
+               pass->out,
+               pass->twiddles,
+               .scale = (real)pass->scale,
+               .imag = imag};
+    for (int64_t left = pass->count; left; left--) {
+        OPAQUE(at.in);
+        OPAQUE(at.out);
+        butterfly(a, b, &at);
+        at.in += sizeof(cvec);
+        at.out += sizeof(vec);
+        at.twiddles += a * b - 1;
+    }
+}
+
+#define DEFINE_PLANAR(name, radix, ...)                                                            \
+    static void name##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
+                               int64_t imag, lookahead *ahead)                                     \
+    {                                                                                              \
+        (void)ahead;                                                                               \
+        name(__VA_ARGS__, pass, in, out, imag);                                                    \
+    }
+#define DEFINE_OPEN_PLANAR(radix) DEFINE_PLANAR(open_planar, radix, radix)
+#define LIST_LAST_PLANAR(name, radix, a, b) [radix][ROW_LAST_PLANAR] = name##_##radix,
+
 #define DEFINE_PASS(form, radix, a, b)                                                             \
     static void form##_##radix(const butterfly_pass *pass, const char *in, char *out,              \
                                int64_t repeats, lookahead *ahead)                                  \
@@ -133,7 +205,8 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
     }
 #define LIST_PASS(form, radix, a, b) [radix][form] = form##_##radix,
 #define LIST_ENDS(radix)                                                                           \
-    [radix][ROW_OPEN] = VARIANT(open_##radix), [radix][ROW_CLOSE] = VARIANT(close_##radix),
+    [radix][ROW_OPEN] = VARIANT(open_##radix), [radix][ROW_CLOSE] = VARIANT(close_##radix),        \
+    [radix][ROW_OPEN_PLANAR] = open_planar_##radix,
 
 /* Radices fall from pass to pass, so the last is seldom large. */
 /* clang-format off */
@@ -149,6 +222,9 @@ INLINE void run_pass(int a, int b, row_form form, const butterfly_pass *pass, co
 /* clang-format on */
 
 EACH_PASS(DEFINE_PASS)
+EACH_OPENING_RADIX(DEFINE_OPEN_PLANAR)
+SMALL_RADICES(DEFINE_PLANAR, last_planar)
 
 pass_kernel *const VARIANT(row_kernels)[MAX_FIXED_RADIX + 1][ROW_FORMS] = {
-    EACH_PASS(LIST_PASS) EACH_OPENING_RADIX(LIST_ENDS)};
+    EACH_PASS(LIST_PASS) EACH_OPENING_RADIX(LIST_ENDS)
+        SMALL_RADICES(LIST_LAST_PLANAR, last_planar)};

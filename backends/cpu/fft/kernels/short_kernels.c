@@ -3,6 +3,8 @@
 #define INTERLEAVED
 #include "cpu/fft/kernels/butterflies.h"
 
+#include <string.h>
+
 struct legs {
     short_form form;
     const void *in;
@@ -139,27 +141,43 @@ INLINE void write_rows(int radix, char *out, int64_t pitch, const vec *x)
 }
 #endif
 
-/* Rows that do not fill a vector at the end go one at a time, in all lanes. */
+/* One value in every pair of lanes. */
+INLINE vec load_pair(const char *from)
+{
+#if PRECISION == 32
+    typedef int64_t wholes __attribute__((vector_size(VECTOR_BYTES)));
+    int64_t whole;
+    memcpy(&whole, from, sizeof whole);
+    return (vec)((wholes){0} + whole);
+#else
+#define PART(l) ((const real *)from)[(l) % 2]
+    return (vec){EACH_LANE(PART)};
+#endif
+}
+
+/* Rows that do not fill a vector at the end go one at a time. */
 INLINE void whole_pass(int a, int b, const butterfly_pass *pass, const char *in, char *out,
                        int64_t rows, lookahead *ahead)
 {
     (void)ahead; /* the processor follows a single pass by itself */
     const int radix = a * b;
-    int64_t in_pitch = pass->in.repeat, out_pitch = pass->out.repeat, step = PAIRS;
-    int64_t in_step = PAIRS * in_pitch, out_step = PAIRS * out_pitch;
+    const int64_t in_pitch = pass->in.repeat, out_pitch = pass->out.repeat;
     const vec turn = turn_of(pass->inverse);
     vec x[MAX_FIXED_RADIX];
     const legs at = {SHORT_WHOLE, x, x, .scale = (real)pass->scale};
-    for (; rows > 0; rows -= step, in += in_step, out += out_step) {
-        if (__builtin_expect(rows < step, 0)) {
-            step = 1;
-            in_step = in_pitch;
-            out_step = out_pitch;
-            in_pitch = out_pitch = 0;
-        }
+    for (; rows >= PAIRS; rows -= PAIRS, in += PAIRS * in_pitch, out += PAIRS * out_pitch) {
         read_rows(radix, in, in_pitch, x);
         directed_butterfly(a, b, &at, turn);
         write_rows(radix, out, out_pitch, x);
+    }
+    for (; PAIRS > 1 && rows > 0; rows--, in += in_pitch, out += out_pitch) {
+        UNROLLED for (int j = 0; j < radix; j++) x[j] = load_pair(in + 2 * sizeof(real) * j);
+        directed_butterfly(a, b, &at, turn);
+        UNROLLED for (int k = 0; k < radix; k++)
+        {
+            const vec value = x[k];
+            memcpy(out + 2 * sizeof(real) * k, &value, 2 * sizeof(real));
+        }
     }
 }
 

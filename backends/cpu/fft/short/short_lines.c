@@ -75,10 +75,12 @@ static void consider_along(search *self, int first, int last)
     const int64_t rows = self->shape->rows, outputs = divide_up(first, pairs);
     if (!kernels->short_pass[first][SHORT_FIRST]) return;
     if (last == 1) {
+        const double each = butterfly_cost(first) + 0.5 * first;
+        const int64_t vectors = rows / pairs;
         const double cost =
-            butterfly_cost(first) + 0.5 * first + 2 * (double)outputs * transposition_cost(pairs);
-        consider(self, (short_split){ONE_BUTTERFLY, first, 1,
-                                     .cost = (double)divide_up(rows, pairs) * cost + CALL_COST});
+            (double)vectors * (each + 2 * (double)outputs * transposition_cost(pairs)) +
+            (double)(rows % pairs) * each;
+        consider(self, (short_split){ONE_BUTTERFLY, first, 1, .cost = cost + 0.5 * CALL_COST});
     } else if (last >= pairs) {
         const int64_t row_bytes = outputs * last * pairs * complex_bytes(kernels);
         const int64_t block_rows = min_i64(rows, divide_up(BLOCK_BYTES, row_bytes));
@@ -131,7 +133,7 @@ static void consider_unrolled(search *self)
         !self->kernels->unrolled[exponent][shape->kind])
         return;
     const int n = 1 << exponent, first = unrolled_first_radix(n), pairs = self->kernels->lanes / 2;
-    const double cost = 0.8 * two_butterflies_cost(pairs, first, n / first) +
+    const double cost = 0.7 * two_butterflies_cost(pairs, first, n / first) +
                         (shape->kind == EPI_C2C ? 0 : 2.0 * n / pairs);
     consider(self,
              (short_split){UNROLLED_ROWS, first, n / first, .cost = (double)shape->rows * cost});
