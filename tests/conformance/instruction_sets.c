@@ -105,6 +105,33 @@ TEST_EACH_IF(short_lines_of_every_kind, 2 * COUNT_OF(sets), on_backend("cpu"))
     epi_context_destroy(context);
 }
 
+/* Kernels take the last few rows of a run by other code. Threads and streams cut runs anywhere, so
+ * that code must give the same bits. */
+TEST_EACH_IF(equal_short_rows_have_equal_bits, 2 * COUNT_OF(sets), on_backend("cpu"))
+{
+    if (!can_run(_i / 2)) SKIP("this processor has no %s", sets[_i / 2]);
+    enum { ROWS = 201, PITCH = 80 };
+    epi_context *context = capped_context(_i / 2);
+    const epi_type type = _i % 2 ? EPI_F64 : EPI_F32;
+    static double in[2 * PITCH], out[ROWS][2 * PITCH];
+    fill_randomly(&(random_source){2}, type, in, COUNT_OF(in));
+    for (int i = 0; i < 4 * 31; i++) {
+        const epi_kind kind = (epi_kind[]){EPI_C2C, EPI_R2C, EPI_C2R, EPI_DCT2}[i % 4];
+        const int64_t element = epi_type_size(type) * (kind <= EPI_R2C ? 2 : 1);
+        epi_fft_desc desc =
+            EPI_FFT(.kind = kind, .precision = type, .rank = 1, .n = {2 + i / 4}, .batch = ROWS,
+                    .scaling = EPI_SCALE_ORTHO, .in = EPI_LAYOUT(.stride = {1}, .repeats = 1),
+                    .out = EPI_LAYOUT(.distance = (int64_t)sizeof *out / element));
+        epi_plan *plan;
+        EXPECT_OK(epi_plan_fft(context, &desc, &plan));
+        EXPECT_OK(epi_exec_host(plan, kind == EPI_C2R ? EPI_INVERSE : EPI_FORWARD, in, out));
+        EXPECT(!memcmp((char *)out[0], (char *)out[ROWS - 1], sizeof *out), "kind %d of %d points",
+               kind, 2 + i / 4);
+        epi_plan_destroy(plan);
+    }
+    epi_context_destroy(context);
+}
+
 /* A run of all the rows has passes of its own, in which the batch merges with the lines. */
 TEST_EACH_IF(interleaved_batches_whole_and_in_part, 2 * COUNT_OF(sets), on_backend("cpu"))
 {

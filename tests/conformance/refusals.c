@@ -200,23 +200,23 @@ TEST(a_prepared_split_transform_still_checks_its_pointers)
 {
     enum { N = 64 };
     static float data[5 * N] = {1};
+    epi_queue *queue = epi_context_queue(test_context());
     epi_plan *plan;
     epi_fft_desc desc = EPI_FFT(.rank = 1, .n = {N}, .batch = 1, .in = EPI_LAYOUT(.split = 1),
                                 .out = EPI_LAYOUT(.split = 1));
     EXPECT_OK(epi_plan_fft(test_context(), &desc, &plan));
-    EXPECT_OK(epi_prepare(plan, test_queue(), EPI_FORWARD, EPI_OUT_OF_PLACE));
+    EXPECT_OK(epi_prepare(plan, queue, EPI_FORWARD, EPI_OUT_OF_PLACE));
     const epi_view *in = EPI_VIEW(.host = data), *in_imag = EPI_VIEW(.host = &data[N]);
     const epi_view *out = EPI_VIEW(.host = &data[2 * N]),
                    *out_imag = EPI_VIEW(.host = &data[3 * N]);
     const epi_view *wrong[] = {NULL, out, in, EPI_VIEW(.host = &data[3 * N - 1]),
                                EPI_VIEW(.host = (char *)&data[3 * N] + 1)};
     for (int i = 0; i < COUNT_OF(wrong); i++)
-        ck_assert(epi_run(plan, test_queue(), 1, EPI_RUN(.slot = {in, out, in_imag, wrong[i]})) !=
-                  EPI_OK);
-    EXPECT_ERROR(epi_run(plan, test_queue(), 1, EPI_RUN(.slot = {in, out, in_imag, out_imag, in})),
+        ck_assert(epi_run(plan, queue, 1, EPI_RUN(.slot = {in, out, in_imag, wrong[i]})) != EPI_OK);
+    EXPECT_ERROR(epi_run(plan, queue, 1, EPI_RUN(.slot = {in, out, in_imag, out_imag, in})),
                  EPI_ERROR_ARGUMENT, "does not use it");
     ck_assert(data[2 * N] == 0);
-    EXPECT_OK(epi_run(plan, test_queue(), 1, EPI_RUN(.slot = {in, out, in_imag, out_imag})));
+    EXPECT_OK(epi_run(plan, queue, 1, EPI_RUN(.slot = {in, out, in_imag, out_imag})));
     for (int k = 0; k < N; k++) ck_assert(data[2 * N + k] == 1 && data[3 * N + k] == 0);
     epi_plan_destroy(plan);
 }

@@ -144,6 +144,8 @@ static void run_guru(int round)
     X(iodim) narrow[MOST_DIMENSIONS];
     for (int d = 0; d < count; d++) {
         if (in_place) g.dims[d].os = g.dims[d].is;
+        /* FFTW may overwrite the input of the other families, so only these can repeat it. */
+        if (!in_place && g.family <= R2C && draw(0, 9) == 0) g.dims[d].is = 0;
         narrow[d] = (X(iodim)){(int)g.dims[d].n, (int)g.dims[d].is, (int)g.dims[d].os};
     }
     real *from = in + MIDDLE, *to = in_place ? from : out + MIDDLE;
