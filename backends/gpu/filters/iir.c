@@ -167,9 +167,8 @@ static int64_t choose_chunk(const gpu_caps *caps, const gpu_steps *steps, const 
     const int64_t *shape = gpu_operand(steps, link, 0)->step.shape;
     int64_t lines = 1, n = shape[layout->axis];
     for (int d = 0; d < steps->rank; d++) lines *= d == layout->axis ? 1 : shape[d];
-    int most_states = IIR_MOST_CARRIED / (layout->carries_in_f64 ? 1 : layout->parts);
     if (link->step.iir->is_complex || link->step.iir->order > 2 || layout->states == 0 ||
-        layout->states > most_states ||
+        layout->states > IIR_MOST_CARRIED ||
         lines >= (caps->runs_on_cpu ? CPU_BUSY_LINES : GPU_BUSY_LINES))
         return 0;
     if (layout->axis == 0) return STREAM_CHUNK;
@@ -212,6 +211,12 @@ static epi_status follow(iir_pass *self, const iir_pass *last, const gpu_caps *c
     return gpu_pass_fit(&self->pass, caps);
 }
 
+/* Of the carry's loops, for each chunk. */
+static int64_t carry_iterations(const iir_layout *layout)
+{
+    return layout->carries_in_f64 ? 1 : layout->states + 1;
+}
+
 static epi_status add_passes(gpu_stage *stage, const gpu_steps *steps, const iir_layout *layout)
 {
     const gpu_caps *caps = &stage->device->caps;
@@ -225,8 +230,9 @@ static epi_status add_passes(gpu_stage *stage, const gpu_steps *steps, const iir
     int64_t of_sample = gpu_steps_iterations(steps, 0, layout->link), *box = last->pass.box;
     TRY(gpu_check_iterations(caps, (double)(of_sample * max_i64(layout->chunk, 1))));
     memcpy(box, last->pass.shape, sizeof last->pass.box);
-    box[layout->axis] = min_i64(box[layout->axis],
-                                layout->chunk ? most * layout->chunk : divide_up(most, of_sample));
+    box[layout->axis] =
+        min_i64(box[layout->axis], layout->chunk ? most / carry_iterations(layout) * layout->chunk
+                                                 : divide_up(most, of_sample));
     TRY(gpu_pass_fit(&last->pass, caps));
 
     int64_t memory_bytes = last->memory->is_held ? pack(last, last->memory, 1) : 0;

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define MOST_UNROLLED_STATES 4
 #define MOST_KEPT_COEFFICIENTS 96 /* in registers; more are loaded at each use */
 
 typedef struct kernel {
@@ -276,54 +277,96 @@ static ir_value part_of(ir_complex value, int part)
     return part ? value.im : value.re;
 }
 
+/* Each part of the states, in twice the precision. */
+typedef struct wide_vector {
+    ir_complex part[2][IIR_MOST_CARRIED];
+} wide_vector;
+
+typedef struct wide_variables {
+    number_variable part[2][IIR_MOST_CARRIED];
+} wide_variables;
+
 /* Row i of M s + z, for one part of the states. No section depends on a later one. */
-static ir_complex carried(const kernel *k, const ir_complex *s, int i, ir_value z)
+static ir_complex carried(const kernel *k, const ir_complex *s, ir_value i, ir_value z)
 {
     int states = k->layout->states, order = k->link->step.iir->order;
-    vector matrix = {gpu_step_buffer(k->writer, k->link), constant(k, 0)};
+    vector row = {gpu_step_buffer(k->writer, k->link), ir_mul_k(i, 2 * states)};
     bool was_precise = ir_set_precise(k->writer->builder, true);
     double_word sum = widened(k, z);
-    for (int j = 0; j < (i / order + 1) * order; j++) {
-        double_word entry = load_wide(k, matrix, i * states + j, NULL);
+    for (int j = 0; j < states; j++) {
+        ir_value depends = ir_ge_k(i, j - j % order);
+        double_word entry = load_wide(k, row, j, NULL), more = {NULL, NULL};
         if (entry.low)
-            sum = double_word_add(sum, double_word_mul(entry, (double_word){s[j].re, s[j].im}));
+            more = double_word_add(sum, double_word_mul(entry, (double_word){s[j].re, s[j].im}));
         else
-            sum.high = ir_fma(entry.high, s[j].re, sum.high);
+            more.high = ir_fma(entry.high, s[j].re, sum.high);
+        ir_complex chosen = select_number(depends, as_pair(more), as_pair(sum));
+        sum = (double_word){chosen.re, chosen.im};
     }
     if (sum.low) sum = exact_sum(sum.high, sum.low);
     ir_set_precise(k->writer->builder, was_precise);
     return as_pair(sum);
 }
 
-/* Replaces the record's z with the chunk's first state, and moves s to the chunk's end. */
-static void carry_over_chunk(const kernel *k, number_variable (*carry)[IIR_MOST_CARRIED],
-                             ir_value chunk)
+static void carry_row(const kernel *k, const wide_variables *carry, const wide_vector *s,
+                      vector record, ir_value i)
+{
+    ir_complex z = load_state(k, record, i, NULL);
+    for (int part = 0; part < k->layout->parts; part++) {
+        ir_complex next = carried(k, s->part[part], i, part_of(z, part));
+        for (int j = 0; j < k->layout->states; j++) {
+            int64_t is_own;
+            ir_value own = ir_eq_k(i, j);
+            if (ir_is_constant(own, &is_own) && !is_own) continue;
+            set_number(carry->part[part][j],
+                       select_number(own, next, get_number(carry->part[part][j])));
+        }
+    }
+}
+
+/* A large matrix of double words takes a loop, since compilers are slow on so much code. */
+static void carry_rows(const kernel *k, const wide_variables *carry, const wide_vector *s,
+                       vector record)
+{
+    int states = k->layout->states;
+    if (k->layout->carries_in_f64 || states <= MOST_UNROLLED_STATES) {
+        for (int i = 0; i < states; i++) carry_row(k, carry, s, record, constant(k, i));
+        return;
+    }
+    carry_row(k, carry, s, record, ir_loop(constant(k, 0), constant(k, states), constant(k, 1)));
+    ir_end(k->writer->builder);
+}
+
+static void copy_states(const kernel *k, vector to, vector from)
+{
+    for (int i = 0; i < k->layout->states; i++)
+        store_state(k, to, i, NULL, load_state(k, from, constant(k, i), NULL));
+}
+
+/* Moves s to the chunk's end, if the box reaches that. Then it replaces the record's z with the
+ * state from which the chunk is filtered. */
+static void carry_over_chunk(const kernel *k, const wide_variables *carry, ir_value chunk)
 {
     const iir_layout *layout = k->layout;
     ir_builder *builder = k->writer->builder;
     ir_value skipped = word(k, IIR_WORD_SKIPPED);
-    ir_value continues = ir_and(ir_eq_k(chunk, 0), ir_ne_k(skipped, 0));
     vector record = in_record(k, chunk);
-    ir_complex z[IIR_MOST_CARRIED], s[2][IIR_MOST_CARRIED] = {0};
-    for (int i = 0; i < layout->states; i++) z[i] = load_state(k, record, constant(k, i), NULL);
-    for (int i = 0; i < layout->states; i++) {
-        for (int part = 0; part < layout->parts; part++) s[part][i] = get_number(carry[part][i]);
-        store_state(k, record, i, NULL, (ir_complex){s[0][i].re, s[1][i].re});
-    }
-    ir_if(continues);
-    for (int i = 0; i < layout->states; i++)
-        store_state(k, record, i, NULL,
-                    load_state(k, in_memory(k, IIR_MEMORY_STATE), constant(k, i), NULL));
-    ir_end(builder);
+    wide_vector s = {0};
+    for (int part = 0; part < layout->parts; part++)
+        for (int i = 0; i < layout->states; i++) s.part[part][i] = get_number(carry->part[part][i]);
 
     ir_if(ir_le(ir_mul(ir_add_k(chunk, 1), word(k, IIR_WORD_CHUNK)),
                 ir_add(gpu_pass_count(builder, layout->axis), skipped)));
-    for (int part = 0; part < layout->parts; part++)
-        for (int i = 0; i < layout->states; i++)
-            set_number(carry[part][i], carried(k, s[part], i, part_of(z[i], part)));
+    carry_rows(k, carry, &s, record);
+    ir_else(builder);
+    copy_states(k, in_memory(k, IIR_MEMORY_FROM_REST), record);
+    ir_end(builder);
+
+    ir_if(ir_and(ir_eq_k(chunk, 0), ir_ne_k(skipped, 0)));
+    copy_states(k, record, in_memory(k, IIR_MEMORY_STATE));
     ir_else(builder);
     for (int i = 0; i < layout->states; i++)
-        store_state(k, in_memory(k, IIR_MEMORY_FROM_REST), i, NULL, z[i]);
+        store_state(k, record, i, NULL, (ir_complex){s.part[0][i].re, s.part[1][i].re});
     ir_end(builder);
 }
 
@@ -333,19 +376,19 @@ void iir_emit_carry(const gpu_pass *pass, gpu_step_writer *writer)
     int states = k.layout->states, parts = k.layout->parts;
     ir_value is_first = is_set(&k, IIR_WORD_IS_FIRST);
     vector kept = in_memory(&k, IIR_MEMORY_CARRY);
-    number_variable carry[2][IIR_MOST_CARRIED] = {0};
+    wide_variables carry = {0};
     for (int i = 0; i < states; i++) {
         ir_complex initial = initial_state(&k, i);
         for (int part = 0; part < parts; part++)
-            carry[part][i] = declare_number(
+            carry.part[part][i] = declare_number(
                 select_number(is_first, as_pair(widened(&k, part_of(initial, part))),
                               as_pair(load_wide(&k, kept, i * parts + part, ir_not(is_first)))));
     }
     ir_value chunks = word(&k, IIR_WORD_CHUNKS);
-    carry_over_chunk(&k, carry, ir_loop(ir_like(chunks, 0), chunks, ir_like(chunks, 1)));
+    carry_over_chunk(&k, &carry, ir_loop(ir_like(chunks, 0), chunks, ir_like(chunks, 1)));
     ir_end(writer->builder);
     for (int i = 0; i < states; i++)
         for (int part = 0; part < parts; part++)
-            store_wide(&k, kept, i * parts + part, get_number(carry[part][i]));
+            store_wide(&k, kept, i * parts + part, get_number(carry.part[part][i]));
     ir_end(writer->builder);
 }
