@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,14 @@ if os.environ["EPICYCLE_BACKEND"] != "cpu" and os.environ.get("EPICYCLE_TEST_FUL
 
 
 def output_of(name, data=b""):
-    program = Path(os.environ["EXAMPLES"]) / f"tutorial-{name}"
+    command = [Path(os.environ["EXAMPLES"]) / f"tutorial-{name}"]
     if name.endswith("cpp") and not shutil.which("c++"):
         pytest.skip("there is no C++ compiler")
-    return subprocess.run([program], input=data, stdout=subprocess.PIPE, check=True).stdout
+    if name.endswith(".py"):
+        if not list(Path(os.environ["PYTHONPATH"]).glob("epicycle/_native*.so")):
+            pytest.skip("the Python package was not built")
+        command = [sys.executable, "-B", DOCS / "examples/tutorial" / name]
+    return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
 
 
 @pytest.mark.parametrize(
@@ -35,6 +40,11 @@ def output_of(name, data=b""):
 def test_program_prints_what_the_page_shows(name, line):
     assert output_of(name).decode() == line + "\n"
     assert f"`{line}`" in (DOCS / "tutorial.md").read_text()
+
+
+def test_page_shows_the_python_receiver_as_it_is():
+    shown = (DOCS / "tutorial.md").read_text().split("```python\n")[1].split("```")[0]
+    assert shown in (DOCS / "examples/tutorial/receiver.py").read_text()
 
 
 def broadcast(count):
@@ -55,7 +65,7 @@ def receive_by_scipy(iq):
     return 15000 * signal.resample_poly(x, 1, 5, window=("kaiser", 12))
 
 
-@pytest.mark.parametrize("name", ["receiver", "receiver-cpp"])
+@pytest.mark.parametrize("name", ["receiver", "receiver-cpp", "receiver.py"])
 def test_receiver_agrees_with_scipy(name):
     iq = broadcast(120_001)
     audio, expected = np.frombuffer(output_of(name, iq.tobytes()), "i2"), receive_by_scipy(iq)
