@@ -35,7 +35,7 @@ static long double least(epi_type type)
 static number number_at(epi_type type, const void *array, int64_t i)
 {
     if (!epi_type_is_complex(type)) return scalar_at(type, array, i);
-    return CMPLXL(scalar_at(type, array, 2 * i), scalar_at(type, array, 2 * i + 1));
+    return __builtin_complex(scalar_at(type, array, 2 * i), scalar_at(type, array, 2 * i + 1));
 }
 
 /* ---- Known answers ---- */
@@ -83,7 +83,7 @@ TEST_EACH(a_result_that_fits_is_given, COUNT_OF(answers))
                             EPI_ARRAY(type, b, answers[_i].count)};
     EXPECT_OK(epi_apply(test_queue(), op, in, op_info(op).input_count,
                         EPI_ARRAY(result_type, result, 1), NULL));
-    const number expected = CMPLXL(answers[_i].expected[0], answers[_i].expected[1]);
+    const number expected = answers[_i].expected[0] + I * answers[_i].expected[1];
     EXPECT(cabsl(number_at(result_type, result, 0) - expected) <=
                8 * roundoff(type) * cabsl(expected),
            "%s gives %Lg and not %Lg", op_info(op).name, scalar_at(result_type, result, 0),

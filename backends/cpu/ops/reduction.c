@@ -64,7 +64,7 @@ void reduction_init(reduction *self, cpu_isa isa, const epi_step *step, const ep
     *self = (reduction){reduce_kernels_for(isa, first),
                         move_kernels_for(isa),
                         reduction_spec((epi_op)step->op, first, second, step->type),
-                        .operand_count = second ? 2 : 1,
+                        .has_factors = second != EPI_TYPE_DEFAULT,
                         .term_size = {epi_type_size(first), epi_type_size(second ? second : first)},
                         .result_size = epi_type_size(step->type),
                         .length = shape_elements(terms, begin, end),
@@ -229,7 +229,7 @@ static int64_t add_runs(const reduction *self, const stage_worker *worker, term_
     const int64_t lines = min_i64(count / width, at.lines - at.line);
     for (int64_t column = width - 1; column >= 0; column--) {
         const char *run[2] = {in[0], in[1]};
-        for (int i = 0; width > 1 && i < self->operand_count; i++) {
+        for (int i = 0; width > 1 && i <= self->has_factors; i++) {
             const int size = self->term_size[i];
             self->move->copy(spare_tile(self, worker, i), 1, in[i] + column * size, width, lines,
                              size);
@@ -250,7 +250,7 @@ static int64_t add_short_groups(const reduction *self, const stage_worker *worke
     const int64_t groups = count / self->span, results = groups * self->width;
     band terms;
     terms.lines = (int)self->length;
-    for (int i = 0; i < self->operand_count; i++) {
+    for (int i = 0; i <= self->has_factors; i++) {
         const int64_t line_bytes = self->width * self->term_size[i];
         char *to = spare_tile(self, worker, i);
         self->move->transpose(to, groups, in[i], self->length, groups, self->length, line_bytes);

@@ -22,7 +22,7 @@ typedef struct reduction {
     const reduce_kernels *kernels;
     const move_kernels *move;
     fold_spec spec;
-    int operand_count;
+    bool has_factors; /* a second operand */
     int term_size[2], result_size;
     int plane_size[TOTAL_PLANES];
     reduction_method method;

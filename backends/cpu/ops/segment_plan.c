@@ -119,7 +119,7 @@ static void choose_bands(const cpu_stage *stage, segment *part, int64_t line)
                                     ? find_line_stride(step, part->banded)
                                     : step->kind == NODE_UNUSED || step->kind == NODE_REDUCE;
     part->period = line < width && line >= part->capacity / 4 ? line : 0;
-    part->strips = divide_up(width * bytes, STRIP_BYTES);
+    part->strips = max_i64(1, divide_up(width * bytes, STRIP_BYTES));
     part->strip_width = min_i64(width, round_up(divide_up(width, part->strips), LEAST_BLOCK));
     part->strips = divide_up(width, part->strip_width);
 }

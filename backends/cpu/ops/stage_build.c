@@ -176,7 +176,7 @@ static epi_status add_reduction(builder *b, const epi_step *step)
     if (!type) return decline("reduction", step->op);
     node made = {NODE_REDUCE, step->type, .step = step};
     node *nodes = b->stage->nodes, *product = summed_product(b, step);
-    made.operand_count = product ? 2 : step->operand_count;
+    made.operand_count = product || step->operand_count > 1 ? 2 : 1;
     for (int i = 0; i < made.operand_count; i++)
         made.operand[i] = product ? product->operand[i] : step_as(b, operand[i], type);
     made.reduce = arena_alloc(b->owner, sizeof *made.reduce);
@@ -268,6 +268,7 @@ static epi_status add_link(builder *b, int *index)
         TRY(add_reduction(b, step));
         link->plan = stage->nodes[last_node(b)].reduce;
     }
+    if (!link->kind) return decline("step kind", step->kind);
     TRY(link->kind->init(link, b->owner));
     if (step->kind != EPI_STEP_REDUCE)
         before->result = step_as(b, step->operand[0], link->operand_type);

@@ -13,7 +13,7 @@ static int64_t common_multiple(int64_t a, int64_t b)
         divisor = rest;
         rest = next;
     }
-    return a / divisor * b;
+    return max_i64(1, a / divisor * b);
 }
 
 /* About how many elements of the last segment come from what no link can cut. Workers that took
@@ -59,7 +59,8 @@ static void plan_items(cpu_stage *self)
 
     /* Strips give workers enough to share, without totals for each. */
     const int64_t span = self->longest->span, groups = last->planned_length / span;
-    const int64_t affordable = max_i64(PIECES_BYTES / bytes, last->banded ? 1 : MOST_PIECES / 4);
+    const int64_t affordable =
+        max_i64(PIECES_BYTES / max_i64(1, bytes), last->banded ? 1 : MOST_PIECES / 4);
     const int64_t pieces =
         min_i64(min_i64(MOST_PIECES, affordable) / groups, piece_count(self, span));
     if (pieces > 1 && (groups == 1 || span % whole == 0))

@@ -50,32 +50,47 @@ INLINE vec careful_product(epi_op op, const real *const in[EPI_MAX_OPERANDS], in
     return blend(is_not_finite(usual), product_at(op, in, i, count, (real)0.25) * 4, usual);
 }
 
-INLINE void multiply_block(epi_op op, real *out, const void *const operands[EPI_MAX_OPERANDS],
-                           int64_t count)
+/* Does whole batches from scalar `i`, until one may have overflowed. Returns where it stopped. */
+INLINE int64_t multiply_batches(epi_op op, real *out, const void *const operands[EPI_MAX_OPERANDS],
+                                int64_t i, int64_t count)
 {
     const real *const in[EPI_MAX_OPERANDS] = {operands[0], operands[1], operands[2]};
-    int64_t i = 0;
-    while (i + LANES <= count) {
-        for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
-            vec batch[BATCH];
-            UNROLLED for (int k = 0; k < BATCH; k++) batch[k] =
-                product_at(op, in, i + k * LANES, LANES, 1);
-            /* A sum is finite only if all its terms are. */
-            if (any_lane(is_not_finite((batch[0] + batch[1]) + (batch[2] + batch[3])))) break;
-            UNROLLED for (int k = 0; k < BATCH; k++) store(out + i + k * LANES, batch[k]);
-        }
+    for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
+        vec batch[BATCH];
+        UNROLLED for (int k = 0; k < BATCH; k++) batch[k] =
+            product_at(op, in, i + k * LANES, LANES, 1);
+        /* A sum is finite only if all its terms are. */
+        if (__builtin_expect(any_lane(is_not_finite((batch[0] + batch[1]) + (batch[2] + batch[3]))),
+                             0))
+            break;
+        UNROLLED for (int k = 0; k < BATCH; k++) store(out + i + k * LANES, batch[k]);
+    }
+    return i;
+}
+
+INLINE void multiply_rest(epi_op op, real *out, const void *const operands[EPI_MAX_OPERANDS],
+                          int64_t i, int64_t count)
+{
+    const real *const in[EPI_MAX_OPERANDS] = {operands[0], operands[1], operands[2]};
+    for (; i + LANES <= count; i = multiply_batches(op, out, operands, i, count))
         for (const int64_t end = min_i64(count, i + BATCH * LANES); i + LANES <= end; i += LANES)
             store(out + i, careful_product(op, in, i, LANES));
-    }
     if (i < count) store_rest(out + i, count - i, careful_product(op, in, i, (count - i) % LANES));
 }
 
+/* The rest is a function of its own, so that the usual case needs no stack frame. */
 #define KERNEL(name, op)                                                                           \
+    static __attribute__((noinline)) void name##_from(                                             \
+        void *out, const void *const in[EPI_MAX_OPERANDS], int64_t i, int64_t count)               \
+    {                                                                                              \
+        multiply_rest(op, out, in, i, count);                                                      \
+    }                                                                                              \
     static void name(void *out, const void *const in[EPI_MAX_OPERANDS], int64_t count,             \
                      const void *options)                                                          \
     {                                                                                              \
         (void)options;                                                                             \
-        multiply_block(op, out, in, 2 * count);                                                    \
+        const int64_t done = multiply_batches(op, out, in, 0, 2 * count);                          \
+        if (done < 2 * count) name##_from(out, in, done, 2 * count);                               \
     }
 KERNEL(squares, EPI_OP_SQR)
 KERNEL(products, EPI_OP_MUL)
