@@ -192,6 +192,13 @@ def test_a_nan_spoils_only_the_results_that_depend_on_it(taps, flaw):
         )
 
 
+@pytest.mark.parametrize("taps", [5, 300])
+def test_a_nan_in_the_shorter_input_spoils_only_the_results_that_depend_on_it(taps):
+    x, h = np.ones(400), np.ones(taps)
+    h[2] = np.nan
+    np.testing.assert_array_equal(signal.convolve(x, h), np.convolve(x, h))
+
+
 @pytest.mark.parametrize("rows", [3, 40])
 def test_a_nan_in_an_image_spoils_only_its_neighbours(rows):
     x, h = random_array(RANDOM(14), (90, 50), "c16"), random_array(RANDOM(15), (rows, 4), "f8")

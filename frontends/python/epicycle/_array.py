@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,20 +26,36 @@ class Memory:
 
     def __init__(self, context: Context, buffer: _native.Buffer | None, owner: object) -> None:
         self.context, self.buffer, self._owner = context, buffer, owner
-        # Non-zero if the buffer may serve another array next. The queue's order makes that safe.
-        self.reusable_bytes = 0
-        # Whether another library will reuse the memory, with no regard to our queue.
-        self.waits_at_end = False
+
+    def share(self) -> None:
+        """Another library is about to use it."""
+
+
+class BorrowedMemory(Memory):
+    """Another library's, on a GPU. That library would reuse it with no regard to our queue."""
+
+    is_in_use = True
 
     def __del__(self) -> None:
-        if self.waits_at_end:
+        if self.is_in_use:
             self.context.finish()
-        if self.reusable_bytes and self.buffer:
+
+
+class _ReusableMemory(Memory):
+    """Its buffer serves another array next. The queue's order makes that safe."""
+
+    size = 0
+
+    def share(self) -> None:
+        self.size = 0
+
+    def __del__(self) -> None:
+        if self.size and self.buffer:
             with self.context.lock:
                 spares = self.context.spare_buffers
-                spares.append((self.reusable_bytes, self.buffer))
+                spares.append((self.size, self.buffer))
                 del spares[:-_MOST_SPARE_BUFFERS]
-                while sum(size for size, _ in spares) > _MOST_SPARE_BYTES:
+                while sum(map(operator.itemgetter(0), spares)) > _MOST_SPARE_BYTES:
                     del spares[0]
 
 
@@ -44,8 +63,10 @@ def _device_memory(context: Context, size: int) -> Memory:
     with context.lock:
         spares = context.spare_buffers
         found = next((spare for spare in spares[::-1] if spare[0] == size), None)
-        if found in spares:
-            spares.remove(found)
+        if found:
+            # The garbage collector may have dropped an array since, and so changed the list.
+            with suppress(ValueError):
+                spares.remove(found)
             buffer = found[1]
         else:
             try:
@@ -53,20 +74,21 @@ def _device_memory(context: Context, size: int) -> Memory:
             except MemoryError:
                 spares.clear()
                 buffer = _native.create_buffer(context.handle, size)
-    memory = Memory(context, buffer, None)
-    memory.reusable_bytes = size
+    memory = _ReusableMemory(context, buffer, None)
+    memory.size = size
     return memory
 
 
+@functools.lru_cache
 def packed_steps(shape: Shape) -> Shape:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def empty(context: Context, shape: Shape, dtype: DType) -> Array:
-    size = max(1, math.prod(shape) * dtype.itemsize)
+    size = math.prod(shape) * dtype.itemsize or 1
     if context.is_host:
-        owner = np.empty(size, np.uint8)
-        memory, offset = Memory(context, None, owner), owner.ctypes.data
+        owner = np.empty(size, "u1")
+        memory, offset = Memory(context, None, owner), _native.host_address(owner)
     else:
         memory, offset = _device_memory(context, size), 0
     return Array(memory, offset, shape, packed_steps(shape), dtype)
@@ -99,11 +121,8 @@ class Array(Value):
     ) -> None:
         self.memory, self.offset, self.shape, self.dtype = memory, offset, shape, dtype
         self.steps = steps  # the strides, in elements
-        self.writeable = writeable
-
-    @property
-    def context(self) -> Context:
-        return self.memory.context
+        self.writeable, self.context = writeable, memory.context
+        self.fields = memory.buffer, offset, shape, steps  # as the extension takes an operand
 
     @property
     def device(self) -> str:
@@ -118,10 +137,6 @@ class Array(Value):
     def is_packed(self) -> bool:
         pairs = zip(self.shape, self.steps, packed_steps(self.shape), strict=True)
         return all(n == 1 or step == expected for n, step, expected in pairs)
-
-    def view_fields(self) -> tuple[Any, ...]:
-        """As the extension module takes an operand."""
-        return self.memory.buffer, self.offset, self.shape, self.steps
 
     def host_view(self) -> HostArray:
         """For an array on the host. It keeps the memory alive."""

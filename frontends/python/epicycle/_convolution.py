@@ -12,6 +12,7 @@ from ._fuse import Step, samples
 from ._lines import as_floats, containing_nan, fir, float_dtype
 from ._trace import Traced, TraceError
 from ._types import FLOAT64, REAL_OF, AnyArray, HostArray, Shape, arithmetic_dtype, distinct_axes
+from ._value import Value
 
 Mode: TypeAlias = Literal["full", "same", "valid", "circular"]
 Method: TypeAlias = Literal["auto", "direct", "fft"]
@@ -91,13 +92,14 @@ def _trace(
     b: Traced,
     *,
     mode: Mode,
-    axes: Shape,
+    axes: Shape | None = None,
     correlates: bool = False,
     method: Method = "fft",
     is_careful: bool = False,
 ) -> Traced:
     if a.is_signal or b.is_signal:
         raise TraceError("filter a stream with signal.upfirdn or signal.lfilter")
+    axes = _check(a, b, mode, axes)
     dtype = np.result_type(arithmetic_dtype(a.dtype), arithmetic_dtype(b.dtype))
     a, b = as_floats(a, dtype), as_floats(b, dtype)
     if correlates:
@@ -165,9 +167,10 @@ def fftconvolve(
 ) -> AnyArray:
     """As `scipy.signal.fftconvolve`. The mode "circular" takes indices modulo in1's shape."""
     a, b = samples(in1), samples(in2)
-    along = _check(a, b, mode, axes)
     if a.size == 0 or b.size == 0:
+        _check(a, b, mode, None)
         return np.empty(0, float_dtype(a, b))
+    along = None if axes is None else distinct_axes(axes, a.ndim)
     return _convolve(a, b, mode=mode, axes=along)[()]
 
 
@@ -198,10 +201,13 @@ def _keeping_type(
 ) -> AnyArray:
     if method not in ("auto", "direct", "fft"):
         raise ValueError(f"method is {method!r}; use 'auto', 'direct' or 'fft'")
-    a, b = samples(in1), samples(in2)
-    dtype = np.result_type(*(getattr(x, "dtype", None) or np.asarray(x).dtype for x in (in1, in2)))
-    options = {"mode": mode, "axes": _check(a, b, mode, None), "correlates": correlates}
+    a = in1 if isinstance(in1, Value) else np.asarray(in1)
+    b = in2 if isinstance(in2, Value) else np.asarray(in2)
+    dtype = np.promote_types(a.dtype, b.dtype)
+    a, b = samples(a), samples(b)
+    options = {"mode": mode, "correlates": correlates}
     if a.size == 0 or b.size == 0:
+        _check(a, b, mode, None)
         return np.empty(0, dtype)
     if dtype.kind in "biu":
         if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
@@ -209,7 +215,8 @@ def _keeping_type(
                 "an integer result could overflow unseen on a device; convert to floats"
             )
         return _of_integers(a, b, dtype, **options)
-    a, b = (x.astype(np.finfo(dtype).dtype) if x.dtype.kind in "iu" else x for x in (a, b))
+    if a.dtype != b.dtype:
+        a, b = (x.astype(np.finfo(dtype).dtype) if x.dtype.kind in "iu" else x for x in (a, b))
     terms = {"direct": 0, "fft": math.inf}.get(method, min(a.size, b.size))
     y = containing_nan(_convolve, terms, a, b, method=method, **options)
     return (y if y.dtype == dtype else y.astype(dtype))[()]

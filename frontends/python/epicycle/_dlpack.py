@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _backends, _native
-from ._array import Array, Memory, empty, packed_steps, upload
+from ._array import Array, BorrowedMemory, Memory, empty, packed_steps, upload
 from ._trace import Number
 from ._types import TYPE_OF, AnyArray
 from ._value import Value
@@ -32,13 +32,14 @@ _DTYPES = {fields: dtype for dtype, fields in _FORMATS.items()}
 # a consumer that wants no ordering.
 _DEFAULT_STREAM, _NO_STREAM = 1, -1
 _ON_HOST = {np.ndarray, float, int, bool, str, tuple, list, type(None)}
+_NOT_FOREIGN = _ON_HOST | {Array}
 
 
 def _is_foreign(x: Any) -> bool:
     """Whether it is another library's array on a GPU."""
     if type(x) in _ON_HOST or isinstance(x, Value) or not hasattr(type(x), "__dlpack_device__"):
         return False
-    return isinstance(x, np.ndarray) is False and x.__dlpack_device__()[0] not in (_CPU, _CUDA_HOST)
+    return x.__dlpack_device__()[0] not in (_CPU, _CUDA_HOST)
 
 
 def is_on_device(x: Any) -> bool:
@@ -79,7 +80,7 @@ def export(
     address = x.offset
     if x.memory.buffer:
         address += _native.cuda_address(x.memory.buffer)
-        x.memory.reusable_bytes = 0
+        x.memory.share()
         if stream not in (None, _DEFAULT_STREAM, _NO_STREAM):
             x.wait()
     return _native.export_tensor(
@@ -112,8 +113,8 @@ def from_dlpack(x: Any) -> Array:
     spans = [(n - 1) * step * dtype.itemsize for n, step in zip(shape, steps, strict=True)]
     before = -sum(min(span, 0) for span in spans)
     size = sum(map(abs, spans)) + dtype.itemsize
-    memory = Memory(context, _native.create_buffer(context.handle, size, address - before), owner)
-    memory.waits_at_end = True
+    buffer = _native.create_buffer(context.handle, size, address - before)
+    memory = BorrowedMemory(context, buffer, owner)
     return Array(memory, before, shape, steps, dtype, not is_read_only)
 
 
@@ -135,7 +136,7 @@ def takes_gpu_arrays(function: Callable[_Parameters, _Result]) -> Callable[_Para
     @functools.wraps(function)
     def wrapper(*arguments: Any, **options: Any) -> Any:
         for x in (*arguments, *options.values()) if options else arguments:
-            if type(x) not in _ON_HOST and _is_foreign(x):
+            if type(x) not in _NOT_FOREIGN and _is_foreign(x):
                 return _call_with_foreign(function, x, arguments, options)
         return function(*arguments, **options)
 
@@ -165,7 +166,8 @@ def _call_with_foreign(
         shared = library.from_dlpack(y.copy() if min(y.steps, default=0) < 0 else y)
         # That has put the library's stream after all our work on its arrays.
         for x in ours.values():
-            x.memory.waits_at_end = False
+            if isinstance(x.memory, BorrowedMemory):
+                x.memory.is_in_use = False
         return shared
 
     return tuple(map(give, result)) if isinstance(result, tuple) else give(result)

@@ -22,6 +22,10 @@ EXTENSION_OF = {"odd": "antireflect", "even": "reflect", "constant": "edge"}
 
 def _host(values: ArrayLike) -> HostArray:
     """Coefficients that are part of the plan."""
+    if isinstance(values, Traced):
+        raise TraceError(
+            "an IIR filter's coefficients are part of the plan; make them keyword-only"
+        )
     array: HostArray = samples(np.asarray(values))
     return array
 
@@ -82,15 +86,17 @@ def sosfilt(sos: ArrayLike, x: AnyArray, axis: int = -1, zi: AnyArray = None) ->
 def _lfilter(
     x: Traced,
     zi: Traced | None,
-    taps: Traced | None,
+    taps: Traced | None = None,
     *,
-    b: HostArray | None,
+    b: HostArray | None = None,
     a: HostArray,
     axis: int,
-    is_careful: bool,
+    is_careful: bool = True,
 ) -> AnyArray:
     """The taps of a FIR filter are bound at each run, in place of `b`."""
-    top = b if taps is None else taps
+    top, a = coefficients("b", b if taps is None else taps), coefficients("a", a)
+    if a[0] == 0:
+        raise ValueError("a[0] must not be zero")
     dtype = float_dtype(x, zi, top, a)
     state = None if zi is None else moveaxis(zi.astype(dtype), axis, -1)
     results = _direct_form(
@@ -105,12 +111,10 @@ def lfilter(
     b: AnyArray, a: ArrayLike, x: AnyArray, axis: int = -1, zi: AnyArray = None
 ) -> AnyArray:
     """Applies a transfer function, as `scipy.signal.lfilter`. At a high order, prefer `sosfilt`."""
-    top, bottom, x = coefficients("b", samples(b)), coefficients("a", _host(a)), samples(x)
-    if bottom[0] == 0:
-        raise ValueError("a[0] must not be zero")
+    top, bottom, x = samples(b), _host(a), samples(x)
     if zi is not None:
         zi, expected = samples(zi), list(x.shape)
-        expected[axis_index(axis, x.ndim)] = order = max(len(top), len(bottom)) - 1
+        expected[axis_index(axis, x.ndim)] = order = max(top.size, bottom.size) - 1
         fits = all(n in (1, m) for n, m in zip(zi.shape, expected, strict=False))
         if zi.ndim != x.ndim or not fits or zi.shape[axis] != order:
             raise ValueError(
@@ -121,9 +125,9 @@ def lfilter(
             return lfilter(top, bottom, x, axis).astype(dtype), np.broadcast_to(
                 zi, expected
             ).astype(dtype)
-    if len(bottom) > 1:
-        return _lfilter(x, zi, None, b=_host(top), a=bottom, axis=axis, is_careful=True)
-    return containing_nan(_lfilter, len(top), x, zi, top, b=None, a=bottom, axis=axis)
+    if bottom.size > 1:
+        return _lfilter.run((x, zi), {"b": _host(top), "a": bottom, "axis": axis})
+    return containing_nan(_lfilter, top.size, x, zi, coefficients("b", top), a=bottom, axis=axis)
 
 
 def _both_ways(

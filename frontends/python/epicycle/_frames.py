@@ -45,9 +45,12 @@ class Frames(NamedTuple):
     @property
     def scale(self) -> float:
         """Of a frame's amplitudes."""
+        gain = abs(float(np.sum(self.window)))
         if self.scaling == _native.SPECTRAL_DENSITY:
-            return 1 / math.sqrt(self.rate * float(np.sum(self.window**2)))
-        return 1 / float(np.sum(self.window))
+            gain = math.sqrt(self.rate * float(np.sum(self.window**2)))
+        if not 0 < gain < math.inf:
+            raise ValueError(f"the window's gain is {gain}; it must be finite, and not zero")
+        return 1 / gain
 
     def fields(self) -> dict[str, Any]:
         """Those of the library's description."""

@@ -34,6 +34,10 @@ from ._types import (
 )
 from ._value import Value
 
+# Arguments that a run takes as they are, and options that a key does.
+_BOUND = {np.ndarray, Array, float, int, complex}
+_SIMPLE = {int, bool, str, type(None)}
+
 
 class NotNumbersError(TypeError, NotImplementedError):
     """SciPy's filters raise the second for such input, and its other functions the first."""
@@ -48,14 +52,14 @@ class _Result(NamedTuple):
 class _Program(NamedTuple):
     plan: _native.Plan
     context: Context
-    sources: list[Callable[[Sequence[Any]], Any]]
+    pick: Callable[[Sequence[Any]], Sequence[Any]]
     results: list[_Result]
     is_tuple: bool
 
 
 def samples(x: Any) -> AnyArray:
     """An array in a type that the library has. Others become the floats that SciPy computes in."""
-    if isinstance(x, Value):
+    if (type(x) is np.ndarray and x.dtype in TYPE_OF) or isinstance(x, Value):
         return x
     array = np.asarray(x)
     if array.dtype.kind not in "biufcV":
@@ -69,14 +73,16 @@ def samples(x: Any) -> AnyArray:
 
 def common_context(operands: Sequence[Any]) -> Context | None:
     """That of the device arrays among them, if there are any."""
-    contexts = [x.context for x in operands if isinstance(x, Array)]
-    for other in contexts[1:]:
-        if other.device != contexts[0].device:
-            raise ValueError(
-                f"the arrays are on two devices, {contexts[0].device.backend} and "
-                f"{other.device.backend}; move one with epicycle.asarray"
-            )
-    return contexts[0] if contexts else None
+    context = None
+    for x in operands:
+        if isinstance(x, Array) and x.context is not context:
+            context = context or x.context
+            if x.context.device != context.device:
+                raise ValueError(
+                    f"the arrays are on two devices, {context.device.backend} and {x.device}; move "
+                    "one with epicycle.asarray"
+                )
+    return context
 
 
 def check_writable(out: AnyArray) -> None:
@@ -96,6 +102,8 @@ def _frozen(option: Any) -> Any:
         return option.shape, option.dtype, option.tobytes()
     if isinstance(option, tuple | list):
         return type(option), *map(_frozen, option)
+    if isinstance(option, Array):
+        raise TraceError("an Array is bound at each run, so its parameter cannot be keyword-only")
     if isinstance(option, dict):
         return dict, *((name, _frozen(value)) for name, value in option.items())
     return type(option), option.hex() if isinstance(option, float) else option
@@ -105,7 +113,7 @@ def _is_same_view(a: Any, b: Any) -> bool:
     if isinstance(a, Array) and isinstance(b, Array):
         starts_alike = (a.memory.buffer, a.offset) == (b.memory.buffer, b.offset)
     elif isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        starts_alike = a.ctypes.data == b.ctypes.data
+        starts_alike = _native.host_address(a) == _native.host_address(b)
     else:
         return False
     return starts_alike and (a.shape, a.strides, a.dtype) == (b.shape, b.strides, b.dtype)
@@ -125,71 +133,77 @@ class Step:
         return self.run(operands, options)
 
     def run(self, operands: Sequence[Any], options: dict[str, Any], out: Any = None) -> AnyArray:
-        bound, key, context = self._read(operands, options, out)
+        """This is the whole cost of a small call, so it checks nothing that the key settles."""
+        key, context = self._key(operands, options, out)
         if key is None:
-            if out is not None:
-                raise TraceError("a traced call takes no out; use its result")
-            trace = trace_of(operands)
-            values = (trace.value(x) if isinstance(x, np.ndarray | Array) else x for x in bound)
-            return self._function(*values, **options)
+            return self._add_to_trace(operands, options, out)
         program = _cache.find(key)
         if program is None:
-            if self._takes_empty and any(0 in getattr(x, "shape", ()) for x in bound):
-                return self._run_empty(bound, options, out, context)
-            program = self._compile(bound, options, out, key, context)
-        plan, planned, sources, shapes, is_tuple = program
+            given = _as_the_library_reads(operands, context)
+            if any(map(operator.is_not, given, operands)):
+                return self.run(given, options, out)
+            if self._takes_empty and any(0 in getattr(x, "shape", ()) for x in operands):
+                return self._run_empty(operands, options, out, context)
+            program = self._compile(operands, options, out, key, context)
+        plan, planned, pick, shapes, is_tuple = program
         if context is None:
             results = [np.empty(r[0], r[1]) for r in shapes] if out is None else [out]
-            bound += results
-            _native.run_slots(plan, planned.handle, *[source(bound) for source in sources])
+            _native.run_slots(plan, planned.handle, *pick([*operands, *results]))
         else:
             results = [empty(context, r[0], r[1]) for r in shapes] if out is None else [out]
-            _queue(program, context, bound + results)
-        for i, (_, _, order) in enumerate(shapes):
-            if order:
-                results[i] = results[i].transpose(order)
-        return tuple(results) if is_tuple else results[0]
+            slots = pick([*operands, *results])
+            views = [x.fields if isinstance(x, Array) else x for x in slots]
+            with context.lock:
+                _native.run_slots(plan, context.queue, *views)
+        if not is_tuple:
+            return results[0].transpose(shapes[0][2]) if shapes[0][2] else results[0]
+        return tuple(y.transpose(r[2]) if r[2] else y for y, r in zip(results, shapes, strict=True))
 
     def program(self, operands: Sequence[Any], options: dict[str, Any]) -> _Program:
-        bound, key, context = self._read(operands, options, None)
+        given = _as_the_library_reads(operands, common_context(operands))
+        key, context = self._key(given, options, None)
         found: _Program | None = _cache.find(key)
-        return found or self._compile(bound, options, None, key, context)
+        return found or self._compile(given, options, None, key, context)
 
-    def _read(
+    def _key(
         self, operands: Sequence[Any], options: dict[str, Any], out: Any
-    ) -> tuple[list[Any], Hashable, Context | None]:
-        """The operands as a run takes them, the plan's key (None in a trace), and their device."""
-        bound, has_device_array = list(operands), False
-        key: list[Any] = [self]
-        for i, x in enumerate(operands):
+    ) -> tuple[Hashable, Context | None]:
+        """The plan's key, which is None in a trace, and the device of the `Array`s."""
+        key: list[Any] = [self, *options]
+        has_device_array = False
+        for x in operands:
             if isinstance(x, np.ndarray):
-                bound[i] = x = readable(x)
-                key += x.shape, x.strides, x.dtype
+                key += x.shape, x.strides, x.dtype, x.flags.aligned
             elif isinstance(x, Array):
-                key += x.shape, x.strides, x.dtype
+                key += x.shape, x.steps, x.dtype, Array
                 has_device_array = True
+            elif x is None or isinstance(x, NUMBERS):
+                key.append(type(x))
             elif isinstance(x, Traced | Number):
-                return bound, None, None
+                return None, None
             else:
-                key.append(type(x) if isinstance(x, NUMBERS) else _frozen(x))
-        for name, option in options.items():
-            key += name, _frozen(option)
+                key.append(_frozen(x))
+        for option in options.values():
+            kind = type(option)
+            key += kind, option if kind in _SIMPLE else _frozen(option)
         if out is not None:
             check_writable(out)
-            key += out.shape, out.strides, out.dtype, *(_is_same_view(x, out) for x in bound)
+            key += out.shape, out.strides, out.dtype, *(_is_same_view(x, out) for x in operands)
             has_device_array |= isinstance(out, Array)
         context = common_context([*operands, out]) if has_device_array else None
-        if context and not context.is_host:
-            # A copy that the queue orders, where a plain pointer would make the call wait.
-            for i, x in enumerate(bound):
-                if isinstance(x, np.ndarray):
-                    bound[i] = upload(context, x)
-                    key.append(i)
-        return bound, (*key, context or _backends.current()), context
+        key.append(context or _backends.current())
+        return tuple(key), context
+
+    def _add_to_trace(self, operands: Sequence[Any], options: dict[str, Any], out: Any) -> AnyArray:
+        if out is not None:
+            raise TraceError("a traced call takes no out; use its result")
+        trace = trace_of(operands)
+        values = (trace.value(x) if isinstance(x, np.ndarray | Array) else x for x in operands)
+        return self._function(*values, **options)
 
     def _compile(
         self,
-        bound: list[Any],
+        bound: Sequence[Any],
         options: dict[str, Any],
         out: Any,
         key: Hashable,
@@ -203,7 +217,7 @@ class Step:
             if isinstance(x, np.ndarray | Array):
                 is_out = _is_same_view(x, out)
                 slot = in_place if is_out and in_place is not None else None
-                slot = trace.new_slot(operator.itemgetter(i)) if slot is None else slot
+                slot = trace.new_slot(i) if slot is None else slot
                 in_place = slot if is_out else in_place
                 values[i] = trace.load(x, slot)
             elif isinstance(x, NUMBERS):
@@ -216,7 +230,7 @@ class Step:
             for i, y in enumerate(given if is_tuple else [given])
         ]
         plan = _native.plan_pipeline(trace.pipeline)
-        program = _Program(plan, trace.context, trace.sources, results, is_tuple)
+        program = _Program(plan, trace.context, _picker(trace.sources), results, is_tuple)
         # The sources of numbers keep the trace, which need not keep its copies of the tables.
         del trace.pipeline
         with trace.context.lock:
@@ -226,7 +240,7 @@ class Step:
         return program
 
     def _run_empty(
-        self, bound: list[Any], options: dict[str, Any], out: Any, context: Context | None
+        self, bound: Sequence[Any], options: dict[str, Any], out: Any, context: Context | None
     ) -> AnyArray:
         """Finds the results' shapes and types from inputs that have 1 in place of each 0."""
         model = max((x for x in bound if 0 in getattr(x, "shape", ())), key=lambda x: x.ndim)
@@ -242,6 +256,21 @@ class Step:
         return tuple(results) if isinstance(given, tuple) else results[0] if out is None else out
 
 
+def _as_the_library_reads(operands: Sequence[Any], context: Context | None) -> list[Any]:
+    """Beside a GPU's arrays, NumPy's are uploaded. A plain pointer would make the call wait."""
+    place = functools.partial(upload, context) if context and not context.is_host else None
+    return [
+        x if not isinstance(x, np.ndarray) else place(x) if place else readable(x) for x in operands
+    ]
+
+
+def _picker(sources: list[Any]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """From a call's operands and results to the plan's slots."""
+    if len(sources) > 1 and all(isinstance(source, int) for source in sources):
+        return operator.itemgetter(*sources)
+    return lambda given: [given[s] if isinstance(s, int) else s(given) for s in sources]
+
+
 def _key_bytes(key: Any) -> int:
     """Options that are arrays stay in the key."""
     if isinstance(key, tuple):
@@ -254,7 +283,7 @@ def _store(trace: Trace, y: Any, position: int, out: Any, slot: int | None) -> _
         raise TraceError(f"the function gives a {type(y).__name__}; it must give arrays")
     value = trace.value(y, np.result_type(FLOAT64, getattr(y, "dtype", FLOAT64)))
     if slot is None:
-        slot = trace.new_slot(operator.itemgetter(position))
+        slot = trace.new_slot(position)
     if out is None:
         value, order = value.transposes or (value, None)
         value.add("store", slot=slot)
@@ -265,13 +294,6 @@ def _store(trace: Trace, y: Any, position: int, out: Any, slot: int | None) -> _
         raise TypeError(f"out is {out.dtype}, but these inputs give {value.dtype}")
     value.add("store", slot=slot, stride=steps_of(out))
     return _Result(value.shape, value.dtype, None)
-
-
-def _queue(program: _Program, context: Context, bound: list[Any]) -> None:
-    operands = [source(bound) for source in program.sources]
-    views = [x.view_fields() if isinstance(x, Array) else x for x in operands]
-    with context.lock:
-        _native.run_slots(program.plan, context.queue, *views)
 
 
 step = Step
@@ -328,10 +350,15 @@ class Fused:
         if options:
             call = self._signature.bind(*arguments, **options)
             arguments, options = call.args, call.kwargs
-        return [x if type(x) in (np.ndarray, float) else _operand(x) for x in arguments], options
+        return [x if type(x) in _BOUND else _operand(x) for x in arguments], options
+
+    def __call__(self, *arguments: Any, **options: Any) -> AnyArray:
+        if not options and _BOUND.issuperset(map(type, arguments)):
+            return self._step.run(arguments, options)
+        return self._call(*arguments, **options)
 
     @takes_gpu_arrays
-    def __call__(self, *arguments: Any, **options: Any) -> AnyArray:
+    def _call(self, /, *arguments: Any, **options: Any) -> AnyArray:
         return self._step.run(*self._bind(arguments, options))
 
     @takes_gpu_arrays

@@ -55,10 +55,10 @@ def containing_nan(function: Step, terms: float, *arrays: AnyArray, **options: A
     number of products in a result.
     """
     if terms > _SHORT_FILTER and all(x is None or isinstance(x, np.ndarray) for x in arrays):
-        result = function(*arrays, is_careful=False, **options)
+        result = function.run(arrays, options | {"is_careful": False})
         if all(np.isfinite(y).all() for y in (result if isinstance(result, tuple) else [result])):
             return result
-    return function(*arrays, is_careful=True, **options)
+    return function.run(arrays, options | {"is_careful": True})
 
 
 def _terms(mode: str, n: int, at: HostArray) -> list[tuple[Any, Any]]:

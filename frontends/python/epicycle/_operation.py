@@ -223,10 +223,10 @@ class Generator(Operation):
         self._check_count(inputs)
         check_writable(out)
         context = common_context([out, *inputs]) or out.context
-        operands = [library_type(out.dtype), out.view_fields()]
+        operands = [library_type(out.dtype), out.fields]
         for x in inputs:
             is_array = isinstance(x, Array)
-            operands += (TYPE_OF[x.dtype], x.view_fields()) if is_array else self._operand(x)
+            operands += (TYPE_OF[x.dtype], x.fields) if is_array else self._operand(x)
         if out.size:
             with context.lock:
                 _native.apply(context.queue, self._row.number, scale, rounding, *operands)

@@ -57,10 +57,10 @@ class Trace:
     def __init__(self, context: Context, channels: int = 1) -> None:
         self.context = context
         self.pipeline = _native.create_pipeline(context.handle, channels)
-        # For each slot: what finds its operand, given a call's arguments.
-        self.sources: list[Callable[[Sequence[Any]], Any]] = []
+        # For each slot: its index among a call's operands, or a function of those.
+        self.sources: list[int | Callable[[Sequence[Any]], Any]] = []
 
-    def new_slot(self, source: Callable[[Sequence[Any]], Any]) -> int:
+    def new_slot(self, source: int | Callable[[Sequence[Any]], Any]) -> int:
         if len(self.sources) == _native.MAX_SLOTS:
             raise TraceError(f"a pipeline has at most {_native.MAX_SLOTS} arrays and numbers")
         self.sources.append(source)

@@ -7,7 +7,8 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from . import _backends, _cache, _native
+from . import _backends, _cache, _native, ops
+from ._array import Array, upload
 from ._dlpack import is_on_device, takes_gpu_arrays
 from ._fuse import samples, step
 from ._jobs import Family, Request, make_job, scale_of
@@ -132,6 +133,9 @@ def _as_step(
     out: AnyArray,
 ) -> AnyArray:
     """Through a pipeline: for device arrays, for traced values, and to write to `out`."""
+    if isinstance(x, Array) and x.size == 0:
+        y = over_axes(family, np.empty(x.shape, x.dtype), s, axes, norm, False, None)
+        return upload(x.context, y) if out is None else ops.copy(y, out=out)
     options = {"family": family, "s": s, "axes": axes, "norm": norm, "orthogonalize": orthogonalize}
     return _transform.run((samples(x),), options, out)
 

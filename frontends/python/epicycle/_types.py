@@ -95,7 +95,7 @@ def readable(value: ArrayLike) -> HostArray:
 
 def constant(value: Any) -> complex:
     number = complex(value)
-    if isinstance(value, int | np.integer) and number != int(value):
+    if type(value) is not float and isinstance(value, int | np.integer) and number != int(value):
         raise ValueError(f"a constant passes as a double, which cannot hold {value}; pass an array")
     return number
 

@@ -170,7 +170,7 @@ class Stream:
 
     def _call(self, out: AnyArray, lines: AnyArray) -> tuple[int, int]:
         views = (x if x is None or self.channels > 1 else x[0] for x in (out, lines))
-        out, lines = (x.view_fields() if isinstance(x, Array) else x for x in views)
+        out, lines = (x.fields if isinstance(x, Array) else x for x in views)
         with self._context.lock:
             return _native.feed_stream(self._stream, self._context.queue, out, lines)
 

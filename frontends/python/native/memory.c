@@ -50,6 +50,15 @@ static PyObject *cuda_address(PyObject *Py_UNUSED(module), PyObject *capsule)
     return status == EPI_OK ? PyLong_FromVoidPtr(pointer) : raise_status(status);
 }
 
+static PyObject *host_address(PyObject *Py_UNUSED(module), PyObject *array)
+{
+    Py_buffer held;
+    if (PyObject_GetBuffer(array, &held, PyBUF_STRIDED_RO) < 0) return NULL;
+    PyObject *address = PyLong_FromVoidPtr(held.buf);
+    PyBuffer_Release(&held);
+    return address;
+}
+
 /* transfer(queue, buffer, offset, packed_array, is_download) */
 static PyObject *transfer(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
@@ -76,6 +85,7 @@ PyMethodDef memory_functions[] = {
     {"finish_queue", finish_queue, METH_O, NULL},
     {"create_buffer", create_buffer, METH_VARARGS, NULL},
     {"cuda_address", cuda_address, METH_O, NULL},
+    {"host_address", host_address, METH_O, NULL},
     {"transfer", transfer, METH_VARARGS, NULL},
     {0},
 };
