@@ -231,9 +231,17 @@ static bool quantize(const writer *to, double *scalars, int64_t count)
     if (to->encoding.kind == 'u' && to->kind != WRITE_RAW && to->kind < WRITE_SIGMF)
         zero = full_scale = 128;
     const double limit = to->encoding.kind == 'f' ? 1 : 1 + 0.499 / full_scale;
-    double clipped = 0;
-    for (int64_t i = 0; i < count; i++) clipped = fabs(scalars[i]) <= limit ? clipped : 1;
-    if (clipped != 0 || to->encoding.kind == 'f') return clipped == 0;
+    /* The bits of magnitudes are ordered as their values are, with NaN above all. Unlike a
+     * comparison of doubles, this one vectorizes. */
+    uint64_t limit_bits, borrows = 0;
+    memcpy(&limit_bits, &limit, sizeof limit);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &scalars[i], sizeof bits);
+        borrows |= limit_bits - (bits & INT64_MAX);
+    }
+    const bool clips = borrows >> 63;
+    if (clips || to->encoding.kind == 'f') return !clips;
     for (int64_t i = 0; i < count; i++) {
         const double rounded =
             scalars[i] * full_scale + zero + 0x1.8p52 - 0x1.8p52; /* to nearest even */
