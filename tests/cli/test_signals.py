@@ -49,6 +49,7 @@ def assert_both_agree(source, options, expected, precision=np.float32):
         (noise((3, 300), complex), "--segment 50 --overlap 49", {"segment": 50, "overlap": 49}),
         (np.asfortranarray(noise((3, 4, 300))), "--segment 45", {"segment": 45}),
         (np.asfortranarray(noise((20, 300))), "", {}),
+        (np.asfortranarray(noise((1031, 9))), "--segment 4", {"segment": 4}),
     ],
 )
 def test_segments_and_shapes(x, options, arguments):

@@ -2,13 +2,16 @@
  * each work on a different block at once. */
 #include "cli/commands/feed.h"
 
+#include <string.h>
+
 /* A block from a pipe is small, because nothing is computed until it is full. */
 enum {
     RING = 3,
     BLOCK_VALUES = 1 << 18,
     PIPE_BLOCK_VALUES = 1 << 15,
     MOST_ROWS_AT_ONCE = 16,
-    MOST_CHANNELS = 1024
+    MOST_CHANNELS = 1024,
+    MOST_PASSES = 8
 };
 
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
 typedef struct {
     source *input;
     feed_target target;
+    array resident; /* the whole input, where reading it again for each pass would take too long */
     epi_queue *compute;
     ring in, out;
     int64_t row, produced; /* the first row of this pass, and its output so far */
@@ -151,13 +155,23 @@ static bool advance(feeder *job, const block *in)
     return true;
 }
 
+static bool read_block(feeder *job, sample_block *to)
+{
+    if (!job->resident.data) return source_read(job->input, to);
+    const sample_block all = array_block(&job->resident);
+    for (int64_t row = 0; row < to->rows; row++)
+        memcpy(block_at(to, row, 0), block_at(&all, to->first_row + row, to->first),
+               to->count * epi_type_size(to->type));
+    return true;
+}
+
 static bool feed_block(feeder *job, int64_t first)
 {
     block *in = oldest_block(&job->in);
     in->host.first_row = job->row;
     in->host.first = first;
     in->host.count = smaller(shape_row_length(&job->input->shape) - first, job->in.capacity);
-    if (!succeeded(epi_event_wait(in->copied)) || !source_read(job->input, &in->host)) return false;
+    if (!succeeded(epi_event_wait(in->copied)) || !read_block(job, &in->host)) return false;
     if (in->host.count == 0) return true;
     /* The next read of a pipe may wait long, so its output is not left in the ring. */
     return transfer(&job->in, in, in->device, in->pinned) &&
@@ -193,7 +207,9 @@ bool feed(source *input, const feed_target *target)
                                       shape_row_length(&input->shape) / info.in_step);
 
     feeder job = {.input = input, .target = *target};
-    bool ok = succeeded(epi_queue_create(target->context, &job.compute)) &&
+    const bool is_too_mixed = input->first_axis_fastest && rows / target->channels > MOST_PASSES;
+    bool ok = (!is_too_mixed || source_load(input, info.in_type, &job.resident)) &&
+              succeeded(epi_queue_create(target->context, &job.compute)) &&
               ring_create(&job.in, target, info.in_type, steps * info.in_step) &&
               ring_create(&job.out, target, info.out_type, (steps + 1) * info.out_step);
     for (; ok && job.row < rows; job.row += target->channels) ok = feed_rows(&job);
@@ -202,5 +218,6 @@ bool feed(source *input, const feed_target *target)
     epi_queue_destroy(job.compute);
     ring_destroy(&job.out);
     ring_destroy(&job.in);
+    array_free(&job.resident);
     return ok;
 }
