@@ -77,7 +77,9 @@ static inline void store_rows(real *to, int64_t pitch, const vec v[LANES])
     for (int i = 0; i < LANES; i++) *(vec *)(to + i * pitch) = v[i];
 }
 
-/* Each of these functions either copies from `in` to `out`, or swaps the two. */
+/* Each of these functions either copies from `in` to `out`, or swaps the two. Swaps go along
+ * diagonals: down a column of rows that are whole pages apart, the processor would take each load
+ * to depend on the store before it. */
 static inline __attribute__((always_inline)) void move_element(bool swaps, int64_t width, real *in,
                                                                real *out)
 {
@@ -102,24 +104,28 @@ move_elements(bool swaps, int64_t width, dimension a, dimension b, real *in, rea
         b = a;
         a = shorter;
     }
-    for (int64_t i = 0; i < a.n; i++)
-        for (int64_t j = 0; j < b.n; j++)
+    for (int64_t first = 0; first < a.n; first++) {
+        for (int64_t i = first, j = 0; j < b.n; j++) {
             move_element(swaps, width, in + i * a.in_stride + j * b.in_stride,
                          out + i * a.out_stride + j * b.out_stride);
+            if (swaps) i = i + 1 < a.n ? i + 1 : 0;
+        }
+    }
 }
 
 static inline __attribute__((always_inline)) void move_tile(bool swaps, int64_t width, dimension a,
                                                             dimension b, real *in, real *out)
 {
     if (width == 1 && a.in_stride == 1 && b.out_stride == 1 && (a.n | b.n) % LANES == 0) {
-        for (int64_t i = 0; i < a.n; i += LANES) {
-            for (int64_t j = 0; j < b.n; j += LANES) {
+        for (int64_t first = 0; first < a.n; first += LANES) {
+            for (int64_t i = first, j = 0; j < b.n; j += LANES) {
                 real *from = in + i + j * b.in_stride, *to = out + i * a.out_stride + j;
                 vec there[LANES], back[LANES];
                 load_transposed(there, from, b.in_stride);
                 if (swaps) load_transposed(back, to, a.out_stride);
                 if (swaps) store_rows(from, b.in_stride, back);
                 store_rows(to, a.out_stride, there);
+                if (swaps) i = i + LANES < a.n ? i + LANES : 0;
             }
         }
     } else if (width == 1) {
@@ -135,8 +141,8 @@ static inline __attribute__((always_inline)) void move_tile(bool swaps, int64_t 
 
 static int64_t tile_side(int64_t bytes, int64_t width)
 {
-    const int64_t side = bytes / (width * (int64_t)sizeof(real));
-    return side < LEAST_TILE ? LEAST_TILE : side;
+    const int64_t values = bytes / (int64_t)sizeof(real);
+    return width < 1 || width * LEAST_TILE > values ? LEAST_TILE : values / width;
 }
 
 static dimension part_of(dimension whole, int64_t first, int64_t most)
@@ -148,6 +154,7 @@ static dimension part_of(dimension whole, int64_t first, int64_t most)
 /* `b` is the output's finer dimension. */
 static void copy_plane(int64_t width, dimension a, dimension b, const real *in, real *out)
 {
+    if (a.n < 1 || b.n < 1) return;
     const bool transposes = a.n > 1 && llabs(a.in_stride) < llabs(b.in_stride);
     const int64_t side = transposes ? tile_side(COPIED_TILE_BYTES, width) : a.n + b.n;
     /* A tile that is narrow one way is longer the other. */
@@ -201,9 +208,8 @@ static void transpose_square(int64_t width, dimension a, dimension b, real *data
 static void transpose_apart(int64_t width, int64_t rows, int64_t columns, const real *in,
                             int64_t in_pitch, real *out, int64_t out_pitch)
 {
-    if (rows && columns)
-        copy_plane(width, (dimension){columns, width, .out_stride = out_pitch * width},
-                   (dimension){rows, in_pitch * width, .out_stride = width}, in, out);
+    copy_plane(width, (dimension){columns, width, .out_stride = out_pitch * width},
+               (dimension){rows, in_pitch * width, .out_stride = width}, in, out);
 }
 
 /* Transposes each of `count` packed matrices in turn, by way of the work array. */

@@ -164,7 +164,7 @@ static void plan_tiles(line_pass *self, const axis_spec *pass, int64_t lines, in
         bytes = self->work_bytes + buffers_bytes(line);
     }
     self->cost *= (double)tiles * (bytes > SECOND_CACHE_BYTES  ? 1.8
-                                   : bytes > FIRST_CACHE_BYTES ? 1.3
+                                   : bytes > FIRST_CACHE_BYTES ? 1.2
                                                                : 1);
     if (bytes > THREAD_BYTES + spare_bytes) self->cost = INFINITY;
 }

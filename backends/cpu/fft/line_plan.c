@@ -13,7 +13,7 @@ static const struct {
     double in_tile, a_vector, a_value;
 } item_costs[STAGE_KINDS] = {
     [STAGE_MULTIPLY] = {2.2, 3.5, 0},
-    [STAGE_GATHER] = {2.2, 0, 1.3},
+    [STAGE_GATHER] = {2.2, 0, 1.7},
     [STAGE_UNPACK] = {5, 10, 0},
     [STAGE_PACK] = {5, 10, 0},
 };

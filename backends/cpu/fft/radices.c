@@ -9,14 +9,14 @@
 static const double costs[RADIX_USES][MAX_FIXED_RADIX + 1] = {
     [ACROSS_TILES] = {0, 2.4, 2.9, 3.3, 3.3, 4.7, 4.5, 6.9, 4.4, 6.0, 6.4, 12, 5.2, 13.8, 8.4, 7.5,
                       5.7},
-    [ALONG_ROWS] = {0, 0, 2.3, 2.7, 2.8, 3.9, 4.2, 6.2, 4.4, 6.0, 6.2, 12, 0, 13.8},
-    [ALONG_PLANAR_ROWS] = {0, 0, 2.3, 2.7, 2.8, 3.9, 0, 0, 4.4},
-    [ALONG_FILTERED_ROWS] = {0, 0, 2.3, 2.7, 2.8, 3.9, 4.2, 6.2, 4.4, 6.0, 6.2},
+    [ALONG_ROWS] = {0, 0, 2.3, 2.9, 2.8, 4.1, 4.2, 6.2, 4.4, 6.0, 6.2, 12, 0, 13.8},
+    [ALONG_PLANAR_ROWS] = {0, 0, 2.3, 2.9, 2.8, 4.1, 0, 0, 4.4},
+    [ALONG_FILTERED_ROWS] = {0, 0, 2.3, 2.9, 2.8, 4.1, 4.2, 6.2, 4.4, 6.0, 6.2},
 };
 
 static double radix_cost(radix_use use, int radix)
 {
-    if (radix > MAX_FIXED_RADIX) return use > ALONG_ROWS ? INFINITY : 4 + 0.7 * radix;
+    if (radix > MAX_FIXED_RADIX) return use > ALONG_ROWS ? INFINITY : 4 + 0.5 * radix;
     return costs[use][radix] ? costs[use][radix] : INFINITY;
 }
 
