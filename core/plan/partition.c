@@ -348,8 +348,7 @@ static epi_status play_rounds(partitioner *p)
         if (p->of[index].is_needed)
             TRY(context_check_type(p->made->context, node_at(p, index)->type));
     for (int seed = choose_seed(p); seed >= 0; seed = choose_seed(p)) {
-        group nodes;
-        nodes.link_count = nodes.output_count = 0;
+        group nodes = {0};
         bool accepted = false;
         gather(p, seed, &nodes);
         if (!protect_a_load(p, &nodes)) TRY(add_tasks(p, &nodes, &accepted));
