@@ -221,6 +221,11 @@ static epi_status check_view_holds(const char *name, epi_view *view, const regio
 {
     if (view->rank == 0 || used->count == 0) return EPI_OK;
     if (!view->type) view->type = used->type;
+    const bool is_vector = view->rank == 1 && (uint64_t)view->stride[0] <= 1 && !view->repeats &&
+                           view->shape[0] > 0 && view->shape[0] <= MAX_VALUES;
+    if (is_vector && offset + used->low >= 0 &&
+        offset + used->high <= view->shape[0] * epi_type_size(view->type))
+        return EPI_OK;
     region given;
     TRY(read_view_area(name, view, &given));
     if (offset == 0 && region_starts_with(&given, used)) return EPI_OK;
