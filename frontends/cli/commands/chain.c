@@ -1,7 +1,7 @@
 /* What filter and resample share, and the command resample. */
 #include "cli/commands/chain.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/feed.h"
+#include "cli/io/feed.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The command convolve: whole arrays in one plan, or a long recording through a streamed filter. */
 #include "cli/commands/commands.h"
-#include "cli/commands/feed.h"
+#include "cli/io/feed.h"
 #include "cli/io/writer.h"
 
 #include <string.h>

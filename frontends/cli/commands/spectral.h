@@ -2,7 +2,7 @@
 #ifndef EPICYCLE_CLI_COMMANDS_SPECTRAL_H
 #define EPICYCLE_CLI_COMMANDS_SPECTRAL_H
 
-#include "cli/commands/feed.h"
+#include "cli/io/feed.h"
 #include "cli/plot/plot.h"
 
 typedef struct {

@@ -23,9 +23,9 @@
     X(entry_new)                                                                                   \
     X(entry_free)                                                                                  \
     X(entry_set_pathname)                                                                          \
-    X(entry_set_size) X(entry_set_mode) X(entry_set_mtime) X(write_new)                            \
-        X(write_set_format_pax_restricted) X(write_open_FILE) X(write_header) X(write_data)        \
-            X(write_close) X(write_free)
+    X(entry_set_size)                                                                              \
+    X(entry_set_mode) X(entry_set_mtime) X(write_new) X(write_set_format_pax_restricted)           \
+        X(write_open_FILE) X(write_header) X(write_data) X(write_close) X(write_free)
 
 static struct {
 #define DECLARE(name) __typeof__(archive_##name) *name; /* NOLINT(bugprone-macro-parentheses) */

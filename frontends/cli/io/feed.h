@@ -1,6 +1,6 @@
 /* Running a stream over a recording of any length, in a fixed amount of memory. */
-#ifndef EPICYCLE_CLI_COMMANDS_FEED_H
-#define EPICYCLE_CLI_COMMANDS_FEED_H
+#ifndef EPICYCLE_CLI_IO_FEED_H
+#define EPICYCLE_CLI_IO_FEED_H
 
 #include "cli/io/source.h"
 

@@ -1,6 +1,6 @@
 /* Rings of pinned buffers on three queues: reading, uploading, computing, downloading and writing
  * each work on a different block at once. */
-#include "cli/commands/feed.h"
+#include "cli/io/feed.h"
 
 #include <string.h>
 
