@@ -1,5 +1,5 @@
 /* The reference backend's parts. It is plain and slow, computes in long double, and shares no
- * arithmetic with the backends that it judges. */
+ * arithmetic with the backends that it validates. */
 #ifndef EPICYCLE_REFERENCE_REFERENCE_H
 #define EPICYCLE_REFERENCE_REFERENCE_H
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Neumaier's compensated sum, so that the judge's own error does not grow with the length. */
+/* Neumaier's compensated sum, so that the reference's own error does not grow with the length. */
 typedef struct total {
     long double sum, error;
 } total;

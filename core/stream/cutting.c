@@ -29,16 +29,16 @@ typedef struct draft {
     section_nodes nodes;
 } draft;
 
-typedef struct cutter {
+typedef struct divider {
     epi_stream *stream;
     const graph *g;
     int count;
     draft *drafts;
     int *user; /* of each node: twice the draft, plus 1 before its filter */
     int *taped, *tape_of_window;
-} cutter;
+} divider;
 
-static void note_use(cutter *c, int index, int user)
+static void note_use(divider *c, int index, int user)
 {
     c->user[index] = c->user[index] == NO_USER || c->user[index] == user ? user : MANY_USERS;
 }
@@ -49,7 +49,7 @@ static bool is_input(const node *n)
 }
 
 /* The tape of a value's history, which is made if there is none. */
-static int tape_for(cutter *c, int value, int64_t parts)
+static int tape_for(divider *c, int value, int64_t parts)
 {
     if (value == c->drafts[INPUT_TAPE].value && !parts) return INPUT_TAPE;
     for (int i = OUTPUT_TAPE + 1; i < c->count; i++)
@@ -60,7 +60,7 @@ static int tape_for(cutter *c, int value, int64_t parts)
 }
 
 /* Lays out the tape, and the store that appends a row to it. */
-static void describe_tape(cutter *c, int index)
+static void describe_tape(divider *c, int index)
 {
     draft *d = &c->drafts[index];
     const node *value = &c->g->nodes[d->value];
@@ -92,7 +92,7 @@ static bool works_along_time(const node *n)
     return step_row_of(n->kind)->has_axis && n->axis == TIME_DIM && n->kind != EPI_STEP_OSCILLATOR;
 }
 
-static bool needs_tape(const cutter *c, int index)
+static bool needs_tape(const divider *c, int index)
 {
     const node *n = &c->g->nodes[index];
     const int user = c->user[index];
@@ -103,7 +103,7 @@ static bool needs_tape(const cutter *c, int index)
     return works_along_time(n) && c->drafts[user / 2].has_time_step;
 }
 
-static void visit(cutter *c, int index)
+static void visit(divider *c, int index)
 {
     const node *n = &c->g->nodes[index];
     const int before = c->count;
@@ -126,7 +126,7 @@ static void visit(cutter *c, int index)
     for (int i = 0; i < n->operand_count; i++) note_use(c, n->operand[i], user);
 }
 
-static void find_tapes(cutter *c)
+static void find_tapes(divider *c)
 {
     const graph *g = c->g;
     for (int index = g->node_count - 1; index >= 0; index--) {
@@ -153,7 +153,7 @@ static int64_t run_elements(const epi_context *context)
                                                                   : GPU_RUN_ELEMENTS;
 }
 
-static void describe_section(const cutter *c, int tape_index, section *s)
+static void describe_section(const divider *c, int tape_index, section *s)
 {
     const draft *d = &c->drafts[tape_index];
     *s = (section){.tape = tape_index, .timing = c->g->nodes[d->value].timing};
@@ -172,7 +172,7 @@ static void describe_section(const cutter *c, int tape_index, section *s)
 
 /* A tape's value comes after those of the tapes that its section reads. Of a value's two tapes, the
  * plain one is first. */
-static epi_status add_sections(cutter *c, double *row_elements)
+static epi_status add_sections(divider *c, double *row_elements)
 {
     epi_stream *stream = c->stream;
     for (int turn = 0; turn <= 2 * c->g->node_count; turn++)
@@ -193,7 +193,7 @@ static epi_status add_sections(cutter *c, double *row_elements)
 }
 
 /* Instants of the tape for each of the input's. */
-static double tape_rate(const cutter *c, int index)
+static double tape_rate(const divider *c, int index)
 {
     const timing *t = &c->g->timings[c->g->nodes[c->drafts[index].value].timing];
     return (double)t->rate_up / (double)t->rate_down * (double)greater(1, c->drafts[index].parts);
@@ -208,7 +208,7 @@ static double instants_read(const section *s, const tape_read *read, int64_t row
 
 /* Where branches meet, one may wait for the other. No branch waits longer than all of the windows
  * together, which this gives in input samples. */
-static double longest_wait(const cutter *c)
+static double longest_wait(const divider *c)
 {
     const epi_stream *stream = c->stream;
     bool branches_meet = false;
@@ -230,7 +230,7 @@ static double longest_wait(const cutter *c)
     return branches_meet ? wait : 0;
 }
 
-static epi_status create_tape(const cutter *c, int index, double wait)
+static epi_status create_tape(const divider *c, int index, double wait)
 {
     epi_stream *stream = c->stream;
     tape *t = &stream->tapes[index];
@@ -258,7 +258,7 @@ static epi_status create_tape(const cutter *c, int index, double wait)
 
 /* ---- Plans ---- */
 
-static epi_status plan_rows(const cutter *c, int index, int64_t rows, const epi_pipeline *settings)
+static epi_status plan_rows(const divider *c, int index, int64_t rows, const epi_pipeline *settings)
 {
     epi_stream *stream = c->stream;
     section *s = &stream->sections[index];
@@ -279,7 +279,7 @@ static epi_status plan_rows(const cutter *c, int index, int64_t rows, const epi_
     return plan_variant(s->plan, EPI_FORWARD, EPI_OUT_OF_PLACE, &s->runs);
 }
 
-static epi_status plan_section(const cutter *c, int index, double row_elements,
+static epi_status plan_section(const divider *c, int index, double row_elements,
                                const epi_pipeline *settings)
 {
     epi_stream *stream = c->stream;
@@ -304,7 +304,24 @@ static epi_status plan_section(const cutter *c, int index, double row_elements,
     return epi_buffer_create(stream->context, EPI_MEMORY_DEVICE, work->state_bytes, &s->state);
 }
 
-static epi_status cut_chain(cutter *c, const epi_pipeline *settings)
+static bool last_only_copies(const divider *c)
+{
+    const epi_stream *stream = c->stream;
+    const int output = c->drafts[OUTPUT_TAPE].value;
+    const node *n = &c->g->nodes[output];
+    if (n->kind != EPI_STEP_LOAD || n->memory.at.kind != HOME_SIGNAL || !n->frames.parts ||
+        n->frames.lead)
+        return false;
+    const tape *t = &stream->tapes[c->tape_of_window[output]];
+    int64_t shape[DIMS];
+    instant_shape(&c->g->nodes[n->operand[0]], n->frames.parts, shape);
+    const epi_access packed = packed_access(n->type, shape);
+    return t->writer == stream->section_count - 2 && stream->reads[t->first_read].next < 0 &&
+           same_shape(n->shape, shape) && !n->memory.at.offset &&
+           !memcmp(&packed, &n->memory.access, sizeof packed);
+}
+
+static epi_status cut_chain(divider *c, const epi_pipeline *settings)
 {
     epi_stream *stream = c->stream;
     find_tapes(c);
@@ -314,6 +331,7 @@ static epi_status cut_chain(cutter *c, const epi_pipeline *settings)
     if (!stream->sections || !stream->reads) return OUT_OF_MEMORY();
     double row_elements = 1;
     TRY(add_sections(c, &row_elements));
+    stream->last_only_copies = last_only_copies(c);
     const double wait = longest_wait(c);
     for (int i = 0; i < c->count; i++) TRY(create_tape(c, i, wait));
     for (int i = 0; i < stream->section_count; i++) TRY(plan_section(c, i, row_elements, settings));
@@ -323,8 +341,8 @@ static epi_status cut_chain(cutter *c, const epi_pipeline *settings)
 epi_status plan_sections(epi_stream *stream, const epi_pipeline *settings)
 {
     const int nodes = stream->chain.node_count, most_tapes = 2 * nodes + 2;
-    cutter c = {stream, &stream->chain, .drafts = calloc(most_tapes, sizeof(draft)),
-                .user = calloc(3 * (size_t)nodes, sizeof(int))};
+    divider c = {stream, &stream->chain, .drafts = calloc(most_tapes, sizeof(draft)),
+                 .user = calloc(3 * (size_t)nodes, sizeof(int))};
     stream->tapes = calloc(most_tapes, sizeof(tape));
     epi_status status = c.drafts && c.user && stream->tapes ? EPI_OK : OUT_OF_MEMORY();
     if (status == EPI_OK) {

@@ -219,6 +219,41 @@ static epi_status give_output(call *c, bool *has_moved)
     return EPI_OK;
 }
 
+/* Where the last section only copies the blocks of this one, whole blocks skip its tape. */
+static epi_status give_blocks(call *c, section *s, bool *has_moved)
+{
+    epi_stream *stream = c->stream;
+    section *last = s + 1;
+    tape *t = &stream->tapes[s->tape];
+    const tape *pending = &stream->tapes[OUTPUT_TAPE];
+    const int64_t room =
+        lesser(output_room(c) / t->instant, stream->length[last->timing] - last->done) * t->instant;
+    if (!c->out.is_reachable || room < t->row)
+        return run_inner_section(stream, &c->q, s, has_moved);
+    if (last->done * t->instant < t->end || pending->start < pending->end) return EPI_OK;
+    int64_t rows;
+    TRY(rows_ready(stream, &c->q, s, &rows));
+    rows = lesser(rows, room / t->row);
+    if (rows == 0) return EPI_OK;
+    TRY(run_section(stream, &c->q, s, rows, c->out.at));
+    t->start = t->origin = t->end += rows * t->row;
+    last->done += rows * t->row / t->instant;
+    use(&c->out, t, rows * t->row);
+    *has_moved = true;
+    return EPI_OK;
+}
+
+static epi_status run_inner_sections(call *c, bool *has_moved)
+{
+    epi_stream *stream = c->stream;
+    const section *last = &stream->sections[stream->section_count - 1];
+    for (section *s = stream->sections; s < last; s++)
+        TRY(stream->last_only_copies && s + 1 == last
+                ? give_blocks(c, s, has_moved)
+                : run_inner_section(stream, &c->q, s, has_moved));
+    return EPI_OK;
+}
+
 /* ---- The calls ---- */
 
 /* Input is taken only when nothing else can move, so that the tapes hold as little as they can. */
@@ -231,7 +266,7 @@ static epi_status pump(call *c)
     for (bool has_moved = true, is_first = true; has_moved; is_first = false) {
         has_moved = false;
         if (is_first && c->in.count) TRY(take_input(c, &has_moved));
-        TRY(run_inner_sections(stream, &c->q, &has_moved));
+        TRY(run_inner_sections(c, &has_moved));
         TRY(give_output(c, &has_moved));
         /* All that the input so far can give has been given. */
         if (c->in.count == 0 && last->done >= stream->length[last->timing] &&

@@ -176,8 +176,7 @@ epi_status run_section(epi_stream *stream, const stream_queue *q, section *s, in
     return EPI_OK;
 }
 
-static epi_status run_inner_section(epi_stream *stream, const stream_queue *q, section *s,
-                                    bool *has_run)
+epi_status run_inner_section(epi_stream *stream, const stream_queue *q, section *s, bool *has_run)
 {
     tape *t = &stream->tapes[s->tape];
     int64_t rows;
@@ -197,13 +196,6 @@ static epi_status run_inner_section(epi_stream *stream, const stream_queue *q, s
     TRY(run_section(stream, q, s, rows, tape_place(t, t->end)));
     t->end += rows * t->row;
     *has_run = true;
-    return EPI_OK;
-}
-
-epi_status run_inner_sections(epi_stream *stream, const stream_queue *q, bool *has_run)
-{
-    for (int i = 0; i + 1 < stream->section_count; i++)
-        TRY(run_inner_section(stream, q, &stream->sections[i], has_run));
     return EPI_OK;
 }
 

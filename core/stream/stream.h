@@ -67,6 +67,7 @@ struct epi_stream {
     epi_stream_info info;
     bool is_started, is_flushing, is_prepared;
     bool works_in_place;
+    bool last_only_copies; /* the last section, from the tape of the one before it */
     int tape_count, section_count, read_count;
     tape *tapes;       /* the input's is first, and the output's second */
     section *sections; /* each after those that it reads, and so the output's last */
@@ -136,8 +137,8 @@ epi_status rows_ready(epi_stream *stream, const stream_queue *q, section *s, int
 epi_status run_section(epi_stream *stream, const stream_queue *q, section *s, int64_t rows,
                        place target);
 
-/* Runs each section but the last as far as it can, once. Sets *has_run if any ran. */
-epi_status run_inner_sections(epi_stream *stream, const stream_queue *q, bool *has_run);
+/* Runs a section onto its tape, once, as far as it can. Sets *has_run if it ran. */
+epi_status run_inner_section(epi_stream *stream, const stream_queue *q, section *s, bool *has_run);
 
 /* Runs each section once on zeros, so that no later run is a first one. */
 epi_status rehearse(epi_stream *stream, const stream_queue *q);

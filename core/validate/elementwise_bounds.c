@@ -9,11 +9,11 @@
 #define PI 3.14159265358979323846L
 
 /* The result's error is at most `extra`, and slope[i] times that of each operand. */
-typedef struct growth {
+typedef struct sensitivity {
     long double slope[EPI_MAX_OPERANDS], extra;
-} growth;
+} sensitivity;
 
-static const growth unbounded = {.extra = INFINITY};
+static const sensitivity unbounded = {.extra = INFINITY};
 
 /* The least magnitude that the element may have; not positive if it may be zero. */
 static long double clearance(sample a)
@@ -31,61 +31,62 @@ static bool may_cross_branch_cut(long double x, long double y, long double radiu
     return radius > 0 && x <= radius && fabsl(y) <= radius;
 }
 
-static growth growth_of_angle(long double x, long double y, long double radius)
+static sensitivity sensitivity_of_angle(long double x, long double y, long double radius)
 {
     const long double least = hypotl(x, y) - radius;
-    if (may_cross_branch_cut(x, y, radius) || least <= 0) return (growth){.extra = 2 * PI};
-    return (growth){{1 / least, 1 / least}, 0};
+    if (may_cross_branch_cut(x, y, radius) || least <= 0) return (sensitivity){.extra = 2 * PI};
+    return (sensitivity){{1 / least, 1 / least}, 0};
 }
 
-static growth growth_of_logarithm(sample a, long double factor)
+static sensitivity sensitivity_of_logarithm(sample a, long double factor)
 {
-    return clearance(a) > 0 ? (growth){{factor / clearance(a)}, 0} : unbounded;
+    return clearance(a) > 0 ? (sensitivity){{factor / clearance(a)}, 0} : unbounded;
 }
 
-static growth growth_of_power(sample base, sample exponent, sample result)
+static sensitivity sensitivity_of_power(sample base, sample exponent, sample result)
 {
     if (clearance(base) <= 0 || (base.re < 0 && exponent.radius > 0)) return unbounded;
     const long double of_logarithm =
         (exponent.size + exponent.radius) * base.radius / clearance(base) +
         fabsl(logl(base.size)) * exponent.radius;
-    return (growth){.extra = result.size * expm1l(of_logarithm)};
+    return (sensitivity){.extra = result.size * expm1l(of_logarithm)};
 }
 
 /* What the operands' errors become, before the operation rounds. Some operand has one. */
-static growth propagate(const node *n, const sample *operand, sample result)
+static sensitivity propagate(const node *n, const sample *operand, sample result)
 {
     const sample a = operand[0], b = operand[1], c = operand[2];
     switch (op_row_of(n->op)->slope) {
     case SLOPE_UNKNOWN: break;
-    case SLOPE_UNIT: return (growth){{1, 1, 1}, 0};
-    case SLOPE_SQUARE: return (growth){{2 * a.size + a.radius}, 0};
-    case SLOPE_PRODUCT: return (growth){{b.size + b.radius, a.size, 1}, 0};
+    case SLOPE_UNIT: return (sensitivity){{1, 1, 1}, 0};
+    case SLOPE_SQUARE: return (sensitivity){{2 * a.size + a.radius}, 0};
+    case SLOPE_PRODUCT: return (sensitivity){{b.size + b.radius, a.size, 1}, 0};
     case SLOPE_QUOTIENT:
         if (clearance(b) <= 0) break;
-        return (growth){{1 / clearance(b), a.size / b.size / clearance(b)}, 0};
+        return (sensitivity){{1 / clearance(b), a.size / b.size / clearance(b)}, 0};
     case SLOPE_ROOT:
         if (may_cross_branch_cut(a.re, a.im, a.radius) || clearance(a) <= 0) break;
-        return (growth){{1 / sqrtl(clearance(a))}, 0};
+        return (sensitivity){{1 / sqrtl(clearance(a))}, 0};
     case SLOPE_CUBE_ROOT:
-        if (clearance(a) <= 0) return (growth){.extra = 2 * cbrtl(2 * a.radius)};
-        return (growth){{result.size / a.size}, 0};
+        if (clearance(a) <= 0) return (sensitivity){.extra = 2 * cbrtl(2 * a.radius)};
+        return (sensitivity){{result.size / a.size}, 0};
     case SLOPE_ANGLE:
-        return n->operand_count == 1 ? growth_of_angle(a.re, a.im, a.radius)
-                                     : growth_of_angle(b.re, a.re, a.radius + b.radius);
-    case SLOPE_POLAR: return (growth){{1, a.size}, 0};
-    case SLOPE_EXPONENTIAL: return (growth){{expl(a.re + a.radius)}, 0};
+        return n->operand_count == 1 ? sensitivity_of_angle(a.re, a.im, a.radius)
+                                     : sensitivity_of_angle(b.re, a.re, a.radius + b.radius);
+    case SLOPE_POLAR: return (sensitivity){{1, a.size}, 0};
+    case SLOPE_EXPONENTIAL: return (sensitivity){{expl(a.re + a.radius)}, 0};
     case SLOPE_LOGARITHM:
-        return growth_of_logarithm(a, n->op == EPI_OP_LOG     ? 1
-                                      : n->op == EPI_OP_LOG10 ? 1 / logl(10)
-                                                              : 10 / logl(10));
-    case SLOPE_POWER: return growth_of_power(a, b, result);
-    case SLOPE_STAIRS: return (growth){{1}, 1};
-    case SLOPE_THRESHOLD: return (growth){{1, 0, 1}, may_cross(a, b) ? fabsl(a.re - c.re) : 0};
-    case SLOPE_COMPARISON: return (growth){.extra = may_cross(a, b)};
+        return sensitivity_of_logarithm(a, n->op == EPI_OP_LOG     ? 1
+                                           : n->op == EPI_OP_LOG10 ? 1 / logl(10)
+                                                                   : 10 / logl(10));
+    case SLOPE_POWER: return sensitivity_of_power(a, b, result);
+    case SLOPE_STAIRS: return (sensitivity){{1}, 1};
+    case SLOPE_THRESHOLD: return (sensitivity){{1, 0, 1}, may_cross(a, b) ? fabsl(a.re - c.re) : 0};
+    case SLOPE_COMPARISON: return (sensitivity){.extra = may_cross(a, b)};
     case SLOPE_SELECTION:
-        if (may_cross(a, (sample){0})) return (growth){{0, 1, 1}, hypotl(b.re - c.re, b.im - c.im)};
-        return (growth){{0, a.re != 0, a.re == 0}, 0};
+        if (may_cross(a, (sample){0}))
+            return (sensitivity){{0, 1, 1}, hypotl(b.re - c.re, b.im - c.im)};
+        return (sensitivity){{0, a.re != 0, a.re == 0}, 0};
     }
     return unbounded;
 }
@@ -140,12 +141,12 @@ static long double certain_radius(const validator *v, const node *n, const sampl
     return rounding_of(n->type, fminl(isfinite(size) ? size : result.size, largest));
 }
 
-static growth growth_of_operation(const validator *v, const node *n, const sample *operand,
-                                  sample result)
+static sensitivity sensitivity_of_operation(const validator *v, const node *n,
+                                            const sample *operand, sample result)
 {
     if (operand[0].radius + operand[1].radius + operand[2].radius == 0)
-        return (growth){.extra = certain_radius(v, n, operand, result)};
-    growth made = propagate(n, operand, result);
+        return (sensitivity){.extra = certain_radius(v, n, operand, result)};
+    sensitivity made = propagate(n, operand, result);
     long double spread = made.extra = ldexpl(made.extra, -n->scale);
     for (int i = 0; i < n->operand_count; i++) {
         made.slope[i] = ldexpl(made.slope[i], -n->scale);
@@ -171,7 +172,7 @@ void bound_operation(const validator *v, int index)
         for (int64_t i = 0; i < value->row_length; i++, next_index(at, value->shape)) {
             sample operand[EPI_MAX_OPERANDS] = {0};
             for (int k = 0; k < n->operand_count; k++) operand[k] = sample_at(v, n->operand[k], at);
-            const growth g = growth_of_operation(v, n, operand, sample_at(v, index, at));
+            const sensitivity g = sensitivity_of_operation(v, n, operand, sample_at(v, index, at));
             long double radius = g.extra;
             for (int k = 0; k < n->operand_count; k++) {
                 if (operand[k].radius == 0 || g.slope[k] == 0) continue;
