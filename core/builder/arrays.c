@@ -204,6 +204,10 @@ static epi_status store_array(graph *g, int value, const epi_pipe_array *theirs)
     node made = {EPI_STEP_STORE, .memory.at.kind = HOME_SLOT};
     TRY(read_array(g, &desc, &made));
     TRY(region_check_distinct("the array", &made.bytes.area));
+    if (g->nodes[value].timing && (made.bytes.offset || desc.split || !is_whole_array(&made) ||
+                                   !region_is_packed(&made.bytes.area)))
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "a stream's output is packed and whole; set only slot and type");
     return add_store(g, &made, value);
 }
 

@@ -241,6 +241,9 @@ static epi_status add_spectral(graph *g, const epi_spectral_desc *desc, int *val
 static epi_status read_step(const epi_spectral_desc *theirs, epi_spectral_desc *desc)
 {
     TRY(read_struct("desc", theirs, desc, sizeof *desc));
+    if (desc->zero != 0 || (desc->gain != 0 && desc->gain != 1))
+        return FAIL(EPI_ERROR_ARGUMENT,
+                    "zero and gain describe stored samples; give them to epi_pipe_signal");
     desc->type = EPI_TYPE_DEFAULT;
     desc->gain = 1;
     return EPI_OK;

@@ -146,10 +146,14 @@ static void expect_no_stream(epi_pipeline *p, epi_value x, epi_status status, co
 
 TEST(a_bad_chain_is_refused_at_its_step)
 {
-    epi_pipeline *p[6];
+    epi_pipeline *p[8];
     epi_value x = 0;
     for (int i = 0; i < COUNT_OF(p); i++)
         x = epi_pipe_signal(p[i] = new_pipeline(1), EPI_PIPE_SIGNAL(.type = EPI_F32));
+    expect_no_stream(p[6], epi_pipe_store(p[6], x, EPI_PIPE_ARRAY(.slot = 1, .offset = 2)),
+                     EPI_ERROR_ARGUMENT, "step 2 (store): a stream's output is packed");
+    expect_no_stream(p[7], epi_pipe_spectral(p[7], x, EPI_SPECTRAL(.segment = 8, .gain = 2)),
+                     EPI_ERROR_ARGUMENT, "step 2 (spectral): zero and gain");
     expect_no_stream(p[0], epi_pipe_resample(p[0], x, 0, 3), EPI_ERROR_ARGUMENT,
                      "step 2 (resample): the ratio is 0/3");
     expect_no_stream(p[1], epi_pipe_binary(p[1], EPI_OP_ADD, x, epi_pipe_resample(p[1], x, 2, 4)),
