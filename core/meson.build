@@ -71,6 +71,7 @@ core_lib = static_library(
   'stream/process.c',
   'stream/section_graph.c',
   'stream/sections.c',
+  'stream/short_blocks.c',
   'stream/state.c',
   'stream/tapes.c',
   'tuning/choose.c',

@@ -93,6 +93,7 @@ static epi_status fill_stream(const epi_pipeline *pipeline, epi_stream *made)
     TRY(precompute(chain, &made->derived));
     TRY(plan_sections(made, pipeline));
     describe_stream(made);
+    plan_short_blocks(made);
     made->identity = stream_identity(made);
     return EPI_OK;
 }

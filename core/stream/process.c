@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* A block of up to this many bytes is copied whole, which is quicker than two runs. */
-#define SMALL_BLOCK_BYTES 8192
-
 /* The part of a caller's view that has not been used yet. */
 typedef struct block {
     place at;
@@ -293,13 +290,11 @@ static epi_status run_call(call *c)
                          context_note_status(stream->context, status));
 }
 
-epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_view *in,
-                              const epi_view *out, int64_t *consumed, int64_t *produced)
+static __attribute__((noinline)) epi_status process_any_block(epi_stream *stream, epi_queue *queue,
+                                                              const epi_view *in,
+                                                              const epi_view *out,
+                                                              int64_t *consumed, int64_t *produced)
 {
-    REQUIRE(stream);
-    REQUIRE(queue);
-    REQUIRE(consumed);
-    REQUIRE(produced);
     *consumed = *produced = 0;
     call c;
     c.stream = stream;
@@ -317,6 +312,26 @@ epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_vi
     return FAIL(EPI_ERROR_OVERLAP,
                 "earlier output is waiting, and would overwrite this input; take "
                 "it first, with a call that has no input");
+}
+
+epi_status epi_stream_process(epi_stream *stream, epi_queue *queue, const epi_view *in,
+                              const epi_view *out, int64_t *consumed, int64_t *produced)
+{
+    REQUIRE(stream);
+    REQUIRE(queue);
+    REQUIRE(consumed);
+    REQUIRE(produced);
+    if (stream->short_blocks.driver_plan && stream->is_prepared &&
+        queue->context == stream->context) {
+        lane *used;
+        epi_status status = queue_lane(queue, &used);
+        if (status == EPI_OK && used->scratch.bytes >= stream->scratch_bytes &&
+            process_short_block(stream, used, in, out, produced, &status)) {
+            *consumed = in->shape[0];
+            return status;
+        }
+    }
+    return process_any_block(stream, queue, in, out, consumed, produced);
 }
 
 epi_status epi_stream_flush(epi_stream *stream, epi_queue *queue, const epi_view *out,

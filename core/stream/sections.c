@@ -1,27 +1,6 @@
 /* Running a stream's sections. */
 #include "stream/stream.h"
 
-/* Most divisors here are 1, and a division takes as long as a short filter's block. */
-static inline int64_t quotient(int64_t a, int64_t b)
-{
-    return b == 1 ? a : a / b;
-}
-
-void find_lengths(const graph *chain, int64_t instants, int64_t *length)
-{
-    for (int i = 1; i < chain->timing_count; i++) {
-        const timing *t = &chain->timings[i];
-        const int64_t n = t->parent ? length[t->parent] : instants;
-        int64_t scaled;
-        if (t->other)
-            length[i] = greater(n, length[t->other]);
-        else if (__builtin_mul_overflow(n, t->up, &scaled) || scaled > MAX_BYTES * 4)
-            length[i] = INT64_MAX;
-        else
-            length[i] = n && scaled + t->add > 0 ? quotient(scaled + t->add, t->down) : 0;
-    }
-}
-
 epi_status check_end(const epi_stream *stream, int64_t in_count, int64_t *length)
 {
     const int64_t instant = stream->tapes[INPUT_TAPE].instant;
@@ -116,10 +95,8 @@ epi_status rows_ready(epi_stream *stream, const stream_queue *q, section *s, int
         int64_t *limit = read->is_before_filter ? &inputs : &end;
         *limit = lesser(*limit, spare < 0 ? 0 : quotient(spare, read->hop) + 1);
     }
-    if (s->has_fir && !(stream->is_flushing && inputs == stream->length[s->input_timing])) {
-        const int64_t covered = inputs * s->fir.up - s->fir.offset;
-        end = lesser(end, covered <= 0 ? 0 : quotient(covered + s->fir.down - 1, s->fir.down));
-    }
+    if (s->has_fir && !(stream->is_flushing && inputs == stream->length[s->input_timing]))
+        end = lesser(end, fir_rows_covered(s, inputs));
     *rows = greater(0, lesser(end - s->done, s->most_rows));
     if (s->total && *rows < s->most_rows && !(stream->is_flushing && end == length)) *rows = 0;
     return EPI_OK;
@@ -143,15 +120,8 @@ static epi_status launch_section(const epi_stream *stream, const stream_queue *q
 epi_status run_section(epi_stream *stream, const stream_queue *q, section *s, int64_t rows,
                        place target)
 {
-    epi_launch run = {rows, .position = s->done, .has_new_taps = s->has_new_taps};
-    if (s->has_fir) {
-        const int64_t last =
-            quotient((s->done + rows - 1) * s->fir.down + s->fir.offset, s->fir.up);
-        run.input_position = fir_first_input(s, s->done);
-        run.input_rows =
-            greater(0, lesser(last + 1, stream->length[s->input_timing]) - run.input_position);
-        run.offset = s->done * s->fir.down + s->fir.offset - run.input_position * s->fir.up;
-    }
+    epi_launch run = {0};
+    place_run(stream, s, rows, &run);
     place places[EPI_MAX_SLOTS];
     places[0] = target;
     for (int i = 0; i < s->read_count; i++) {

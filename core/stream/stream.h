@@ -13,6 +13,9 @@
 /* A section's slots: its output, its windows, and for a total two more. */
 #define MAX_SECTION_READS (EPI_MAX_SLOTS - 3)
 
+/* A block of up to this many bytes is copied whole, which is quicker than two runs. */
+#define SMALL_BLOCK_BYTES 8192
+
 /* Positions count the elements of one line, from the signal's start. Planar channels have a line
  * each, and interleaved ones share one. */
 typedef struct tape {
@@ -62,6 +65,17 @@ typedef struct settable {
     int64_t offset;
 } settable;
 
+/* A stream's one stage, bound but for the caller's blocks. */
+typedef struct bound_stage {
+    const void *driver_plan; /* NULL if the stream has no such path */
+    int64_t most;            /* elements of a block */
+    char *history;           /* the input's buffer */
+    epi_ref *in, *out;       /* among the slots */
+    epi_launch launch;
+    epi_ref slot[EPI_MAX_SLOTS];
+    double constant[EPI_MAX_SLOTS][2];
+} bound_stage;
+
 struct epi_stream {
     epi_context *context;
     epi_stream_info info;
@@ -74,6 +88,7 @@ struct epi_stream {
     tape_read *reads;
     int64_t *length; /* of each timing, were the signal to end now */
     int64_t scratch_bytes;
+    bound_stage short_blocks;
 
     graph chain;      /* for its timings and tables */
     int given_tables; /* the others are precomputed from these */
@@ -101,6 +116,12 @@ typedef struct section_nodes {
 epi_status write_section(epi_stream *stream, int index, const section_nodes *nodes, int64_t rows,
                          graph *made, double *row_elements);
 
+/* Most divisors here are 1, and a division takes as long as a short filter's block. */
+static inline int64_t quotient(int64_t a, int64_t b)
+{
+    return b == 1 ? a : a / b;
+}
+
 /* The most rows of a FIR filter's input that so many rows of its result need. */
 static inline int64_t fir_input_rows(const section *s, int64_t rows)
 {
@@ -108,7 +129,20 @@ static inline int64_t fir_input_rows(const section *s, int64_t rows)
 }
 
 /* Sets `length` for an input of so many instants. Lengths that overflow become INT64_MAX. */
-void find_lengths(const graph *chain, int64_t instants, int64_t *length);
+static inline void find_lengths(const graph *chain, int64_t instants, int64_t *length)
+{
+    for (int i = 1; i < chain->timing_count; i++) {
+        const timing *t = &chain->timings[i];
+        const int64_t n = t->parent ? length[t->parent] : instants;
+        int64_t scaled;
+        if (t->other)
+            length[i] = greater(n, length[t->other]);
+        else if (__builtin_mul_overflow(n, t->up, &scaled) || scaled > MAX_BYTES * 4)
+            length[i] = INT64_MAX;
+        else
+            length[i] = n && scaled + t->add > 0 ? quotient(scaled + t->add, t->down) : 0;
+    }
+}
 
 /* Fails if a signal of so many elements cannot end there. It sets `length` too. */
 epi_status check_end(const epi_stream *stream, int64_t in_count, int64_t *length);
@@ -143,6 +177,15 @@ epi_status run_inner_section(epi_stream *stream, const stream_queue *q, section 
 /* Runs each section once on zeros, so that no later run is a first one. */
 epi_status rehearse(epi_stream *stream, const stream_queue *q);
 
+/* ---- short_blocks.c ---- */
+
+void plan_short_blocks(epi_stream *stream);
+
+/* Consumes all of `in` and returns true, or else changes nothing. The stream has a short path, and
+ * the lane has scratch for it. */
+bool process_short_block(epi_stream *stream, const lane *used, const epi_view *in,
+                         const epi_view *out, int64_t *produced, epi_status *status);
+
 /* ---- tapes.c ---- */
 
 static inline place tape_place(const tape *t, int64_t position)
@@ -162,6 +205,41 @@ static inline int64_t fir_first_input(const section *s, int64_t row)
 {
     const int64_t oldest = row * s->fir.down + s->fir.offset - (s->fir_length - 1);
     return oldest <= 0 ? 0 : s->fir.up == 1 ? oldest : steps_to_cover(oldest, s->fir.up);
+}
+
+/* How many rows of a FIR filter's result need no more than so many of its input. */
+static inline int64_t fir_rows_covered(const section *s, int64_t inputs)
+{
+    const int64_t covered = inputs * s->fir.up - s->fir.offset;
+    return covered <= 0 ? 0 : quotient(covered + s->fir.down - 1, s->fir.down);
+}
+
+/* Says where in its signals the section's next run lies. */
+static inline void place_run(const epi_stream *stream, const section *s, int64_t rows,
+                             epi_launch *run)
+{
+    const int64_t done = s->done, centre = done * s->fir.down + s->fir.offset;
+    if (s->has_fir) {
+        const int64_t first = fir_first_input(s, done);
+        const int64_t last = quotient(centre + (rows - 1) * s->fir.down, s->fir.up);
+        run->input_rows = greater(0, lesser(last + 1, stream->length[s->input_timing]) - first);
+        run->offset = centre - first * s->fir.up;
+        run->input_position = first;
+    }
+    run->rows = rows;
+    run->position = done;
+    run->has_new_taps = s->has_new_taps;
+}
+
+/* A tape slides back to its buffer's start once it has passed this many times what it holds, and at
+ * least so many elements. Small blocks then stay in the first cache, and copying costs little. */
+#define SLIDE_RATIO 4
+#define LEAST_SLIDE 2048
+
+static inline bool must_slide(const tape *t, int64_t held, int64_t added)
+{
+    const int64_t passed = t->start - t->origin;
+    return passed + held + added > t->pitch || passed >= SLIDE_RATIO * held + LEAST_SLIDE;
 }
 
 /* Moves the tape's start past what no section will read again. */

@@ -1,11 +1,6 @@
 /* A stream's tapes: what they must keep, and moving their elements. */
 #include "stream/stream.h"
 
-/* A tape slides back to its buffer's start once it has passed this many times what it holds, and at
- * least so many elements. Small blocks then stay in the first cache, and copying costs little. */
-#define SLIDE_RATIO 4
-#define LEAST_SLIDE 2048
-
 static int64_t first_needed(const epi_stream *stream, const tape_read *read)
 {
     const section *s = &stream->sections[read->section];
@@ -52,9 +47,8 @@ epi_status copy_lines(const epi_stream *stream, const stream_queue *q, const tap
 
 epi_status make_room(const epi_stream *stream, const stream_queue *q, tape *t, int64_t count)
 {
-    const int64_t held = t->end - t->start, passed = t->start - t->origin;
-    if (passed + held + count <= t->pitch && passed < SLIDE_RATIO * held + LEAST_SLIDE)
-        return EPI_OK;
+    const int64_t held = t->end - t->start;
+    if (!must_slide(t, held, count)) return EPI_OK;
     const int64_t pitch = t->pitch * t->size;
     if (held) TRY(copy_lines(stream, q, t, t->base, pitch, tape_place(t, t->start), pitch, held));
     t->origin = t->start;

@@ -182,6 +182,8 @@ static void report_slowest_block(bench *b, const char *name, streamed *ours)
         {.name = "Epicycle"},
         {.name = "A tenth of the period", .seconds = 0.1 * one.work.block / AUDIO_RATE}};
     for (int i = 0; i < BLOCKS && !contenders->problem; i++) {
+        const filter_work *whole = &ours->test->work;
+        one.work.in = whole->in + (int64_t)i * whole->block % whole->samples;
         const double start = bench_now(b);
         contenders->problem = run_ours(&timed, 1);
         seconds[i] = bench_now(b) - start;

@@ -143,11 +143,12 @@ INLINE void dot_strided_in(int width, const fir_window *given, real *out, int64_
     dot_place at[DOTS_AT_ONCE];
     UNROLLED for (int r = 0; r < DOTS_AT_ONCE; r++) at[r] = (dot_place){r * in_stride, 0};
     int64_t j = 0;
-    for (; j + DOTS_AT_ONCE <= count; j += DOTS_AT_ONCE)
-        dot_part(&window, width, DOTS_AT_ONCE, out + j * out_stride, out_stride, in + j * in_stride,
-                 row, at);
-    for (; j < count; j++)
-        dot_part(&window, width, 1, out + j * out_stride, out_stride, in + j * in_stride, row, at);
+    UNROLLED for (int together = DOTS_AT_ONCE; together > 0; together /= 2)
+    {
+        for (; j + together <= count; j += together)
+            dot_part(&window, width, together, out + j * out_stride, out_stride, in + j * in_stride,
+                     row, at);
+    }
 }
 
 static void dot_strided(const fir_window *window, void *out, int64_t out_stride, const void *in,
