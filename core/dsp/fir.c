@@ -9,9 +9,11 @@
 
 #define LONGEST_WHOLE_FILTER 16384 /* taps of a phase; more are cut into partitions */
 #define DEFAULT_PARTITIONS 4
-#define SHORTEST_BLOCK 256 /* below this, the runs cost more than a direct filter's taps */
+#define SHORTEST_BLOCK 256       /* below this, the runs cost more than a direct filter's taps */
 #define LONGEST_GROWN_BLOCK 4096 /* a longer one would make the slowest call stand out */
-#define BLOCK_GROWTH 8
+#define BLOCK_GROWTH 16
+#define SHARE_PARTITIONS 8 /* of the last level, that one call should do */
+#define MOST_SHARES 8
 #define MOST_FFT_RANK 4 /* of the samples and the taps: blocks, phases and partitions add axes */
 
 typedef struct filter {
@@ -28,6 +30,7 @@ typedef struct level {
     int64_t block; /* outputs of each transform */
     int64_t partitions, partition_taps;
     convolution_axes along;
+    int64_t skipped; /* blocks of its delay, which its spectra wait out instead of its samples */
 } level;
 
 static level make_level(const graph *g, const filter *f, int64_t first_tap, int64_t end_tap,
@@ -65,7 +68,7 @@ static epi_status add_block_spectra(graph *g, const filter *f, const level *l, i
 {
     const int64_t phases = f->fir.down, length = l->along.last_length;
     const int64_t span = length * phases, hop = l->block * phases;
-    const int64_t lead = span - hop + phases - 1 + l->first_tap - f->fir.offset;
+    const int64_t lead = span - hop + phases - 1 + l->first_tap - l->skipped * hop - f->fir.offset;
     *value = f->samples;
     const int64_t tail = f->timing
                              ? span - lead + f->tap_count + hop
@@ -112,12 +115,14 @@ static epi_status filter_signal_level(graph *g, const filter *f, const level *l,
     int spectrum, longer;
     TRY(add_level_spectrum(g, f, l, &spectrum));
     TRY(add_block_spectra(g, f, l, 0, value));
-    if (l->partitions == 1) {
+    const int64_t blocks = l->skipped + l->partitions;
+    if (blocks == 1) {
         const int64_t *shape = g->nodes[*value].shape;
         TRY(add_regrouping(g, 2, 3, (int64_t[]){1, shape[LAST_DIM - 1], shape[LAST_DIM]}, value));
     } else {
-        TRY(add_timing(g, g->nodes[*value].timing, 1, l->partitions - 1, 1, &longer));
-        TRY(add_window(g, (window){l->partitions, 1, .lead = l->partitions - 1}, longer, value));
+        TRY(add_timing(g, g->nodes[*value].timing, 1, blocks - 1, 1, &longer));
+        TRY(add_window(g, (window){blocks, 1, .lead = blocks - 1}, longer, value));
+        TRY(add_slice(g, LAST_DIM, 0, l->partitions, 1, value));
         TRY(add_swap(g, LAST_DIM - 1, LAST_DIM, value));
         TRY(add_swap(g, LAST_DIM - 2, LAST_DIM - 1, value));
     }
@@ -144,6 +149,33 @@ static epi_status filter_head(graph *g, const filter *f, int64_t end_tap, int *v
     return add_window(g, (window){1, 1, .is_provisional = true}, f->timing, value);
 }
 
+/* Adds a level's results to those of the earlier taps, if there are any. */
+static epi_status add_level(graph *g, const filter *f, const level *l, int *value)
+{
+    int part;
+    TRY(filter_signal_level(g, f, l, &part));
+    if (l->first_tap) TRY(add_binary(g, EPI_OP_ADD, &part, *value));
+    *value = part;
+    return EPI_OK;
+}
+
+/* A level multiplies all its partitions in the one call that completes its block. So a long one is
+ * cut into shares. Each starts a fraction of a block short, and its blocks end in other calls. */
+static epi_status add_shares(graph *g, const filter *f, const level *whole, int *value)
+{
+    const int64_t hop = whole->block * f->fir.down;
+    const int64_t shares = lesser(steps_to_cover(whole->partitions, SHARE_PARTITIONS), MOST_SHARES);
+    if (shares == 1) return add_level(g, f, whole, value);
+    const int64_t length = steps_to_cover(whole->partitions + 1, shares) * hop - hop / shares;
+    for (int64_t first = whole->first_tap; first < whole->end_tap; first += length) {
+        level share = make_level(g, f, first, lesser(first + length, whole->end_tap), whole->block);
+        share.skipped = (first - whole->first_tap) / hop;
+        TRY(add_level(g, f, &share, value));
+    }
+    /* Later steps then read one signal, and not each share. */
+    return add_window(g, (window){1, 1, .is_provisional = true}, f->timing, value);
+}
+
 /* A level whose taps start at t can work in blocks of B with (B - 1) D <= t + `spare` samples. */
 static epi_status filter_signal(graph *g, const filter *f, int64_t spare, int *value)
 {
@@ -166,10 +198,7 @@ static epi_status filter_signal(graph *g, const filter *f, int64_t spare, int *v
         int64_t end_tap = next_block * phases - spare;
         if (!grows || next_block == block || f->tap_count < 2 * end_tap) end_tap = f->tap_count;
         const level l = make_level(g, f, first_tap, end_tap, block);
-        int part;
-        TRY(filter_signal_level(g, f, &l, &part));
-        if (first_tap) TRY(add_binary(g, EPI_OP_ADD, &part, *value));
-        *value = part;
+        TRY((grows && next_block == block ? add_shares : add_level)(g, f, &l, value));
         first_tap = end_tap;
         block = next_block;
     }

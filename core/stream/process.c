@@ -146,7 +146,8 @@ static epi_status take_input(call *c, bool *has_moved)
     /* A lone section reads nothing that lags, so it can be given the whole block at once. */
     int64_t count = c->in.count;
     if (!c->is_lent || stream->section_count > 1) count = lesser(count, t->most_held - held);
-    if (!c->is_lent && may_lend) count = lesser(count, held);
+    /* Whole cache lines are copied first, so that the rest is as well aligned as the block. */
+    if (!c->is_lent && may_lend) count = lesser(count, steps_to_cover(held, 16) * 16);
     if (count == 0) return EPI_OK;
     if (!c->is_lent) {
         TRY(make_room(stream, &c->q, t, count));

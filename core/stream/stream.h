@@ -119,7 +119,7 @@ epi_status write_section(epi_stream *stream, int index, const section_nodes *nod
 /* Most divisors here are 1, and a division takes as long as a short filter's block. */
 static inline int64_t quotient(int64_t a, int64_t b)
 {
-    return b == 1 ? a : a / b;
+    return b < 2 ? a : a / b; /* a compiler would drop a test for equality */
 }
 
 /* The most rows of a FIR filter's input that so many rows of its result need. */

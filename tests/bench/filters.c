@@ -94,6 +94,7 @@ static const char *open_ours(epi_context *context, const filter_case *test, stre
     epi_pipe_store(p, add_filter(p, work, x), EPI_PIPE_ARRAY(.slot = 1));
     problem = problem_of(epi_pipeline_stream(p, &self->stream));
     epi_pipeline_destroy(p);
+    if (!problem) problem = problem_of(epi_stream_prepare(self->stream, self->queue));
     return problem ? problem : run_ours(self, 1);
 }
 

@@ -62,6 +62,32 @@ TEST_EACH(new_taps_take_effect_at_the_next_sample, 2)
     for (int i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
 }
 
+/* Its last level is cut into shares. The few samples that are not zero keep the check short. */
+TEST_IF(a_response_of_seconds_has_no_latency_and_takes_new_taps, on_backend("cpu"))
+{
+    enum { RESPONSE = 100000, LENGTH = 130000, CHANGE = 110017, APART = 9973, BLOCK = 61 };
+    const filter old = {random_rows(1, EPI_F32, 1, RESPONSE), EPI_FIR_FASTEST, false};
+    const filter fresh = {random_rows(2, EPI_F32, 1, RESPONSE), EPI_FIR_FASTEST, false};
+    const rows x = random_rows(3, EPI_F32, 1, LENGTH), y = random_rows(0, EPI_F32, 1, LENGTH),
+               expected = expected_rows(1, LENGTH);
+    for (int i = 0; i < LENGTH; i++) {
+        if (i % APART) ((float *)x.values)[i] = 0;
+        for (int k = 0; k <= i; k += APART)
+            *entry(&expected, 0, i) +=
+                at(i < CHANGE ? &old.taps : &fresh.taps, 0, i - k) * at(&x, 0, k);
+    }
+    epi_stream *stream = make_stream(build_filter, &old, &x, false, EPI_NO_LATENCY).stream;
+    for (int i = 0; i < CHANGE; i += BLOCK)
+        feed(stream, &x, &y, i, i + BLOCK < CHANGE ? i + BLOCK : CHANGE);
+    EXPECT_OK(epi_stream_set_table(stream, QUEUE, TAPS_STEP, fresh.taps.values));
+    feed(stream, &x, &y, CHANGE, LENGTH);
+    expect_rows_near("the output", &y, &expected, 4e-6);
+    epi_stream_destroy(stream);
+    void *const arrays[] = {old.taps.values, fresh.taps.values, x.values, y.values,
+                            expected.values};
+    for (int i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
+}
+
 TEST(another_stream_goes_on_in_place_from_a_saved_state)
 {
     const filter f = {random_rows(4, EPI_F32, 1, 300), EPI_FIR_FFT, true};

@@ -300,7 +300,7 @@ static inline void run_lone_piece(const stage_link *self, const epi_launch *laun
 }
 
 /* An item is a piece of a line. */
-static void run_planar_items(void *user, int64_t begin, int64_t end, int worker)
+static void run_lone_items(void *user, int64_t begin, int64_t end, int worker)
 {
     const lone_run *run = user;
     const int64_t piece = ((const fir_plan *)run->link->plan)->piece, rows = run->launch->rows;
@@ -311,26 +311,43 @@ static void run_planar_items(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
-static __attribute__((noinline)) void run_planar(const stage_link *self, const epi_launch *launch)
+static __attribute__((noinline)) void run_lone_lines(const stage_link *self,
+                                                     const epi_launch *launch)
 {
     const fir_plan *plan = self->plan;
     if (launch->has_new_taps)
         fill_tables(self, launch, ref_address(launch->state),
                     ref_address(launch->scratch) + self->shared_offset);
     pool_run(self->device->pool, link_workers(self, launch),
-             self->inner * divide_up(launch->rows, plan->piece), run_planar_items,
-             &(lone_run){self, launch});
+             (plan->separates ? self->inner : 1) * divide_up(launch->rows, plan->piece),
+             run_lone_items, &(lone_run){self, launch});
 }
 
+static __attribute__((noinline)) bool run_lone_pieces(const stage_link *self,
+                                                      const epi_launch *launch)
+{
+    const fir_plan *plan = self->plan;
+    if (plan->separates && !plan->lone.is_planar) return false;
+    if (launch->rows <= plan->piece && !plan->separates && !launch->has_new_taps)
+        run_lone_piece(self, launch, 0, 0, 0, launch->rows);
+    else
+        run_lone_lines(self, launch);
+    return true;
+}
+
+/* A short block at one rate, with all its history, goes straight to the kernel. */
 static bool run_alone(const stage_link *self, const epi_launch *launch)
 {
     const fir_plan *plan = self->plan;
-    if (plan->lone.is_planar)
-        run_planar(self, launch);
-    else if (launch->rows <= plan->piece && !plan->separates && !launch->has_new_taps)
-        run_lone_piece(self, launch, 0, 0, 0, launch->rows);
-    else
-        return false;
+    const fir_line *line = &plan->line;
+    const int64_t history = line->window.taps - 1;
+    if (!line->slides || line->has_complex_taps || plan->separates || launch->has_new_taps ||
+        launch->rows > plan->piece || launch->offset != history ||
+        launch->input_rows != launch->rows + history)
+        return run_lone_pieces(self, launch);
+    line->kernels->slide(
+        &line->window, lone_line(&plan->lone.out, launch, 0), lone_line(&plan->lone.in, launch, 0),
+        ref_address(launch->state) + sizeof(fir_table_header), launch->rows * line->window.width);
     return true;
 }
 

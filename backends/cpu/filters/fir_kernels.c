@@ -5,6 +5,7 @@
 
 #define MOST_SUMS 8 /* vectors: enough to keep two pipes of four cycles full */
 #define MOST_SHARED 4
+#define FEW_TAPS 12
 
 /* ---- Results side by side in the lanes ---- */
 
@@ -57,8 +58,9 @@ INLINE void slide_parts(int vectors, const fir_window *window, int64_t period, r
     }
 }
 
-static __attribute__((noinline)) void slide_few(const fir_window *window, int64_t period, real *out,
-                                                const real *in, const real *taps, int64_t count)
+static __attribute__((noinline)) void slide_few_results(const fir_window *window, int64_t period,
+                                                        real *out, const real *in, const real *taps,
+                                                        int64_t count)
 {
     if (count >= MOST_SUMS / 2 * LANES)
         slide_parts(MOST_SUMS / 2, window, period, out, in, taps, count);
@@ -68,15 +70,49 @@ static __attribute__((noinline)) void slide_few(const fir_window *window, int64_
         slide_part(1, count, window->taps, window->width, period, out, in, taps);
 }
 
+/* Few taps share no loads, and stay in registers. The stores then count, and so are aligned. */
+INLINE void slide_few_taps(int tap_count, real *out, const real *in, const real *taps,
+                           int64_t count)
+{
+    vec tap[FEW_TAPS];
+    UNROLLED for (int k = 0; k < tap_count; k++) tap[k] = broadcast(taps[k]);
+    const int64_t last = count - 2 * LANES;
+    int64_t next = 2 * LANES - (int64_t)((uintptr_t)out / sizeof(real) % LANES);
+    for (int64_t at = 0;; at = min_i64(next, last), next += 2 * LANES) {
+        vec sum[2] = {{0}};
+        UNROLLED for (int k = 0; k < tap_count; k++)
+        {
+            UNROLLED for (int v = 0; v < 2; v++) sum[v] +=
+                *(const unaligned_vec *)(in + at + k + v * LANES) * tap[k];
+        }
+        UNROLLED for (int v = 0; v < 2; v++) store(out + at + v * LANES, sum[v]);
+        if (at == last) return;
+    }
+}
+
+static __attribute__((noinline)) void slide_many_taps(const fir_window *window, int64_t period,
+                                                      real *out, const real *in, const real *taps,
+                                                      int64_t count)
+{
+    slide_parts(MOST_SUMS, window, period, out, in, taps, count);
+}
+
 static void slide(const fir_window *window, void *out, const void *in, const void *taps,
                   int64_t count)
 {
     const int64_t width = window->width;
+    if (width == 1 && count >= 2 * LANES && window->taps < min_i64(FEW_TAPS + 1, 2 * LANES)) {
+        UNROLLED for (int n = 1; n <= FEW_TAPS; n++)
+        {
+            if (window->taps == n) slide_few_taps(n, out, in, taps, count);
+        }
+        return;
+    }
     const int64_t period = width & (width - 1) ? 0 : (int64_t)LANES >> __builtin_ctzll(width);
     if (count >= MOST_SUMS * LANES)
-        slide_parts(MOST_SUMS, window, period, out, in, taps, count);
+        slide_many_taps(window, period, out, in, taps, count);
     else
-        slide_few(window, period, out, in, taps, count);
+        slide_few_results(window, period, out, in, taps, count);
 }
 
 /* ---- A result's terms side by side in the lanes ---- */
@@ -143,12 +179,14 @@ INLINE void dot_strided_in(int width, const fir_window *given, real *out, int64_
     dot_place at[DOTS_AT_ONCE];
     UNROLLED for (int r = 0; r < DOTS_AT_ONCE; r++) at[r] = (dot_place){r * in_stride, 0};
     int64_t j = 0;
-    UNROLLED for (int together = DOTS_AT_ONCE; together > 0; together /= 2)
-    {
-        for (; j + together <= count; j += together)
-            dot_part(&window, width, together, out + j * out_stride, out_stride, in + j * in_stride,
-                     row, at);
-    }
+#define MAKE(together)                                                                             \
+    for (; j + (together) <= count; j += (together))                                               \
+    dot_part(&window, width, together, out + j * out_stride, out_stride, in + j * in_stride, row,  \
+             at)
+    MAKE(DOTS_AT_ONCE);
+    MAKE(DOTS_AT_ONCE / 2);
+    MAKE(1);
+#undef MAKE
 }
 
 static void dot_strided(const fir_window *window, void *out, int64_t out_stride, const void *in,

@@ -6,10 +6,6 @@
 
 #define LISTED_AT_ONCE 64
 
-typedef struct table_header {
-    _Alignas(64) bool is_finite;
-} table_header;
-
 /* ---- The table ---- */
 
 /* How far apart the taps of a row are among those given. */
@@ -38,7 +34,7 @@ void fir_line_init(fir_line *self, cpu_isa isa, const epi_fir_step *fir, epi_typ
     self->rows = min_i64(tap_period(self), tap_count + 1) + (self->resolution != 0);
     self->row_scalars = self->slides ? taps : (1 + vectors) * lanes;
     self->plane_bytes = round_up(self->rows * self->row_scalars * self->scalar_size, 64);
-    self->table_bytes = (int64_t)sizeof(table_header) +
+    self->table_bytes = (int64_t)sizeof(fir_table_header) +
                         (self->plane_bytes << (self->has_complex_taps + (self->resolution != 0)));
 }
 
@@ -85,9 +81,9 @@ static bool fill_plane(const fir_line *self, char *plane, const char *taps, int6
 
 void fir_line_fill_table(const fir_line *self, char *table, const char *taps, int64_t stride)
 {
-    table_header *header = (table_header *)table;
+    fir_table_header *header = (fir_table_header *)table;
     char *plane = table + sizeof *header;
-    *header = (table_header){true};
+    *header = (fir_table_header){true};
     for (int64_t part = 0; part <= self->has_complex_taps; part++)
         for (int slope = 0; slope <= (self->resolution != 0); slope++, plane += self->plane_bytes)
             header->is_finite &= fill_plane(self, plane, taps + part * self->scalar_size,
@@ -223,7 +219,7 @@ static inline void run_real_taps(const fir_line *self, const char *plane, const 
                                    piece->count);
     else
         run_phases(self, plane, piece, out);
-    if (!((const table_header *)piece->table)->is_finite) redo_ends(self, plane, piece, out);
+    if (!((const fir_table_header *)piece->table)->is_finite) redo_ends(self, plane, piece, out);
 }
 
 static int64_t row_bytes(const fir_line *self)
@@ -240,7 +236,7 @@ int64_t fir_line_spare_bytes(const fir_line *self, int64_t most_results)
 
 void fir_line_run(const fir_line *self, const fir_piece *piece, char *out)
 {
-    const char *plane = piece->table + sizeof(table_header);
+    const char *plane = piece->table + sizeof(fir_table_header);
     run_real_taps(self, plane, piece, out);
     if (!self->has_complex_taps) return;
     char *imaginary = piece->spare + row_bytes(self);

@@ -8,6 +8,10 @@
 #include "cpu/filters/fir_kernels.h"
 #include "cpu/filters/scalars.h"
 
+typedef struct fir_table_header {
+    _Alignas(64) bool is_finite;
+} fir_table_header;
+
 typedef struct fir_line {
     const fir_kernels *kernels;
     fir_window window;

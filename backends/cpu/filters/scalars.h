@@ -21,7 +21,7 @@ static inline void write_scalar(int64_t size, void *to, int64_t index, double va
 /* Most divisors here are 1, and a division takes as long as a short filter's block. */
 static inline int64_t quotient(int64_t a, int64_t b)
 {
-    return b == 1 ? a : a / b;
+    return b < 2 ? a : a / b; /* a compiler would drop a test for equality */
 }
 
 #endif
