@@ -87,20 +87,19 @@ INLINE bool is_ordinary(const epi_view *view)
 INLINE char *vector_start(const epi_context *context, const epi_view *view, int64_t count,
                           const vector_entry *entry, int index)
 {
-    const epi_buffer *buffer = view->buffer;
+    if (RARELY(view->rank != 1 || view->is_constant ||
+               ((view->shape[0] ^ count) | view->stride[0] >> 1)))
+        return NULL;
     char *start = (char *)view->host;
-    if (RARELY(view->rank != 1 || view->is_constant || view->shape[0] != count ||
-               (uint64_t)view->stride[0] > 1 || (uint64_t)view->offset > MAX_BYTES))
-        return NULL;
-    if (RARELY(buffer != NULL)) {
-        if (RARELY(start || buffer->context != context ||
-                   view->offset + count * entry->size[index] > buffer->allocation.bytes))
+    const epi_buffer *buffer = view->buffer;
+    if (RARELY((uintptr_t)buffer | (uintptr_t)view->offset)) {
+        if ((uint64_t)view->offset > MAX_BYTES || !buffer == !start) return NULL;
+        if (buffer && (buffer->context != context ||
+                       view->offset + count * entry->size[index] > buffer->allocation.bytes))
             return NULL;
-        start = buffer->allocation.memory;
+        start = (buffer ? (char *)buffer->allocation.memory : start) + view->offset;
     }
-    if (RARELY(!start || ((uintptr_t)start + (uintptr_t)view->offset) & entry->misaligned[index]))
-        return NULL;
-    return start + view->offset;
+    return RARELY((uintptr_t)start & entry->misaligned[index]) ? NULL : start;
 }
 
 static __attribute__((noinline)) void run_in_default_mode(const epi_vector_kernel *kernel,
