@@ -177,7 +177,10 @@ static int64_t tile_bytes_for(const cpu_stage *stage, const segment *part)
     if (part->is_direct) return DIRECT_BYTES;
     if (!stage->link_count && !part->streamed && part->end - part->begin <= FEW_NODES)
         return TILE_BYTES;
-    return part->streamed && !part->reduces ? STREAMED_BYTES : USUAL_BYTES;
+    if (!part->streamed || part->reduces) return USUAL_BYTES;
+    int inputs = 0;
+    FOR_EACH_NODE (step, stage, part) inputs += step->prefetches;
+    return inputs > 1 ? STREAMED_BYTES : STREAMED_BYTES * 3 / 2;
 }
 
 static bool has_transform(const cpu_stage *stage)

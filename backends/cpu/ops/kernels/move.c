@@ -2,11 +2,14 @@
 #include "cpu/ops/kernels/move.h"
 
 #define PRECISION 32 /* for the shuffles, which move any bits */
-#include "cpu/vector.h"
+#include "cpu/ops/kernels/lanes.h"
 
 #include <string.h>
-#if defined(__x86_64__)
+#if defined(INTRINSIC)
+#define STREAM_VECTOR INTRINSIC(stream)
+#elif defined(__x86_64__)
 #include <emmintrin.h>
+#define STREAM_VECTOR _mm_stream_ps
 #endif
 
 INLINE void copy_loop(char *restrict to, int64_t to_stride, const char *restrict from,
@@ -104,12 +107,9 @@ static void stream(void *to, const void *from, int64_t bytes)
 #if defined(__x86_64__)
     done = min_i64(bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
     if (done) memcpy(to, from, (size_t)done);
-    for (; done + CACHE_LINE <= bytes; done += CACHE_LINE) {
-        __m128i *line = (__m128i *)((char *)to + done);
-        const __m128i *source = (const __m128i *)((const char *)from + done);
-        for (int i = 0; i < CACHE_LINE / 16; i++)
-            _mm_stream_si128(line + i, _mm_loadu_si128(source + i));
-    }
+    for (; done + CACHE_LINE <= bytes; done += CACHE_LINE)
+        UNROLLED for (int i = 0; i < CACHE_LINE; i += VECTOR_BYTES)
+            STREAM_VECTOR((float *)((char *)to + done + i), load((const char *)from + done + i));
 #endif
     if (done < bytes) memcpy((char *)to + done, (const char *)from + done, (size_t)(bytes - done));
 }
