@@ -41,18 +41,19 @@ __attribute__((format(printf, 3, 4))) void log_line(epi_log_level limit, epi_log
              : offsetof(epi_pipe_fft_desc, half_precision), epi_spectral_desc                      \
              : offsetof(epi_spectral_desc, channels), epi_stream_info                              \
              : offsetof(epi_stream_info, in_channels), epi_view                                    \
-             : offsetof(epi_view, repeats), default                                                \
+             : offsetof(epi_view, repeats), epi_schedule                                           \
+             : offsetof(epi_schedule, chunk_kib), default                                          \
              : sizeof *(ours))
 
 /* Copies a caller's struct, which starts with its size, into ours. Fields that an older caller
  * lacks become zero; fields of a newer one that are unknown here must be zero. */
-#define read_struct(name, callers, ours, size)                                                      \
+#define read_struct(name, callers, ours, size)                                                     \
     copy_struct_in(name, callers, ours, size, FIRST_SIZE(ours))
 epi_status copy_struct_in(const char *name, const void *callers, void *ours, size_t our_size,
                           size_t first_size);
 
 /* Copies as much of our struct as fits in the caller's, whose size stays. */
-#define write_struct(name, callers, ours, size)                                                     \
+#define write_struct(name, callers, ours, size)                                                    \
     copy_struct_out(name, callers, ours, size, FIRST_SIZE(ours))
 epi_status copy_struct_out(const char *name, void *callers, const void *ours, size_t our_size,
                            size_t first_size);

@@ -16,6 +16,7 @@ static const struct {
     [EPI_PARAMETER_BANKED] = {FIELD(banked)},
     [EPI_PARAMETER_LINES] = {FIELD(lines)},
     [EPI_PARAMETER_FIRST_FACTOR] = {FIELD(first_factor)},
+    [EPI_PARAMETER_CHUNK_KIB] = {FIELD(chunk_kib)},
 };
 
 const char *parameter_name(epi_parameter parameter)

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define PARAMETER_COUNT (EPI_PARAMETER_FIRST_FACTOR + 1)
+#define PARAMETER_COUNT (EPI_PARAMETER_CHUNK_KIB + 1)
 
 /* The field's name, which wisdom uses too. */
 const char *parameter_name(epi_parameter parameter);

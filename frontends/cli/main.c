@@ -18,7 +18,7 @@
 #define BANDS (TAKES(LOWPASS) | TAKES(HIGHPASS) | TAKES(BANDPASS) | TAKES(BANDSTOP))
 #define PINS                                                                                       \
     (TAKES(GROUP_SIZE) | TAKES(RADIX) | TAKES(VECTOR_WIDTH) | TAKES(BANKED) | TAKES(LINES) |       \
-     TAKES(FIRST_FACTOR))
+     TAKES(FIRST_FACTOR) | TAKES(CHUNK_KIB))
 #define CHAIN (TAKES(TAPS) | TAKES(MODE))
 #define WORKLOAD                                                                                   \
     (TAKES(KIND) | TAKES(SHAPE) | TAKES(BATCH) | TAKES(PRECISION) | TAKES(AXES) | TAKES(INVERSE) | \

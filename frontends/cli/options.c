@@ -61,6 +61,7 @@ const option_info options[OPTION_COUNT] = {
     [OPTION_BANKED] = {"banked", "on|off", "pin whether shared memory avoids bank conflicts"},
     [OPTION_LINES] = {"lines", "N", "pin how many lines are transformed side by side"},
     [OPTION_FIRST_FACTOR] = {"first-factor", "N", "pin the first factor of a long transform"},
+    [OPTION_CHUNK_KIB] = {"chunk-kib", "N", "pin the data that goes through all passes at a time"},
     [OPTION_SECONDS] = {"seconds", "S", "the time limit of the search (default 10)"},
     [OPTION_EXPORT] = {"export", "FILE", "add what is found to this wisdom file as well"},
     [OPTION_IMPORT] = {"import", "FILE", "add this wisdom file to the cache, and measure nothing"},

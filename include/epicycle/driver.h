@@ -291,7 +291,8 @@ typedef enum epi_parameter {
     EPI_PARAMETER_VECTOR_WIDTH = 2,
     EPI_PARAMETER_BANKED = 3,
     EPI_PARAMETER_LINES = 4,
-    EPI_PARAMETER_FIRST_FACTOR = 5
+    EPI_PARAMETER_FIRST_FACTOR = 5,
+    EPI_PARAMETER_CHUNK_KIB = 6
 } epi_parameter;
 
 /* The header whose calls a driver serves. */

@@ -25,6 +25,9 @@ typedef struct epi_schedule {
     int32_t banked;       /* EPI_ON or EPI_OFF: avoid bank conflicts in a GPU's shared memory */
     int32_t lines;        /* 1-D transforms in one work-group, or in one SIMD vector on cpu */
     int32_t first_factor; /* n1, where a length is split into n1 * n2 */
+    /* On GPU backends, a transform of several passes takes about this many KiB of its data through
+     * all of them before the next, so that they stay in cache. By default it takes all at once. */
+    int32_t chunk_kib;
 } epi_schedule;
 #define EPI_SCHEDULE(...) (&(epi_schedule){.size = sizeof(epi_schedule), __VA_ARGS__})
 

@@ -139,3 +139,21 @@ TEST_EACH_IF(parts_exchanged_in_turn, 5, compiles_kernels())
     spec.is_misaligned = _i == 1;
     check_as_on_a_gpu(spec, 4 << 10, 1);
 }
+
+/* The last chunk is short in each, and the real ones keep values in scratch between their axes. */
+TEST_EACH_IF(chunks_that_stay_in_cache, 6, compiles_kernels())
+{
+    static const struct {
+        epi_kind kind;
+        int64_t n[3], batch;
+    } cases[] = {{EPI_C2C, {5000}, 5}, {EPI_C2R, {37, 12, 20}, 2}, {EPI_R2C, {20, 48}, 23}};
+    transform_case spec = line_case(cases[_i / 2].kind, EPI_F32, cases[_i / 2].n[0]);
+    for (int d = 1; d < 3 && cases[_i / 2].n[d]; d++)
+        spec.desc.n[spec.desc.rank++] = cases[_i / 2].n[d];
+    spec.desc.batch = cases[_i / 2].batch;
+    spec.desc.schedule = EPI_SCHEDULE(.chunk_kib = _i < 2 ? 80 : 16);
+    spec.placement = (epi_placement)(_i % 2);
+    spec.context = open_small_gpu();
+    check_transform(spec);
+    epi_context_destroy(spec.context);
+}

@@ -20,6 +20,7 @@ static const struct {
 
 TEST_EACH(at_most_the_datas_size, COUNT_OF(cases))
 {
+    need_type(cases[_i].desc.precision);
     epi_context *context;
     EXPECT_OK(epi_context_create(&EPI_CONTEXT_OPTIONS(.threads = 1), &context));
     epi_fft_desc desc = cases[_i].desc;

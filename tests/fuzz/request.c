@@ -43,6 +43,7 @@ static const struct field {
     {"banked", AT(schedule.banked), EPI_OFF},
     {"lines", AT(schedule.lines), 64},
     {"first_factor", AT(schedule.first_factor), 256},
+    {"chunk_kib", AT(schedule.chunk_kib), 64},
     {"direction", AT(direction), 1},
     {"placement", AT(placement), 1},
     {"device", AT(device), 8},
@@ -169,7 +170,7 @@ static void check_pins(const epi_plan *plan, const request *want)
     SUCCEEDS(epi_plan_schedule(plan, want->direction, want->placement, has));
 #define KEPT(field) (!pin->field || pin->field == has->field)
     HOLDS(KEPT(group_size) && KEPT(radix) && KEPT(vector_width) && KEPT(banked) && KEPT(lines) &&
-              KEPT(first_factor),
+              KEPT(first_factor) && KEPT(chunk_kib),
           "a pin was dropped");
 }
 

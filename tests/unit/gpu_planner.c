@@ -190,6 +190,7 @@ TEST_EACH(any_pins_leave_a_schedule_within_the_caps, 4)
         pinned.vector_width = random_pin(&source, 2);
         pinned.lines = random_pin(&source, 7);
         pinned.first_factor = random_pin(&source, 10);
+        pinned.chunk_kib = random_pin(&source, 12);
         want.pinned = &pinned;
         plan(caps, want);
     }
@@ -353,6 +354,22 @@ TEST(a_large_prime_takes_most_of_a_compute_units_threads)
     const planned *out = plan(h100_caps(), rows(EPI_C2C, EPI_F32, 10007, 4096));
     ck_assert_int_eq(out->launches, 1);
     ck_assert_int_ge(out->schedule.pass->launch->tile.group_size, 576);
+}
+
+TEST(chunks_for_the_cache_cut_the_batch_or_the_outer_axis_only_when_pinned)
+{
+    request want = rows(EPI_C2C, EPI_F32, 65536, 2048);
+    ck_assert_int_eq(plan(h100_caps(), want)->schedule.pass->chunk, 2048);
+    want.pinned = EPI_SCHEDULE(.chunk_kib = 16384);
+    want.in_place = true;
+    const fft_schedule *cut = &plan(h100_caps(), want)->schedule;
+    ck_assert(cut->pass->chunk == 32 && cut->scratch_bytes == 16384 * KIB);
+
+    want = arrays(EPI_F32, 1, 512, 512, 512);
+    want.pinned = EPI_SCHEDULE(.chunk_kib = 16384);
+    const fft_axis_pass *pass = plan(h100_caps(), want)->schedule.pass;
+    for (int i = 0; i < 2; i++) ck_assert(pass[i].split == 1 && pass[i].chunk == 8);
+    ck_assert(pass[2].split == 0 && pass[2].chunk == 1);
 }
 
 TEST(pins_reach_the_kernel)

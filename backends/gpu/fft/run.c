@@ -3,6 +3,8 @@
 
 #include "gpu/fft/emit/kernel.h"
 
+#include <string.h>
+
 typedef struct chunk {
     const gpu_device *device;
     void *queue;
@@ -80,11 +82,14 @@ static epi_status run_launch(const chunk *part, const fft_launch *launch)
                              divide_up(lines, fft_numbered_lines(&launch->tile)), buffers, words);
 }
 
-static epi_status run_chunks(chunk *part, int dimension)
+/* Takes each chunk through the passes from `pass` up to `end`. */
+static epi_status run_chunks(chunk *part, const fft_axis_pass *pass, const fft_axis_pass *end,
+                             int dimension)
 {
-    const fft_axis_pass *pass = part->pass;
     if (dimension > pass->split) {
-        for (int i = 0; i < pass->launch_count; i++) TRY(run_launch(part, &pass->launch[i]));
+        for (part->pass = pass; part->pass < end; part->pass++)
+            for (int i = 0; i < part->pass->launch_count; i++)
+                TRY(run_launch(part, &part->pass->launch[i]));
         return EPI_OK;
     }
     int64_t count = dimension ? pass->spec.lines[dimension] : part->operands->rows;
@@ -92,15 +97,27 @@ static epi_status run_chunks(chunk *part, int dimension)
     for (int64_t first = 0; first < count; first += step) {
         part->first[dimension] = first;
         part->rows = min_i64(step, count - first);
-        TRY(run_chunks(part, dimension + 1));
+        TRY(run_chunks(part, pass, end, dimension + 1));
     }
     return EPI_OK;
+}
+
+/* Whether each chunk of the later pass needs only the same chunk of the earlier. */
+static bool share_chunks(const fft_axis_pass *a, const fft_axis_pass *b)
+{
+    if (a->split != b->split || a->chunk != b->chunk || a->spec.axis <= a->split ||
+        b->spec.axis <= a->split)
+        return false;
+    return memcmp(a->spec.lines, b->spec.lines, (size_t)(a->split + 1) * sizeof(int64_t)) == 0;
 }
 
 epi_status fft_run(const gpu_device *device, const fft_schedule *schedule, void *queue,
                    const epi_launch *operands)
 {
-    for (int i = 0; i < schedule->axis_pass_count; i++)
-        TRY(run_chunks(&(chunk){device, queue, operands, schedule, .pass = &schedule->pass[i]}, 0));
+    const fft_axis_pass *last = schedule->pass + schedule->axis_pass_count - 1;
+    for (const fft_axis_pass *pass = schedule->pass, *end; pass <= last; pass = end) {
+        for (end = pass + 1; end <= last && share_chunks(pass, end);) end++;
+        TRY(run_chunks(&(chunk){device, queue, operands, .schedule = schedule}, pass, end, 0));
+    }
     return EPI_OK;
 }

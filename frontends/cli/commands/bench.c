@@ -55,7 +55,7 @@ bool run_bench(const command_line *call)
     workload chosen;
     if (!workload_from_options(call, &chosen)) return false;
     bool is_chosen = call->value[OPTION_AXES];
-    for (option which = OPTION_KIND; which <= OPTION_FIRST_FACTOR; which++)
+    for (option which = OPTION_KIND; which <= OPTION_CHUNK_KIB; which++)
         if (call->value[which]) is_chosen = true;
     const workload *works = is_chosen ? &chosen : common_work;
     const int count = is_chosen ? 1 : COUNT_OF(common_work);

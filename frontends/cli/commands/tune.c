@@ -22,7 +22,7 @@ static bool print_entrant(const workload *work, const entrant *shown)
                                      workload_placement(work), chosen)))
         return false;
     printf("%-8s %10s ", shown->title, seconds_phrase(shown->seconds).text);
-    for (option which = OPTION_GROUP_SIZE; which <= OPTION_FIRST_FACTOR; which++) {
+    for (option which = OPTION_GROUP_SIZE; which <= OPTION_CHUNK_KIB; which++) {
         const int32_t value = *schedule_parameter(chosen, which);
         if (value && which == OPTION_BANKED)
             printf(" --%s %s", options[which].name, value == EPI_ON ? "on" : "off");

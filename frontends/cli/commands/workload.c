@@ -28,14 +28,15 @@ static bool check_chain(const command_line *call, const workload *work)
 int32_t *schedule_parameter(epi_schedule *schedule, option which)
 {
     int32_t *const fields[] = {&schedule->group_size, &schedule->radix, &schedule->vector_width,
-                               &schedule->banked,     &schedule->lines, &schedule->first_factor};
+                               &schedule->banked,     &schedule->lines, &schedule->first_factor,
+                               &schedule->chunk_kib};
     return fields[which - OPTION_GROUP_SIZE];
 }
 
 static bool read_pins(const command_line *call, workload *work)
 {
     work->schedule = *EPI_SCHEDULE();
-    for (option which = OPTION_GROUP_SIZE; which <= OPTION_FIRST_FACTOR; which++) {
+    for (option which = OPTION_GROUP_SIZE; which <= OPTION_CHUNK_KIB; which++) {
         if (!call->value[which]) continue;
         if (work->kind >= CHAIN_POWER)
             return WRONG_CALL("a chain takes no --%s", options[which].name);

@@ -23,7 +23,7 @@ typedef struct {
 
 bool workload_from_options(const command_line *call, workload *work);
 
-/* The field that an option from OPTION_GROUP_SIZE to OPTION_FIRST_FACTOR pins. */
+/* The field that an option from OPTION_GROUP_SIZE to OPTION_CHUNK_KIB pins. */
 int32_t *schedule_parameter(epi_schedule *schedule, option which);
 
 epi_status workload_plan(const workload *work, epi_context *context, epi_plan **plan);

@@ -301,6 +301,37 @@ static int64_t work_allowance(const fft_axis_pass *pass, int64_t used)
     return max_i64(bytes - used, bytes / 8);
 }
 
+/* About the bytes of the data that share an index in each dimension before this one. */
+static int64_t bytes_from(const fft_schedule *schedule, int dimension)
+{
+    const epi_step *result = schedule->problem->steps[schedule->transform[FFT_SOURCE]];
+    int64_t bytes = epi_type_size(result->type);
+    for (int d = dimension; d < result->rank; d++) bytes *= result->shape[d];
+    return bytes;
+}
+
+/* Shrinks the chunk to the pinned size. A cut along a dimension keeps data in cache only between
+ * launches that both work on later dimensions: the pass's own, or its and another pass's. */
+static void fit_chunk_to_cache(fft_schedule *schedule, fft_axis_pass *pass)
+{
+    const axis_spec *spec = &pass->spec;
+    int end = pass->factor_count > 1 ? spec->axis : 0;
+    for (const fft_axis_pass *other = schedule->pass;
+         other < schedule->pass + schedule->axis_pass_count; other++)
+        if (other != pass) end = (int)max_i64(end, min_i64(spec->axis, other->spec.axis));
+    if (end == 0) return;
+    schedule->data_bytes = bytes_from(schedule, 0);
+
+    int64_t limit = schedule->pinned->chunk_kib * (int64_t)1024;
+    if (limit == 0 || limit >= schedule->data_bytes) return;
+    int d = 0;
+    while (d + 1 < end && bytes_from(schedule, d + 1) > limit) d++;
+    if (d < pass->split) return;
+    int64_t most = d == pass->split ? pass->chunk : spec->lines[d];
+    pass->chunk = min_i64(most, max_i64(limit / bytes_from(schedule, d + 1), 1));
+    pass->split = d;
+}
+
 static epi_status place_values(fft_schedule *schedule, fft_axis_pass *pass, int64_t offset)
 {
     const gpu_caps *caps = &schedule->caps;
@@ -317,6 +348,7 @@ static epi_status place_values(fft_schedule *schedule, fft_axis_pass *pass, int6
                     "limits of %" PRId64 " bytes a binding (binding_bytes) and %" PRId64
                     " a buffer",
                     pass->spec.n, caps->binding_bytes, caps->max_buffer_bytes);
+    if (!fused && !bundled) fit_chunk_to_cache(schedule, pass);
     bool in_chunks = pass->split > 0 || pass->chunk < pass->spec.lines[0];
     if (bundled && in_chunks)
         return FAIL(

@@ -230,6 +230,7 @@ typedef struct fft_schedule {
     gpu_steps steps; /* none in a plain transform */
     fft_ending ending;
     int64_t scratch_bytes;
+    int64_t data_bytes; /* if it could be run in chunks that stay in cache; else 0 */
     arena memory;
 } fft_schedule;
 

@@ -15,6 +15,11 @@ static void report_tile(const fft_tile *tile, epi_schedule *chosen)
 
 void fft_report(const fft_schedule *schedule, epi_schedule *chosen)
 {
+    if (schedule->data_bytes) {
+        int32_t pinned = schedule->pinned->chunk_kib;
+        report_parameter(&chosen->chunk_kib, pinned,
+                         pinned ? pinned : divide_up(schedule->data_bytes, 1024));
+    }
     for (int i = 0; i < schedule->axis_pass_count; i++) {
         const fft_axis_pass *pass = &schedule->pass[i];
         if (pass->factor_count > 1)
@@ -31,6 +36,7 @@ const int32_t *gpu_choices(void *device, epi_parameter parameter)
     static const int32_t radix[] = {4, 5, 6, 8, 9, 10, 12, 16, 25, 27, 32, 0};
     static const int32_t vector_width[] = {1, 2, 0}, banked[] = {EPI_ON, EPI_OFF, 0};
     static const int32_t lines[] = {1, 2, 4, 8, 16, 32, 0}, first_factor[] = {16, 4096, 0};
+    static const int32_t chunk_kib[] = {1024, 2048, 4096, 8192, 16384, 32768, 0};
     switch (parameter) {
     case EPI_PARAMETER_GROUP_SIZE:
         return ((const gpu_device *)device)->caps.runs_on_cpu ? cpu_group_size : group_size;
@@ -39,6 +45,7 @@ const int32_t *gpu_choices(void *device, epi_parameter parameter)
     case EPI_PARAMETER_BANKED: return banked;
     case EPI_PARAMETER_LINES: return lines;
     case EPI_PARAMETER_FIRST_FACTOR: return first_factor;
+    case EPI_PARAMETER_CHUNK_KIB: return chunk_kib;
     default: return NULL;
     }
 }
