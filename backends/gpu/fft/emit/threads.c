@@ -28,7 +28,7 @@ static int threads_of_a_line(const fft_kernel *kernel, int lines, int count, boo
     int share = tile->group_size / lines;
     bool fills_sectors = share * 2 * ir_type_bytes(kernel->type) % IR_SECTOR_BYTES == 0;
     return tile->method == FFT_RADER && count == tile->length && !across && fills_sectors &&
-                   share * lines == tile->group_size && !kernel->schedule->caps.runs_on_cpu
+                   tile->group_size % lines == 0 && !kernel->schedule->caps.runs_on_cpu
                ? share
                : 0;
 }

@@ -38,7 +38,9 @@ static int64_t tile_bytes(const fft_tile *tile)
 /* How many such groups a compute unit holds at once, as far as shared memory decides. */
 static int resident_groups(const gpu_caps *caps, const fft_tile *tile)
 {
-    return (int)min_i64(caps->shared_bytes / tile_bytes(tile), MOST_RESIDENT);
+    int groups = MOST_RESIDENT;
+    while (groups > 1 && groups * tile_bytes(tile) > caps->shared_bytes) groups--;
+    return groups;
 }
 
 static void lay_out_plainly(fft_tile *tile)
@@ -80,8 +82,8 @@ static bool try_lines(const gpu_caps *caps, fft_tile *tile, int lines, int group
     lay_out_plainly(tile);
     int unpadded = resident_groups(caps, tile);
     if (tile->banked) pad(tile);
-    bool costs_a_group = resident_groups(caps, tile) < unpadded && unpadded > 1 &&
-                         !caps->runs_on_cpu && tile->method != FFT_RADER &&
+    bool costs_a_group = resident_groups(caps, tile) < unpadded && !caps->runs_on_cpu &&
+                         tile->method != FFT_RADER &&
                          (lines == 1 || fft_stage_span(tile, 0) % 16 == 0);
     if (tile->banked &&
         (costs_a_group || (may_swizzle && tile_bytes(tile) > caps->shared_bytes / groups))) {
