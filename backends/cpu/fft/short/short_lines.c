@@ -134,7 +134,7 @@ static void consider_unrolled(search *self)
         return;
     const int n = 1 << exponent, first = unrolled_first_radix(n), pairs = self->kernels->lanes / 2;
     const double cost = 0.7 * two_butterflies_cost(pairs, first, n / first) +
-                        (shape->kind == EPI_C2C ? 0 : 2.0 * n / pairs);
+                        (shape->kind == EPI_C2C ? 0 : 3.5 * n / pairs);
     consider(self,
              (short_split){UNROLLED_ROWS, first, n / first, .cost = (double)shape->rows * cost});
 }
