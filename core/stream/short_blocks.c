@@ -55,7 +55,7 @@ static inline bool may_be_short(const epi_stream *stream, const epi_view *in, co
     const tape *from = &stream->tapes[INPUT_TAPE], *to = &stream->tapes[OUTPUT_TAPE];
     if (!stream->is_started || stream->is_flushing || to->start != to->end ||
         !is_plain_vector(in, from, stream->short_blocks.most) ||
-        !is_plain_vector(out, to, MAX_VALUES - 1) || !float_mode_is_default())
+        !is_plain_vector(out, to, MAX_VALUES - 1))
         return false;
     const int64_t distance = (int64_t)((uintptr_t)out->host - (uintptr_t)in->host);
     return distance >= in->shape[0] * from->size || distance <= -out->shape[0] * to->size ||
@@ -113,6 +113,7 @@ bool process_short_block(epi_stream *stream, const lane *used, const epi_view *i
     *status = EPI_OK;
     if (rows == 0) return true;
 
+    IN_DEFAULT_FLOAT_MODE;
     path->out->memory = (void *)out->host;
     run->scratch.memory = used->scratch.memory;
     place_run(stream, s, rows, run);

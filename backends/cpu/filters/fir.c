@@ -9,6 +9,9 @@
 
 #define PIECE_BYTES 8192 /* of samples or of results, unless the taps or the phases need more */
 #define MOST_PIECE_BYTES (256 << 10)
+/* Transforms overtake about here with AVX2. It holds for every instruction set, so that a stream's
+ * latency does not depend on the processor. */
+#define LONGEST_DIRECT 64
 #define LEAST_PIECE 64
 #define MOST_WIDE_TAPS 32
 #define STRIP_LINES 16 /* that are separated at a time */
@@ -30,8 +33,8 @@ typedef struct fir_plan {
 
 int64_t cpu_longest_direct_fir(void *device, epi_type type)
 {
-    (void)type;
-    return ((const cpu_device *)device)->isa == CPU_BASELINE ? 48 : 96;
+    (void)device, (void)type;
+    return LONGEST_DIRECT;
 }
 
 /* ---- Planning ---- */
