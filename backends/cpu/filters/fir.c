@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define PIECE_BYTES 8192 /* of samples or of results, unless the taps or the phases need more */
-#define MOST_PIECE_BYTES (256 << 10)
+#define MOST_PIECE_BYTES (512 << 10)
 /* Transforms overtake about here with AVX2. It holds for every instruction set, so that a stream's
  * latency does not depend on the processor. */
 #define LONGEST_DIRECT 64
