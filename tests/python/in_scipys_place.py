@@ -10,8 +10,7 @@ import scipy.signal
 from scipy._lib._array_api import xp_capabilities_table
 
 LEAST_SHARE = 0.95
-# One test with thousands of cases would hide all the rest, so each function counts as well.
-cases, functions = Counter(), {}
+passed, tried = Counter(), Counter()  # cases of each test function
 calls = []
 
 
@@ -31,19 +30,22 @@ def pytest_configure():
 
 def pytest_runtest_logreport(report):
     if report.when == "call" and calls and not report.skipped:
-        cases[report.passed] += 1
         name = report.nodeid.partition("[")[0]
-        functions[name] = functions.get(name, True) and report.passed
+        passed[name] += report.passed
+        tried[name] += 1
     if report.when == "teardown":
         calls.clear()
 
 
 def pytest_sessionfinish(session):
-    print(
-        f"\nSciPy {scipy.__version__}: of the tests that call Epicycle, {cases[True]} of "
-        f"{cases.total()} pass. So do all the cases of {sum(functions.values())} of "
-        f"{len(functions)} test functions"
-    )
-    is_enough = cases[True] >= LEAST_SHARE * max(cases.total(), 1)
+    # One function has thousands of cases, which would hide all the rest.
+    largest = max(tried, key=tried.get, default=None)
+    counts = [
+        (passed.total(), tried.total()),
+        (passed.total() - passed[largest], tried.total() - tried[largest]),
+    ]
+    print(f"\nSciPy {scipy.__version__}, tests that call Epicycle:", end=" ")
+    print("{} of {} pass; without the largest function, {} of {}".format(*counts[0], *counts[1]))
+    is_enough = all(good >= LEAST_SHARE * max(count, 1) for good, count in counts)
     if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         session.exitstatus = pytest.ExitCode.OK if is_enough else pytest.ExitCode.TESTS_FAILED

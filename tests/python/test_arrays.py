@@ -21,6 +21,7 @@ CALLS = [
     *(f"fft.{name}(x[:, :12])" for name in TRANSFORMS),
     "fft.hfft(x + 1j * x[::-1], 9, 0, 'ortho')",
     "fft.dstn(x * (1 + 2j), 3, (5, 8), norm='ortho')",
+    "fft.fftshift(x[:, 1:]) + fft.ifftshift(x[:, 1:], -1) * fft.ifftshift(x[:, 1:], [0])",
     "fft.fht(x, 0.1, 0.5, bias=0.2)",
     "x[::-2, None, 7:90:4].T.reshape(-1, 2)[3]",
     "(2 - x / 3) ** 2 + abs(-x) ** 0.5 * np.arange(200, dtype='f4')",

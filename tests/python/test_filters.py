@@ -42,6 +42,20 @@ def test_recursive_filters_on_any_layout(dtype):
         compare("filtfilt", B, [1.0], x, axis, padlen=20)
 
 
+@pytest.mark.parametrize("order", range(1, 11))
+def test_a_direct_form_goes_on_from_its_state(order):
+    random = RANDOM(order)
+    b, a = (
+        random.uniform(-1, 1, order + 1),
+        np.append(1, random.uniform(-1, 1, order) / (order + 1)),
+    )
+    x, state = random_array(random, (3, 300), "f8"), random_array(random, (3, order), "f8")
+    compare("lfilter", b, a, x, -1, state)
+    first, middle = signal.lfilter(b, a, x[:, :101], zi=state)
+    parts = np.hstack([first, signal.lfilter(b, a, x[:, 101:], zi=middle)[0]])
+    assert_same(parts, signal.lfilter(b, a, x, zi=state)[0], 0 if order > 2 else 8)
+
+
 @pytest.mark.parametrize("irlen", [None, 40])
 def test_gustafssons_method(irlen):
     compare(

@@ -139,3 +139,6 @@ def test_device_arrays_give_device_arrays():
 def test_a_chain_says_what_a_stream_cannot_do():
     with pytest.raises(epicycle.TraceError, match=r"(?s)no end.*sosfiltfilt\(SECTIONS, x\)"):
         streams.Chain(lambda x: signal.sosfiltfilt(SECTIONS, x), "f4")
+    for function in (signal.hilbert, signal.czt, fft.fft):
+        with pytest.raises(epicycle.TraceError, match="no end.*ops.frame"):
+            streams.Chain(function, "f4")

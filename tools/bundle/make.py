@@ -64,6 +64,17 @@ def system_libraries(files: list[Path]) -> dict[str, Path]:
     }
 
 
+def add_python(build: Path, folder: Path) -> None:
+    """The package and its DLPack tests. Its extension serves every Python from 3.11 on."""
+    package = build / "frontends/python/epicycle"
+    for extension in package.glob("_native*.so"):
+        (folder / "epicycle").mkdir(parents=True)
+        output_of("strip", "--strip-unneeded", extension, "-o", folder / "epicycle/_native.abi3.so")
+        for source in package.glob("*.py"):
+            shutil.copy(source, folder / "epicycle")
+        shutil.copy(Path(__file__).parents[2] / "tests/python/test_cuda.py", folder)
+
+
 def main() -> int:
     build, folder = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
     shutil.rmtree(folder, ignore_errors=True)
@@ -81,6 +92,7 @@ def main() -> int:
             output_of("strip", "--strip-unneeded", file, "-o", folder / place / file.name)
     for name, path in system_libraries([*programs, *libraries]).items():
         shutil.copy(path, folder / "lib" / name)
+    add_python(build, folder / "python")
     shutil.copy(Path(__file__).with_name("run"), folder)
 
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

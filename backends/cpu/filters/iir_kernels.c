@@ -4,6 +4,7 @@
 #include "cpu/ops/kernels/lanes.h"
 
 #define CHAINS GROUP_VECTORS /* vectors or sections that go together */
+#define HIGHEST_LOW_ORDER 8
 
 /* One sample through a section, in vectors or in scalars: x becomes the result. */
 #define STEP_BIQUAD(type, c, z0, z1, x)                                                            \
@@ -94,6 +95,22 @@ INLINE void filter_direct(bool is_complex, int64_t order, const real *b, real *s
     store(state, first);
 }
 
+/* The same for a real section of a constant order, whose state then stays in registers. */
+INLINE void filter_low_order(int order, const real *b, real *state, int64_t state_pitch, real *out,
+                             const real *in, int64_t pitch, int64_t count)
+{
+    const real *a = b + order + 1;
+    vec z[HIGHEST_LOW_ORDER + 1];
+    UNROLLED for (int k = 0; k < order; k++) z[k] = load(state + k * state_pitch);
+    z[order] = broadcast(0);
+    for (int64_t at = 0; at < count * pitch; at += pitch) {
+        const vec x = load(in + at), y = z[0] + b[0] * x;
+        store(out + at, y);
+        UNROLLED for (int k = 1; k <= order; k++) z[k - 1] = z[k] + b[k] * x - a[k] * y;
+    }
+    UNROLLED for (int k = 0; k < order; k++) store(state + k * state_pitch, z[k]);
+}
+
 static void filter_generally(const iir_cascade *cascade, real *state, int64_t state_pitch,
                              real *out, const real *in, int64_t pitch, int64_t count)
 {
@@ -102,8 +119,13 @@ static void filter_generally(const iir_cascade *cascade, real *state, int64_t st
     for (int s = 0; s < cascade->sections; s++, in = out, state += order * state_pitch) {
         if (cascade->is_complex)
             filter_direct(true, order, b, state, state_pitch, out, in, pitch, count);
-        else
+        else if (order > HIGHEST_LOW_ORDER)
             filter_direct(false, order, b, state, state_pitch, out, in, pitch, count);
+        UNROLLED for (int low = 1; low <= HIGHEST_LOW_ORDER; low++)
+        {
+            if (low == order && !cascade->is_complex)
+                filter_low_order(low, b, state, state_pitch, out, in, pitch, count);
+        }
         b += 2 * (order + 1) << cascade->is_complex;
     }
 }

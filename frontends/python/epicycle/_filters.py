@@ -47,6 +47,8 @@ def _direct_form(
     taps = taps if a[0] == 1 else taps / a[0]
     if state is None:
         return [fir(x, taps, is_careful, keeps_duration=True)]
+    if x.is_signal:
+        raise TraceError("a stream keeps a filter's state itself; leave out zi")
     n = x.shape[-1]
     full = fir(x, taps, is_careful) + state.padded(-1, 0, n)
     return [full[..., :n], full[..., n:]]

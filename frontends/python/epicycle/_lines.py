@@ -9,8 +9,8 @@ from . import _native
 from ._fuse import Step
 from ._steps import PADDINGS
 from ._trace import Traced, TraceError
-from ._types import FLOAT32, REAL_OF, AnyArray, DType, HostArray, arithmetic_dtype
-from ._value import moveaxis
+from ._types import FLOAT32, REAL_OF, AnyArray, DType, HostArray, arithmetic_dtype, axis_index
+from ._value import ENDLESS, moveaxis
 
 EXTENSIONS = (*PADDINGS, "symmetric", "antisymmetric", "antireflect", "smooth", "line")
 # With at most this many products for each result, a direct filter costs less than a check for NaN.
@@ -39,6 +39,14 @@ def lines_of(x: AnyArray, axis: int) -> AnyArray:
     if isinstance(x, Traced) and x.is_signal and x.ndim > 1:
         raise TraceError("this function takes a stream of samples, and not one of frames")
     return moveaxis(x, axis, -1)
+
+
+def length_along(x: AnyArray, axis: int) -> int:
+    """For a function that needs the whole line."""
+    length: int = x.shape[axis_index(axis, x.ndim)]
+    if length == ENDLESS:
+        raise TraceError("a stream has no end, so apply this to its frames: see ops.frame")
+    return length
 
 
 def fir(x: Traced, taps: AnyArray, is_direct: bool, **named: int) -> Traced:

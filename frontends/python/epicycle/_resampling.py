@@ -23,6 +23,7 @@ from ._lines import (
     extended,
     fir,
     float_dtype,
+    length_along,
     lines_of,
     median,
     on_lines,
@@ -189,7 +190,7 @@ def resample(
     """Resamples a periodic signal to `num` samples by FFT, as `scipy.signal.resample`."""
     is_spectrum = choose("domain", domain, {"time": False, "freq": True})
     x, num = samples(x), operator.index(num)
-    n = x.shape[axis_index(axis, x.ndim)]
+    n = length_along(x, axis)
     if num < 1 or n < 1:
         raise ValueError(f"x has {n} samples and num is {num}; both must be at least 1")
     weights = None
@@ -300,7 +301,8 @@ def hilbert(x: AnyArray, N: int | None = None, axis: int = -1) -> AnyArray:
     x = samples(x)
     if x.dtype.kind == "c":
         raise ValueError("x must be real.")
-    if (x.shape[axis_index(axis, x.ndim)] if N is None else operator.index(N)) < 1:
+    n = length_along(x, axis)
+    if (n if N is None else operator.index(N)) < 1:
         raise ValueError("N must be positive.")
     return _hilbert(x, n=N, axis=axis)
 
@@ -313,7 +315,7 @@ def _czt(x: Traced, *, axis: int, **named: float) -> AnyArray:
 
 
 def _czt_count(x: AnyArray, m: int | None, axis: int) -> int:
-    n = x.shape[axis]
+    n = length_along(x, axis)
     count = n if m is None else m
     if n < 1 or count < 1 or not isinstance(count, numbers.Integral):
         raise ValueError(

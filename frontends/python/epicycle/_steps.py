@@ -1,6 +1,7 @@
-"""The pipeline's steps that rearrange, pick, mix and multiply, as functions of `epicycle.ops`."""
+"""The pipeline's steps that rearrange, pick, mix and multiply, as functions."""
 
 import operator
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,8 @@ from . import _native
 from ._dlpack import takes_gpu_arrays
 from ._fuse import Step, samples, step
 from ._trace import Number, Traced, is_number
-from ._types import AnyArray, DType, HostArray, arithmetic_dtype, choose, library_type
-from ._value import moveaxis
+from ._types import AnyArray, DType, HostArray, Shape, arithmetic_dtype, choose, library_type
+from ._value import Value, moveaxis
 
 PADDINGS = {
     "constant": _native.PAD_ZERO,
@@ -47,6 +48,33 @@ def pad(
 def roll(x: AnyArray, shift: int, axis: int = -1) -> AnyArray:
     """As `numpy.roll`, along one axis."""
     return _same_shape(samples(x), name="roll", axis=axis, shift=shift)
+
+
+@step
+def _shift(x: Traced, *, axes: Shape | None, sign: int) -> Traced:
+    for axis in range(x.ndim) if axes is None else axes:
+        x = x.add("roll", axis=x.library_axis(axis), shift=sign * (x.shape[axis] // 2))
+    return x
+
+
+def _listed(axes: int | Sequence[int] | None) -> Shape | None:
+    return None if axes is None else tuple(map(operator.index, np.ravel(axes)))
+
+
+@takes_gpu_arrays
+def fftshift(x: AnyArray, axes: int | Sequence[int] | None = None) -> AnyArray:
+    """Moves the zero frequency to the middle, as `scipy.fft.fftshift`."""
+    if not isinstance(x, Value):
+        return np.fft.fftshift(x, _listed(axes))
+    return _shift(x, axes=_listed(axes), sign=1)
+
+
+@takes_gpu_arrays
+def ifftshift(x: AnyArray, axes: int | Sequence[int] | None = None) -> AnyArray:
+    """The inverse of `fftshift`, as `scipy.fft.ifftshift`."""
+    if not isinstance(x, Value):
+        return np.fft.ifftshift(x, _listed(axes))
+    return _shift(x, axes=_listed(axes), sign=-1)
 
 
 @takes_gpu_arrays

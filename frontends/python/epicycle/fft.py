@@ -3,7 +3,7 @@
 This module is also a backend for SciPy: `scipy.fft.set_backend(epicycle.fft)`.
 """
 
-from numpy.fft import fftfreq, fftshift, ifftshift, rfftfreq
+from numpy.fft import fftfreq, rfftfreq
 
 from ._fourier import (
     fft,
@@ -28,6 +28,7 @@ from ._fourier import (
 )
 from ._hankel import fht, fhtoffset, ifht
 from ._scipy_backend import dispatch
+from ._steps import fftshift, ifftshift
 from ._trigonometric import dct, dctn, dst, dstn, idct, idctn, idst, idstn
 
 __all__ = [
