@@ -138,13 +138,13 @@ def test_design(band):
 
 @pytest.mark.parametrize("average", ["mean", "median"])
 def test_spectra_of_two_signals(average):
-    x, y = random_array(RANDOM(7), (2, 700), "f8"), random_array(RANDOM(8), 650, "f8")
+    x, y = random_array(RANDOM(7), (2, 700), "f8"), random_array(RANDOM(8), (2, 650), "f8")
     compare("csd", x, y, 8, nperseg=50, average=average, units=64)
     compare(
         "csd", x, x + 1j * x[::-1], nperseg=33, return_onesided=False, average=average, units=64
     )
     compare("welch", x, nperseg=40, detrend=lambda s: s - s[..., :1], average=average)
-    compare("coherence", x[:, :650], y, nperseg=50, units=64)
+    compare("coherence", x[:, :650], y[0], nperseg=50, units=64)
     compare("periodogram", x.T, 8, "hann", 512, axis=0)
 
 
