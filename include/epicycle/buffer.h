@@ -64,8 +64,7 @@ typedef struct epi_view {
     int64_t shape[EPI_MAX_RANK];  /* row-major */
     int64_t stride[EPI_MAX_RANK]; /* in elements, of either sign. All zero: packed */
     double constant[2];           /* real and imaginary parts, captured when a call is queued */
-    int64_t
-        repeats; /* non-zero: strides that are all zero repeat one element, and are not packed */
+    int64_t repeats;              /* non-zero: strides that are all zero repeat one element */
 } epi_view;
 
 /* Each gives a pointer to a view that is valid until the end of the enclosing block. */

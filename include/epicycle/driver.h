@@ -99,7 +99,7 @@ typedef enum epi_step_kind {
      * mean, stddev, reduce_min, reduce_max, argmin, argmax, norm_l2, dot and dot_conj; the last two
      * have two operands. Its operands are f32, f64, cf32 or cf64, except that the minimum, the
      * maximum and their places take any real integers but i64, and the sums that are exact in
-     * signal.h take their integers. `type` is the result's in signal.h, or i64 for an extreme of
+     * signal.h take their integers. `type` is the result's in signal.h, but i64 for an extreme of
      * integers. No partial result may overflow or underflow where the result itself does not. */
     EPI_STEP_REDUCE = 5,
     /* The cumulative sum along `axis`, with the types of signal.h. Floats keep their type. */
@@ -432,7 +432,7 @@ typedef struct epi_driver {
     epi_direct_run *(*direct)(const void *plan, const void **argument);
     int64_t (*state_bytes)(const void *plan); /* for epi_launch.state; NULL means 0 */
     /* The most taps for each input sample at which EPI_STEP_FIR of this type is faster than
-     * transforms. The library rewrites longer filters. NULL means that there is no limit. */
+     * transforms. The library rewrites longer filters, and if this is NULL all that it can. */
     int64_t (*longest_direct_fir)(void *device, epi_type type);
 
     /* Zero if a quick look, which starts nothing, shows that the driver can have no real GPU. The

@@ -41,7 +41,7 @@ EPI_API epi_value epi_pipe_upfirdn(epi_pipeline *pipeline, epi_value a,
                                    const epi_pipe_fir_desc *desc);
 
 /* Changes the rate by up/down, and keeps the duration, the timing and the level. The filter is that
- * of epi_design_resampler(). Where it would have over 2^17 taps, it is interpolated from a shorter
+ * of epi_design_resampler(). Where it would have over 2^18 taps, it is interpolated from a shorter
  * table, with errors below its stop band. */
 EPI_API epi_value epi_pipe_resample(epi_pipeline *pipeline, epi_value a, int64_t up, int64_t down);
 

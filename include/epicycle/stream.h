@@ -131,9 +131,10 @@ typedef struct epi_spectral_desc {
 EPI_API epi_status epi_stream_create_spectral(epi_context *context, const epi_spectral_desc *desc,
                                               epi_stream **stream);
 
-/* The same as a step, on a signal or along the last axis of an array. The description's type, zero,
- * gain, channels and planar play no part. An array gains an axis that counts the frames, which has
- * one for EPI_WELCH. EPI_ISTFT takes only a signal. */
+/* The same as a step, on a signal or along the last axis of an array. The description's type,
+ * channels and planar play no part, and its zero and gain belong in epi_pipe_signal(). An array
+ * gains an axis that counts the frames, which has one for EPI_WELCH. EPI_ISTFT takes only a signal.
+ */
 EPI_API epi_value epi_pipe_spectral(epi_pipeline *pipeline, epi_value a,
                                     const epi_spectral_desc *desc);
 

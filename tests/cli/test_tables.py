@@ -131,6 +131,13 @@ def test_a_rate_takes_uneven_rows_as_even():
     np.testing.assert_array_equal(got, np.delete(VALUES, 10, 1))
 
 
+def test_numbers_that_could_be_a_spreadsheets_dates_need_a_unit():
+    minutes = "".join(f"{45429 + i / 1440:.9f},{i % 7}\n" for i in range(200))
+    assert "time is ambiguous" in refusal("fft", table("time,x\n" + minutes), "out.npy")
+    assert info(table("time (days),x\n" + minutes))["rate"] == pytest.approx(1 / 60)
+    assert info(table("time (s),x\n" + minutes))["rate"] == pytest.approx(1440)
+
+
 def test_utf_16_is_named():
     assert "UTF-16" in refusal("fft", table(CLEAN, encoding="utf-16"), "out.npy")
 

@@ -238,13 +238,11 @@ static void find_axis(table *job, const table_row *first_row)
     const char *name = cell_at(names, job->columns[0]),
                *unit = cell_at(&job->heading, job->columns[0]);
     time_column *time = &job->time;
-    *time =
-        (time_column){.unit = 1, .has_timestamps = !is_number(first_row->cell[job->columns[0]])};
+    *time = (time_column){.has_timestamps = !is_number(first_row->cell[job->columns[0]])};
     if (time->has_timestamps) time->role = COLUMN_TIME;
     if (time->has_timestamps || !has_names) return;
     time->role = role_of_heading(role_of_heading(name) == COLUMN_UNKNOWN ? unit : name);
     time->unit = unit_of_heading(unit_of_heading(unit) > 0 ? unit : name);
-    if (time->unit == 0) time->unit = 1;
 }
 
 static int count_numbers(const table *job, const table_row *row)

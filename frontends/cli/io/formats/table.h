@@ -34,7 +34,7 @@ double unit_of_heading(const char *heading);
 
 typedef struct {
     column_role role;
-    double unit; /* in seconds */
+    double unit; /* in seconds, or 0 if no heading names one */
     bool has_timestamps;
     int64_t count, rises;
     long double first, last;

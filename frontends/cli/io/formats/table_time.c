@@ -42,7 +42,8 @@ double unit_of_heading(const char *heading)
                  {" ns nsec nanosecond nanoseconds ", 1e-9},
                  {" ps ", 1e-12},
                  {" min minute minutes ", 60},
-                 {" h hr hour hours ", 3600}};
+                 {" h hr hour hours ", 3600},
+                 {" day days ", 86400}};
     const char *last = strchr(heading, 0);
     while (last > heading && strchr(word_gaps, last[-1])) last--;
     while (last > heading && !strchr(word_gaps, last[-1])) last--;
@@ -101,6 +102,15 @@ static double roundest(double value, double doubt)
     return value;
 }
 
+/* Spreadsheets store a date as the days since 1900. These are the years 1970 to 2099, with a whole
+ * number of rows an hour. */
+static bool could_be_serial_dates(const time_column *column, double step)
+{
+    const double per_hour = 1 / (24 * step);
+    return column->unit == 0 && !column->has_timestamps && column->first >= 25569 &&
+           column->first < 73051 && fabs(per_hour - round(per_hour)) < 1e-3 * per_hour;
+}
+
 bool time_column_finish(const time_column *column, source *input, bool has_rate, bool *is_axis)
 {
     const int64_t steps = column->count - 1;
@@ -112,8 +122,13 @@ bool time_column_finish(const time_column *column, source *input, bool has_rate,
     if (step > 0 && under <= step_tolerance(column, step) && over <= step_tolerance(column, step)) {
         *is_axis = true;
         if (column->role == COLUMN_INDEX) return true;
-        input->rate = roundest(1 / (step * column->unit), (under + over) / span + 1e-12);
-        input->time_origin = column->has_timestamps ? 0 : (double)column->first * column->unit;
+        if (!has_rate && could_be_serial_dates(column, step))
+            return FAIL("%s: time is ambiguous: %.8Lg could be seconds, or a spreadsheet's date in "
+                        "days. Head the column \"time (s)\" or \"time (days)\", or give --rate",
+                        input->path, column->first);
+        const double unit = column->unit > 0 ? column->unit : 1;
+        input->rate = roundest(1 / (step * unit), (under + over) / span + 1e-12);
+        input->time_origin = column->has_timestamps ? 0 : (double)column->first * unit;
         return true;
     }
     const bool mostly_rises = steps >= 4 && 5 * column->rises >= 4 * steps;
