@@ -61,7 +61,7 @@ static void *forbid(void *library, const char *name)
 {
     (void)library;
     const char *pure = "@(mem@(cpy|move|set|cmp)|__tls_get_addr|@(sqrt|fma|fmin|fmax|ldexp|logb|"
-                       "round|trunc|floor|ceil|nearbyint|rint)?(f|l))";
+                       "round|trunc|floor|ceil|nearbyint|rint|sincos)?(f|l))";
     return fnmatch(pure, name, FNM_EXTMATCH) == 0 ? NULL : (void *)forbidden;
 }
 
