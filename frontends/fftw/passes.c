@@ -298,8 +298,8 @@ static epi_status run_in(const solver *self, const arrays *data, real *work)
 /* Another work array is made only when more executions overlap than ever before. */
 epi_status run_passes(solver *self, const arrays *data)
 {
-    real unused, *work = NULL;
-    if (!self->passes->work_values) return run_in(self, data, &unused);
+    real unused[2] = {0}, *work = NULL;
+    if (!self->passes->work_values) return run_in(self, data, unused);
     for (int i = 0; i < MAX_WORK_ARRAYS && !work; i++) work = atomic_exchange(&self->work[i], NULL);
     if (!work) work = new_work_array(self->passes);
     if (!work) return EPI_ERROR_MEMORY;

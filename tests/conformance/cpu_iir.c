@@ -134,7 +134,8 @@ TEST_EACH(designs_are_accurate_on_noise_and_on_loud_tones, 2 * COUNT_OF(designs)
     void *samples = random_array(&(random_source){_i}, test.run.type, test.run.n);
     test.run.samples = samples;
     check_iir(test);
-    for (double frequency = 0.0001; frequency < 0.5; frequency *= 16) {
+    for (int tone = 0; tone < 4; tone++) {
+        const double frequency = ldexp(0.0001, 4 * tone);
         for (int64_t i = 0; i < test.run.n; i++)
             set_element(test.run.type, samples, i, cos(2 * M_PI * frequency * (double)i));
         check_iir(test);

@@ -77,7 +77,7 @@ static epi_value framed(epi_pipeline *p, epi_value x, picked *v, random_source *
 {
     const int64_t n = v->n[v->rank - 1], length = random_between(random, 1, n < 4 ? n : 4);
     const int64_t hop = random_between(random, 1, 5), frames = (n - length) / hop + 1;
-    int64_t index[MOST_ELEMENTS];
+    int64_t index[MOST_ELEMENTS] = {0};
     for (int64_t i = 0; i < frames * length; i++) index[i] = i / length * hop + i % length;
     pick_along(v, v->rank - 1, index, frames * length);
     v->n[v->rank - 1] = frames;
@@ -181,8 +181,8 @@ TEST(a_view_reads_an_array_as_it_was_loaded)
     epi_plan *plan = finish_pipeline(p, 0);
     EXPECT_OK(epi_run(plan, epi_context_queue(test_context()), 1,
                       EPI_RUN(.slot = {HOST(data), HOST(out)})));
-    ck_assert(!memcmp(data, (float[]){1, 4, 9, 16}, sizeof data) &&
-              !memcmp(out, (float[]){4, 1, 2, 3}, sizeof out));
+    ck_assert_mem_eq(data, ((float[]){1, 4, 9, 16}), sizeof data);
+    ck_assert_mem_eq(out, ((float[]){4, 1, 2, 3}), sizeof out);
     epi_plan_destroy(plan);
 }
 
@@ -202,7 +202,7 @@ TEST(peaks_come_in_order_with_their_values_and_count)
                       EPI_RUN(.slot = {HOST(in), HOST(indices), HOST(values), HOST(counts),
                                        HOST(greatest), EPI_CONSTANT(2)})));
     ck_assert(!memcmp(indices, (int64_t[]){1, 3, 4, 3, -1, -1}, sizeof indices));
-    ck_assert(!memcmp(values, (float[]){5, 7, 5, 3, 0, 0}, sizeof values));
+    ck_assert_mem_eq(values, ((float[]){5, 7, 5, 3, 0, 0}), sizeof values);
     ck_assert(counts[0] == 4 && counts[1] == 1);
     ck_assert(!memcmp(greatest, (int64_t[]){6, 3, 1, 4, 2, 3, 0, 1}, sizeof greatest));
     epi_plan_destroy(plan);

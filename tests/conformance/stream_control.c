@@ -111,8 +111,8 @@ TEST(another_stream_goes_on_in_place_from_a_saved_state)
                  "cut short");
     EXPECT_OK(epi_stream_restore(second, QUEUE, state, bytes));
     feed(second, &x, &x, SWITCH, N);
-    ck_assert(!memcmp((float *)x.values + SWITCH, (float *)expected.values + SWITCH,
-                      (N - SWITCH) * sizeof(float)));
+    ck_assert_mem_eq((float *)x.values + SWITCH, (float *)expected.values + SWITCH,
+                     (N - SWITCH) * sizeof(float));
     state[bytes / 2] ^= 1;
     EXPECT_ERROR(epi_stream_restore(second, QUEUE, state, bytes), EPI_ERROR_ARGUMENT, "damaged");
     epi_stream_destroy(first);
@@ -156,8 +156,8 @@ TEST(a_shorter_signal_goes_on_with_zeros)
     EXPECT_OK(epi_stream_process(stream, QUEUE, EPI_ARRAY(EPI_U8, in, 3),
                                  EPI_ARRAY(EPI_F32, out, 6), &taken, &given));
     EXPECT_OK(epi_stream_flush(stream, QUEUE, EPI_ARRAY(EPI_F32, out + given, 6 - given), &rest));
-    ck_assert(given == 3 && rest == 2 &&
-              !memcmp(out, (float[]){1, 2, 13, 20, 30}, 5 * sizeof(float)));
+    ck_assert(given == 3 && rest == 2);
+    ck_assert_mem_eq(out, ((float[]){1, 2, 13, 20, 30}), 5 * sizeof(float));
     epi_stream_destroy(stream);
     epi_pipeline_destroy(p);
 }

@@ -99,8 +99,8 @@ static epi_status init(stage_link *self, arena *owner)
                                           shape_elements(taps, step->axis + 1, taps->rank) > 1);
     fir_line_init(&plan->line, self->device->isa, step->fir, taps->type, tap_count,
                   plan->separates ? parts : self->inner * parts);
-    const int64_t piece =
-        choose_piece(&plan->line, plan->lone.is_planar ? plan->size : instant_bytes);
+    const bool is_interleaved = self->inner > 1 && !plan->lone.is_planar;
+    const int64_t piece = choose_piece(&plan->line, is_interleaved ? instant_bytes : plan->size);
     plan->piece = min_i64(piece, self->result_length);
     plan->span = span_of(&plan->line, plan->piece);
     place_memory(self, plan);

@@ -178,9 +178,8 @@ static ir_value may_move_widely(const transfer *t, int width)
 }
 
 /* Moves one step's runs at `count` points, in one branch for them all. */
-static void move_as_aligned(transfer *all, int count)
+static void move_as_aligned(const gpu_step *step, transfer *all, int count)
 {
-    const gpu_step *step = all->step;
     int width = step->moves_singly ? all->parts : all->count;
     ir_value widely = may_move_widely(all, width);
     for (int j = 1; j < count; j++) widely = ir_and(widely, may_move_widely(&all[j], width));
@@ -210,7 +209,7 @@ static void load(gpu_point *points, int count, int number)
     const gpu_step *step = &points->writer->steps->step[number];
     transfer all[GPU_BATCH] = {0};
     for (int j = 0; j < count; j++) all[j] = transfer_of(&points[j], step);
-    move_as_aligned(all, count);
+    move_as_aligned(step, all, count);
     ir_type type = ir_loaded_type(step->step.type);
     for (int j = 0; j < count; j++) {
         ir_complex *values = values_of(&points[j], number);
@@ -229,7 +228,7 @@ static void store(gpu_point *point, const gpu_step *step)
         t.scalar[i * t.parts] = values[i].re;
         if (t.parts == 2) t.scalar[i * t.parts + 1] = values[i].im;
     }
-    move_as_aligned(&t, 1);
+    move_as_aligned(step, &t, 1);
 }
 
 /* ---- Values ---- */
