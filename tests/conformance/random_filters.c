@@ -66,7 +66,7 @@ TEST_EACH(random_chains_in_time_agree_with_reference, 6)
     EXPECT_OK(epi_context_create(&EPI_CONTEXT_OPTIONS(.validate = EPI_ON), &validating));
     const int count = (compiles_kernels() ? 1 : 10) * (is_full_run() ? 10 : 1);
     for (int k = 0; k < count; k++) {
-        const uint64_t seed = (uint64_t)(1000 * _i + k);
+        const uint64_t seed = 1000 * (uint64_t)_i + (uint64_t)k;
         const rows x =
             random_rows(seed, seed % 3 ? EPI_F32 : EPI_CF32, 1 + (int64_t)(seed / 2 % 3), 1200 + k);
         free(run_on_rows(validating, build_random, &seed, &x).values);

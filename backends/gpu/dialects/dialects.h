@@ -13,6 +13,8 @@ typedef struct gpu_language {
      * describes, the shared arrays, and the opening of the kernel. */
     void (*print_opening)(ir_builder *builder, const ir_dialect *dialect, const gpu_source *source,
                           ir_text *text);
+    /* Adds statements after the kernel's own, which end `text`. May be NULL. */
+    void (*print_closing)(ir_text *text);
     /* Changes the dialect to suit a device and a kernel's interface. May be NULL. */
     void (*adapt)(ir_dialect *dialect, const gpu_caps *caps, const gpu_source *source);
     const char *first_line;

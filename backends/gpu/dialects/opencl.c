@@ -68,6 +68,13 @@ static void print_opening(ir_builder *builder, const ir_dialect *dialect, const 
         if (!builder->image[i].channel) ir_text_add(text, "b%d+=o%d;\n", i, i);
 }
 
+/* If the code after the last barrier joins the early return directly, PoCL 3.1 may take one
+ * thread's branches for all of them. A barrier keeps the two apart. */
+static void print_closing(ir_text *text)
+{
+    if (ir_text_has(text, "barrier")) ir_text_add(text, "barrier(CLK_LOCAL_MEM_FENCE);\n");
+}
+
 /* Intel's compiler for CPUs takes a negated float that is kept across a barrier to be the same in
  * every thread. So it is shown no negation: not the operator, whose place is taken by a sign bit
  * that it cannot know, nor the one that it makes to contract a - b * c. */
@@ -124,6 +131,7 @@ const gpu_language gpu_opencl_c = {
             .deepest_expression = GPU_DEEPEST_EXPRESSION,
         },
     .print_opening = print_opening,
+    .print_closing = print_closing,
     .adapt = adapt,
     /* Oclgrind counts this warning on standard error in spite of -w. */
     .first_line = "#pragma clang diagnostic ignored \"-Wparentheses-equality\"\n",

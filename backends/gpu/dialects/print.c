@@ -57,6 +57,7 @@ epi_status gpu_print(ir_builder *builder, const gpu_caps *caps, int group_size, 
     if (!caps->has_i64) types &= ~(IR_MASK(IR_I64) | IR_MASK(IR_U64));
     language->print_opening(builder, &dialect, source, &kernel);
     ir_text_join(&kernel, &statements);
+    if (language->print_closing) language->print_closing(&kernel);
     ir_text_add(&kernel, "}\n");
     ir_text_add(&whole, "%s", language->first_line);
     ir_print_helpers(&dialect, &kernel, types, &whole);
