@@ -80,7 +80,8 @@ static epi_status share_machine(const team *ranks, bool uses_device, int *turn, 
 static epi_status find_candidates(const epi_context_options *given, epi_context_options *options,
                                   candidates *found)
 {
-    if (given) TRY(read_struct("options", given, options, sizeof *options));
+    const size_t first_size = offsetof(epi_context_options, required_features);
+    if (given) TRY(read_struct("options", given, options, sizeof *options, first_size));
     options->size = sizeof *options;
     options->backend = text_or_variable(options->backend, "EPICYCLE_BACKEND");
     found->is_named = options->backend != NULL;

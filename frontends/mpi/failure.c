@@ -63,19 +63,21 @@ epi_status epi_mpi_agree(MPI_Comm comm, epi_status status)
     return FAIL((epi_status)code, "rank %d: %s", least[FIRST_TO_FAIL], message);
 }
 
-static epi_status stated_size(const char *name, const void *theirs, size_t our_size, size_t *size)
+static epi_status stated_size(const char *name, const void *theirs, size_t our_size,
+                              size_t first_size, size_t *size)
 {
     if (!theirs) return IS_NULL(name);
     *size = *(const uint32_t *)theirs;
-    if (*size >= 2 * sizeof(uint32_t) && *size <= LARGEST_STRUCT) return EPI_OK;
+    if (*size >= first_size && *size <= LARGEST_STRUCT) return EPI_OK;
     return FAIL(EPI_ERROR_ARGUMENT, "%s->size is %zu; set it to the struct's size, %zu", name,
                 *size, our_size);
 }
 
-epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size)
+epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size,
+                       size_t first_size)
 {
     size_t size;
-    TRY(stated_size(name, theirs, our_size, &size));
+    TRY(stated_size(name, theirs, our_size, first_size, &size));
     memset(ours, 0, our_size);
     memcpy(ours, theirs, size < our_size ? size : our_size);
     while (size > our_size && ((const char *)theirs)[size - 1] == 0) size--;
@@ -89,7 +91,7 @@ epi_status read_struct(const char *name, const void *theirs, void *ours, size_t 
 epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size)
 {
     size_t size;
-    TRY(stated_size(name, theirs, our_size, &size));
+    TRY(stated_size(name, theirs, our_size, our_size, &size));
     memset(theirs, 0, size);
     memcpy(theirs, ours, size < our_size ? size : our_size);
     *(uint32_t *)theirs = (uint32_t)size;

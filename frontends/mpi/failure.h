@@ -39,8 +39,10 @@ static inline epi_status agree(const team *ranks, epi_status status)
     return shared != EPI_OK ? shared : status;
 }
 
-/* Both follow epicycle.h's rule for a struct that starts with its size. */
-epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size);
+/* Both follow epicycle.h's rule for a struct that starts with its size. `first_size` is its size
+ * in the first release that had it. No struct that is written has grown since. */
+epi_status read_struct(const char *name, const void *theirs, void *ours, size_t our_size,
+                       size_t first_size);
 epi_status write_struct(const char *name, void *theirs, const void *ours, size_t our_size);
 
 #endif

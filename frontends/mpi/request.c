@@ -45,7 +45,7 @@ static epi_status read_axes(const epi_mpi_fft_desc *desc, request *job)
 epi_status request_read(const epi_mpi_fft_desc *theirs, request *job)
 {
     epi_mpi_fft_desc desc;
-    TRY(read_struct("desc", theirs, &desc, sizeof desc));
+    TRY(read_struct("desc", theirs, &desc, sizeof desc, sizeof desc));
     *job = (request){.kind = desc.kind,
                      .precision = desc.precision ? desc.precision : EPI_F32,
                      .scaling = desc.scaling,

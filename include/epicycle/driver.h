@@ -75,7 +75,7 @@ typedef struct epi_fir_step {
 /* A cascade of sections in transposed direct form II, as scipy.signal's sosfilt and lfilter. */
 typedef struct epi_iir_step {
     int32_t section_count, order; /* several sections only with order 2 */
-    int32_t is_complex; /* non-zero: each coefficient is two doubles; so are the samples */
+    int64_t is_complex; /* non-zero: each coefficient is two doubles; so are the samples */
     /* For each section b[0] to b[order], and then a[0] to a[order], where a[0] is 1. */
     const double *coefficients;
 } epi_iir_step;
@@ -83,7 +83,7 @@ typedef struct epi_iir_step {
 /* Result r is the sum of value[k] * x[column[k]], for k from start[r] up to start[r + 1]. Columns
  * rise within a row, and no value is zero. */
 typedef struct epi_matrix_step {
-    int32_t is_complex; /* non-zero: each value is two doubles; so are the samples */
+    int64_t is_complex; /* non-zero: each value is two doubles; so are the samples */
     const int64_t *start;
     const int32_t *column;
     const double *value;

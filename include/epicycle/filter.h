@@ -55,7 +55,7 @@ typedef struct epi_iir_desc {
     const double *sections; /* b0 b1 b2 a0 a1 a2 for each */
     const double *b, *a;    /* one direct form, which is serial in time and less accurate */
     int32_t b_count, a_count;
-    int32_t is_complex; /* non-zero: each coefficient is two doubles */
+    int64_t is_complex; /* non-zero: each coefficient is two doubles */
     /* Of the arithmetic and the state: EPI_F32 or EPI_F64. Default: that of the samples. The result
      * has the samples' precision either way. Narrow filters need f64. */
     epi_type precision;
@@ -94,7 +94,7 @@ EPI_API epi_value epi_pipe_matrix(epi_pipeline *pipeline, epi_value a, int64_t r
 /* As scipy.signal.czt: result k is the sum over j of a[j] * start^-j * ratio^(j k). Each complex
  * number is given as its magnitude and its angle in cycles. */
 typedef struct epi_czt_desc {
-    uint32_t size;
+    uint64_t size;
     int64_t count;                       /* of results. Default: as many as there are samples */
     double start_magnitude, start_angle; /* default: 1 and 0 */
     double ratio_magnitude;              /* default: 1 */

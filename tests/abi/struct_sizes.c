@@ -122,6 +122,16 @@ static epi_status describe_schedule(void *schedule)
     return epi_plan_schedule(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, schedule);
 }
 
+static epi_status describe_plan(void *info)
+{
+    return epi_plan_describe(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, info);
+}
+
+static epi_status describe_launch(void *info)
+{
+    return epi_plan_launch(plan, EPI_FORWARD, EPI_OUT_OF_PLACE, 0, info);
+}
+
 TEST(running)
 {
     EXPECT_OK(epi_plan_fft(test_context(), &PAIR(), &plan));
@@ -131,6 +141,8 @@ TEST(running)
     EXPECT_OK(epi_plan_fft(test_context(), &EPI_FFT(.rank = 1, .n = {4096}, .batch = 2), &plan));
     CHECK_OUTPUT(epi_slot_info, describe_slot);
     CHECK_OUTPUT(epi_schedule, describe_schedule);
+    CHECK_OUTPUT(epi_plan_info, describe_plan);
+    CHECK_OUTPUT(epi_launch_info, describe_launch);
     epi_plan_destroy(plan);
 }
 
@@ -226,6 +238,65 @@ TEST(pipelines)
     CHECK_INPUT(epi_pipe_fft_desc, chain_with_fft, .kind = EPI_C2C);
     CHECK_INPUT(epi_convolve_desc, plan_convolution, .rank = 1, .n = {4}, .filter_n = {2},
                 .batch = 1, .filter = ramp + 2);
+}
+
+/* ---- Filter steps ---- */
+
+static epi_pipeline *pipeline;
+
+/* Starts `pipeline` with a row of 8 samples as value 1, and 4 taps as value 2. */
+static epi_value load_row(void)
+{
+    EXPECT_OK(epi_pipeline_create(test_context(), 1, &pipeline));
+    epi_value row = epi_pipe_load(pipeline, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {8}));
+    epi_pipe_table(pipeline, EPI_PIPE_ARRAY(.type = EPI_F32, .rank = 1, .n = {4}), ramp);
+    return row;
+}
+
+/* Destroys `pipeline`, and expects this length of the value's last axis. */
+static epi_status expect_axis(epi_value value, int64_t expected)
+{
+    epi_value_info info = EPI_VALUE_INFO();
+    epi_status status = epi_pipe_describe(pipeline, value, &info);
+    if (status == EPI_OK) ck_assert_int_eq(info.n[info.rank - 1], expected);
+    epi_pipeline_destroy(pipeline);
+    return status;
+}
+
+#define STEP_WITH(step, length)                                                                    \
+    static epi_status add_##step(void *desc)                                                       \
+    {                                                                                              \
+        const epi_value row = load_row();                                                          \
+        return expect_axis(epi_pipe_##step(pipeline, row, desc), length);                          \
+    }
+STEP_WITH(upfirdn, 8 + 4 - 1)
+STEP_WITH(iir, 8)
+STEP_WITH(czt, 5)
+STEP_WITH(mel, 2)
+
+static epi_status add_signal(void *desc)
+{
+    EXPECT_OK(epi_pipeline_create(test_context(), 1, &pipeline));
+    return expect_axis(epi_pipe_signal(pipeline, desc), 3);
+}
+
+static epi_status describe_value(void *info)
+{
+    return epi_pipe_describe(pipeline, 1, info);
+}
+
+TEST(filter_steps)
+{
+    static const double section[] = {1, 0, 0, 1, -0.5, 0};
+    const epi_mel_design bands = {.size = sizeof bands, .rate = 8000, .fft_length = 8, .bands = 2};
+    CHECK_INPUT(epi_pipe_fir_desc, add_upfirdn, .taps = 2);
+    CHECK_INPUT(epi_iir_desc, add_iir, .section_count = 1, .sections = section);
+    CHECK_INPUT(epi_czt_desc, add_czt, .count = 5, .ratio_angle = -0.2);
+    CHECK_INPUT(epi_mel_desc, add_mel, .bands = &bands);
+    CHECK_INPUT(epi_pipe_signal_desc, add_signal, .n = 3);
+    load_row();
+    CHECK_OUTPUT(epi_value_info, describe_value);
+    epi_pipeline_destroy(pipeline);
 }
 
 /* ---- Streams ---- */

@@ -32,7 +32,8 @@ static inline unsigned char *fenced_struct(uint32_t bytes, int fill)
     _Generic((type){0}, epi_context_options                                                        \
              : offsetof(epi_context_options, required_features), epi_convolve_desc : 128,          \
                epi_fir_desc : 56, epi_layout : 232, epi_pipe_array : 240, epi_pipe_fft_desc : 56,  \
-               epi_spectral_desc : 80, epi_stream_info : 56, epi_view : 184, default               \
+               epi_schedule : 28, epi_spectral_desc : 80, epi_stream_info : 56, epi_view : 184,    \
+               default                                                                             \
              : sizeof(type))
 
 static inline void check_too_small(const char *name, struct_user *use, uint32_t least,
