@@ -180,7 +180,7 @@ TEST(wrong_convolutions_and_windows)
                                    EPI_CONVOLVE(.rank = 2, .n = {1LL << 40, 1LL << 40},
                                                 .filter_n = {2, 2}, .batch = 1, .filter = taps),
                                    &plan),
-                 EPI_ERROR_SIZE, "2^52");
+                 EPI_ERROR_SIZE, "2^44");
     EXPECT_ERROR(epi_plan_analytic(context, EPI_CF32, 8, 1, &plan), EPI_ERROR_TYPE,
                  "precision is cf32");
     EXPECT_ERROR(epi_window(EPI_WINDOW_TUKEY, NAN, EPI_PERIODIC, EPI_F32, 8, taps),
