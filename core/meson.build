@@ -6,6 +6,7 @@ core_lib = static_library(
   'builder/arrays.c',
   'builder/builder.c',
   'builder/fft_spec.c',
+  'builder/iir_error.c',
   'builder/lines.c',
   'builder/operations.c',
   'builder/reductions.c',

@@ -7,6 +7,7 @@
 
 #define MOST_SECTIONS 1024
 #define HIGHEST_ORDER 4096
+#define MOST_F32_GROWTH 1024 /* of an IIR filter's rounding errors, which is 6e-5 of its peak */
 
 epi_status add_promotion(graph *g, epi_type precision, bool is_complex, int *value)
 {
@@ -164,15 +165,27 @@ static epi_status copy_section(const epi_iir_desc *desc, const epi_iir_step *iir
     return EPI_OK;
 }
 
-static epi_status add_coefficients(graph *g, const epi_iir_desc *desc, node *made)
+static epi_status add_coefficients(graph *g, const epi_iir_desc *desc, const epi_iir_step *iir,
+                                   int *stored)
 {
-    const int64_t each = 2 * (int64_t)(made->iir.order + 1) * (1 + made->iir.is_complex);
-    TRY(graph_add_table(g, made->iir.section_count * each * (int64_t)sizeof(double),
-                        &made->coefficients));
-    for (int s = 0; s < made->iir.section_count; s++)
-        TRY(copy_section(desc, &made->iir, s,
-                         (double *)g->tables[made->coefficients].values + s * each));
+    const int64_t each = 2 * (int64_t)(iir->order + 1) * (1 + iir->is_complex);
+    TRY(graph_add_table(g, iir->section_count * each * (int64_t)sizeof(double), stored));
+    for (int s = 0; s < iir->section_count; s++)
+        TRY(copy_section(desc, iir, s, (double *)g->tables[*stored].values + s * each));
     return EPI_OK;
+}
+
+/* Raises the default precision of a filter that f32 would get wrong. */
+static epi_status widen_if_narrow(const graph *g, epi_iir_step iir, int stored, epi_type *precision)
+{
+    bool is_narrow = false;
+    iir.coefficients = (const double *)g->tables[stored].values;
+    if (*precision == EPI_F32) TRY(iir_amplifies_rounding(&iir, MOST_F32_GROWTH, &is_narrow));
+    if (!is_narrow) return EPI_OK;
+    *precision = EPI_F64;
+    if (g->context->info.features & EPI_FEATURE_F64) return EPI_OK;
+    return FAIL(EPI_ERROR_UNSUPPORTED, "this filter's poles need f64, which the device lacks; to "
+                                       "accept the errors of f32, set precision to EPI_F32");
 }
 
 /* Gives samples and state one type, and one shape but along the last axis. */
@@ -203,7 +216,11 @@ static epi_status add_iir(epi_pipeline *pipeline, const epi_iir_desc *desc, int 
                                         "final_state at zero");
     TRY(add_floats(g, desc->precision, value));
     const epi_type result = epi_type_scalar(g->nodes[*value].type);
-    TRY(add_promotion(g, desc->precision ? desc->precision : result, iir.is_complex, value));
+    epi_type precision = desc->precision ? desc->precision : result;
+    int stored;
+    TRY(add_coefficients(g, desc, &iir, &stored));
+    if (!desc->precision) TRY(widen_if_narrow(g, iir, stored, &precision));
+    TRY(add_promotion(g, precision, iir.is_complex, value));
     const int64_t state_length = (int64_t)iir.section_count * iir.order;
     int state = 0;
     if (desc->state) {
@@ -214,16 +231,17 @@ static epi_status add_iir(epi_pipeline *pipeline, const epi_iir_desc *desc, int 
     node made = node_after(g, EPI_STEP_IIR, *value);
     const int64_t n = made.shape[LAST_DIM];
     made.iir = iir;
+    made.coefficients = stored;
     made.axis = LAST_DIM;
     if (desc->state) made.operand[made.operand_count++] = state;
     if (desc->final_state) made.shape[LAST_DIM] += state_length;
     if (made.timing) TRY(time_filter(g, 0, &made));
-    TRY(add_coefficients(g, desc, &made));
     TRY(add_node(g, &made, value));
     if (desc->final_state) {
         *final_state = *value;
         TRY(add_slice(g, LAST_DIM, n, state_length, 1, final_state));
         TRY(add_slice(g, LAST_DIM, 0, n, 1, value));
+        if (!desc->precision) TRY(add_promotion(g, result, false, final_state));
     }
     return add_promotion(g, result, false, value);
 }

@@ -30,4 +30,8 @@ epi_status add_oscillator_like(graph *g, epi_type type, double frequency, int di
 /* The product with a matrix of `rows` rows, along the last axis. */
 epi_status add_matrix(graph *g, int64_t rows, epi_type type, const void *values, int *value);
 
+/* Whether rounding errors, as a share of the filter's peak output, can grow by more than `limit`.
+ */
+epi_status iir_amplifies_rounding(const epi_iir_step *iir, double limit, bool *exceeds);
+
 #endif

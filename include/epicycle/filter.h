@@ -56,8 +56,9 @@ typedef struct epi_iir_desc {
     const double *b, *a;    /* one direct form, which is serial in time and less accurate */
     int32_t b_count, a_count;
     int64_t is_complex; /* non-zero: each coefficient is two doubles */
-    /* Of the arithmetic and the state: EPI_F32 or EPI_F64. Default: that of the samples. The result
-     * has the samples' precision either way. Narrow filters need f64. */
+    /* Of the arithmetic and the state: EPI_F32 or EPI_F64. The result has the samples' precision
+     * either way. By default so has the state, and so has the arithmetic unless the poles need f64.
+     */
     epi_type precision;
     /* For an array. The state is SciPy's zi, flattened along the last axis: 2 values a section, or
      * one fewer than the coefficients. Default: zeros. */

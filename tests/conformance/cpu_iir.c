@@ -40,7 +40,8 @@ DEFINE_SOSFILT(sosfilt_exact, long double)
 static epi_value add_iir(epi_pipeline *p, epi_value x, const void *user)
 {
     const iir_case *test = user;
-    epi_iir_desc desc = *EPI_IIR(.section_count = test->sections, .sections = test->sos[0]);
+    epi_iir_desc desc = *EPI_IIR(.section_count = test->sections, .sections = test->sos[0],
+                                 .precision = epi_type_scalar(test->run.type));
     if (!test->state) return epi_pipe_iir(p, x, &desc);
     const int64_t values = 2 * (int64_t)test->sections, n = test->run.n;
     epi_value last;

@@ -208,6 +208,27 @@ TEST_EACH_IF(an_iir_filter_is_its_difference_equation, COUNT_OF(iir_cases),
     free(x.values);
 }
 
+static const epi_iir_design narrow_designs[] = {
+    {.band = EPI_HIGHPASS, .order = 2, .edges = {0.5 / 48000}},
+    {.band = EPI_HIGHPASS, .order = 2, .edges = {20.0 / 48000}},
+    {.band = EPI_BANDPASS, .order = 2, .edges = {0.1, 0.1001}},
+    {.band = EPI_BANDSTOP, .order = 6, .edges = {0.01, 0.3}},
+};
+
+TEST_EACH_IF(a_narrow_iir_filter_is_right_by_default, COUNT_OF(narrow_designs),
+             device_has_type(EPI_F64))
+{
+    double sos[6][6];
+    epi_iir_design design = narrow_designs[_i];
+    design.size = sizeof design;
+    EXPECT_OK(epi_design_sos(&design, sos[0]));
+    const epi_iir_desc desc = {.sections = sos[0],
+                               .section_count = design.band == EPI_HIGHPASS ? 1 : design.order};
+    const rows x = random_rows(9, EPI_F32, 1, 20000);
+    check_chain(build_iir, &desc, &x, define_iir(&desc, &x), true, SINGLE);
+    free(x.values);
+}
+
 /* Gives the second half of the result, from the state that the first half leaves. */
 static epi_value build_iir_in_halves(epi_pipeline *p, epi_value x, const void *given)
 {
