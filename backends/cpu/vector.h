@@ -16,7 +16,7 @@
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
-typedef real unaligned_vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
+typedef real unaligned_vec __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
 
 typedef struct cvec {
     vec re, im;
