@@ -45,7 +45,7 @@ void log_line(epi_log_level limit, epi_log_level level, const char *format, ...)
 }
 
 static epi_status read_size_field(const char *name, const void *callers, size_t our_size,
-                              size_t first_size, size_t *size)
+                                  size_t first_size, size_t *size)
 {
     uint32_t stated;
     memcpy(&stated, callers, sizeof stated);

@@ -155,7 +155,8 @@ row_limit limit_of_access(const node *n)
     return (row_limit){LAST_DIM, access->hop, n->shape[LAST_DIM] - access->hop - first, least};
 }
 
-static epi_status lay_out_image(const epi_device_info *device, const array_layout *given, node *made)
+static epi_status lay_out_image(const epi_device_info *device, const array_layout *given,
+                                node *made)
 {
     bool is_strided = given->is_split || given->offset || given->distance || given->hop;
     for (int axis = 0; axis < made->row_rank; axis++) is_strided |= given->stride[axis] != 0;

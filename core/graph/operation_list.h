@@ -1,8 +1,9 @@
 /* The list of signal operations. The file that includes it defines OP1, OP2 and OP3, for operations
  * of so many inputs, and SPECIAL, for those whose function does not follow from the row.
  *
- * A row has the enumerator, the name, the inputs' names, the formula, the kind and the types that it
- * takes. Then come the other fields of op_row. */
+ * A row has the enumerator, the name, the inputs' names, the formula, the kind and the types that
+ * it takes. Then come the other fields of op_row. */
+/* clang-format off */
 OP1(SQR, sqr, in, "in * in", MAP, NUMBERS, RESULT_SAME, SCALED, EXACT_IF_REAL, MIXES_PARTS, .slope = SLOPE_SQUARE)
 OP2(ADD, add, a, b, "a + b", MAP, NUMBERS, RESULT_SAME, SCALED, EXACT, .slope = SLOPE_UNIT)
 OP2(SUB, sub, a, b, "a - b", MAP, NUMBERS, RESULT_SAME, SCALED, EXACT, .slope = SLOPE_UNIT)

@@ -142,7 +142,7 @@ TEST(a_shorter_signal_goes_on_with_zeros)
 {
     const uint8_t in[] = {101, 102, 103};
     const float taps[] = {0, 0, 10};
-    float out[6];
+    float out[6] = {0};
     epi_pipeline *p = new_pipeline(1);
     const epi_value dry = epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = EPI_U8, .zero = 100));
     const epi_value table =

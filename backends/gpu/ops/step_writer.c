@@ -208,7 +208,8 @@ static void load(gpu_point *points, int count, int number)
 {
     const gpu_step *step = &points->writer->steps->step[number];
     transfer all[GPU_BATCH] = {0};
-    for (int j = 0; j < count; j++) all[j] = transfer_of(&points[j], step);
+    all[0] = transfer_of(points, step);
+    for (int j = 1; j < count; j++) all[j] = transfer_of(&points[j], step);
     move_as_aligned(step, all, count);
     ir_type type = ir_loaded_type(step->step.type);
     for (int j = 0; j < count; j++) {

@@ -8,24 +8,14 @@
 #include <string.h>
 #include <time.h>
 
-#define EACH_CALL(X)                                                                               \
-    X(read_new)                                                                                    \
-    X(read_support_format_tar)                                                                     \
-    X(read_open_FILE)                                                                              \
-    X(read_next_header)                                                                            \
-    X(read_free)                                                                                   \
-    X(filter_bytes)                                                                                \
-    X(error_string)                                                                                \
-    X(entry_pathname)                                                                              \
-    X(entry_size)                                                                                  \
-    X(entry_filetype)                                                                              \
-    X(entry_sparse_count)                                                                          \
-    X(entry_new)                                                                                   \
-    X(entry_free)                                                                                  \
-    X(entry_set_pathname)                                                                          \
-    X(entry_set_size)                                                                              \
-    X(entry_set_mode) X(entry_set_mtime) X(write_new) X(write_set_format_pax_restricted)           \
-        X(write_open_FILE) X(write_header) X(write_data) X(write_close) X(write_free)
+/* clang-format off */
+#define EACH_CALL(X) \
+    X(read_new) X(read_support_format_tar) X(read_open_FILE) X(read_next_header) X(read_free) \
+    X(filter_bytes) X(error_string) X(entry_pathname) X(entry_size) X(entry_filetype) \
+    X(entry_sparse_count) X(entry_new) X(entry_free) X(entry_set_pathname) X(entry_set_size) \
+    X(entry_set_mode) X(entry_set_mtime) X(write_new) X(write_set_format_pax_restricted) \
+    X(write_open_FILE) X(write_header) X(write_data) X(write_close) X(write_free)
+/* clang-format on */
 
 static struct {
 #define DECLARE(name) __typeof__(archive_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
