@@ -142,7 +142,7 @@ TEST(a_shorter_signal_goes_on_with_zeros)
 {
     const uint8_t in[] = {101, 102, 103};
     const float taps[] = {0, 0, 10};
-    float out[6] = {0};
+    float out[6];
     epi_pipeline *p = new_pipeline(1);
     const epi_value dry = epi_pipe_signal(p, EPI_PIPE_SIGNAL(.type = EPI_U8, .zero = 100));
     const epi_value table =
@@ -157,7 +157,7 @@ TEST(a_shorter_signal_goes_on_with_zeros)
                                  EPI_ARRAY(EPI_F32, out, 6), &taken, &given));
     EXPECT_OK(epi_stream_flush(stream, QUEUE, EPI_ARRAY(EPI_F32, out + given, 6 - given), &rest));
     ck_assert(given == 3 && rest == 2);
-    ck_assert_mem_eq(out, ((float[]){1, 2, 13, 20, 30}), 5 * sizeof(float));
+    for (int i = 0; i < 5; i++) ck_assert_float_eq(out[i], ((float[]){1, 2, 13, 20, 30})[i]);
     epi_stream_destroy(stream);
     epi_pipeline_destroy(p);
 }
