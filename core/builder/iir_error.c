@@ -1,6 +1,8 @@
 /* Estimates how much an IIR filter amplifies the rounding of its coefficients and its state. */
 #include "builder/lines.h"
 
+#include "design/design.h"
+
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,8 +13,7 @@
 static double complex coefficient(const epi_iir_step *iir, int section, int side, int k)
 {
     const int64_t at = (2 * (int64_t)section + side) * (iir->order + 1) + k;
-    const double *c = iir->coefficients;
-    return iir->is_complex ? c[2 * at] + I * c[2 * at + 1] : c[at];
+    return number_at(iir->coefficients, iir->is_complex, at);
 }
 
 static double magnitude(const epi_iir_step *iir, int section, int side, double complex delay)

@@ -135,11 +135,6 @@ static epi_status check_iir(const epi_iir_desc *desc, epi_iir_step *iir)
     return check_array("a", desc->a, EPI_F64);
 }
 
-static double complex number_at(const double *values, bool is_complex, int64_t index)
-{
-    return is_complex ? values[2 * index] + I * values[2 * index + 1] : values[index];
-}
-
 /* Copies a section, divided by its a[0], with both sides padded to the order. */
 static epi_status copy_section(const epi_iir_desc *desc, const epi_iir_step *iir, int section,
                                double *to)

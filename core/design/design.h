@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <complex.h>
 #include <epicycle/design.h>
 #include <epicycle/window.h>
 #include <math.h>
@@ -52,6 +53,12 @@ static inline epi_status check_edges(const double *edges, int count, bool is_ana
 static inline double sinc(double x)
 {
     return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x);
+}
+
+/* One of an array of real numbers, or of complex ones as pairs. */
+static inline double complex number_at(const double *values, bool is_complex, int64_t index)
+{
+    return is_complex ? values[2 * index] + I * values[2 * index + 1] : values[index];
 }
 
 #endif

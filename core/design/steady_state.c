@@ -11,8 +11,7 @@ typedef struct polynomial {
 
 static double complex coefficient(polynomial p, int64_t k)
 {
-    if (k >= p.count) return 0;
-    return p.is_complex ? p.parts[2 * k] + p.parts[2 * k + 1] * I : p.parts[k];
+    return k < p.count ? number_at(p.parts, p.is_complex, k) : 0;
 }
 
 static double complex value_at_one(polynomial p)

@@ -1,6 +1,8 @@
 /* The error bounds of the steps that work along an axis. */
 #include "validate/bounds.h"
 
+#include "design/design.h"
+
 #include "validate/snapshot.h"
 
 #include <complex.h>
@@ -226,8 +228,7 @@ typedef long double complex wide;
 static wide coefficient(const epi_iir_step *iir, int section, int index)
 {
     const int at = section * 2 * (iir->order + 1) + index;
-    return iir->is_complex ? iir->coefficients[2 * at] + I * iir->coefficients[2 * at + 1]
-                           : iir->coefficients[at];
+    return number_at(iir->coefficients, iir->is_complex, at);
 }
 
 /* Filters the line in place by a section, or by just its poles. It gives the result's L1 norm. */
