@@ -9,10 +9,24 @@ typedef enum cpu_isa { CPU_BASELINE, CPU_AVX2, CPU_AVX512 } cpu_isa;
 /* Applies X to the name of each instruction set that was built, in the order of cpu_isa. */
 #if defined(__x86_64__) && !defined(CPU_BASELINE_ONLY)
 #define CPU_DISPATCH
-#define FOR_EACH_ISA(X) X(baseline) X(avx2) X(avx512)
+#define FOR_EACH_ISA_WITH(X, ...)                                                                  \
+    X(baseline, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__)
 #else
-#define FOR_EACH_ISA(X) X(baseline)
+#define FOR_EACH_ISA_WITH(X, ...) X(baseline, __VA_ARGS__)
 #endif
+#define APPLY_TO_ISA(isa, X) X(isa)
+#define FOR_EACH_ISA(X) FOR_EACH_ISA_WITH(APPLY_TO_ISA, X)
+
+/* Declares a struct of kernels for each instruction set and precision, and NAME_for(isa, type). */
+#define DECLARE_PRECISIONS(isa, name) extern const struct name name##_f32_##isa, name##_f64_##isa;
+#define LIST_PRECISIONS(isa, name) {&name##_f32_##isa, &name##_f64_##isa},
+#define KERNELS_BY_PRECISION(name)                                                                 \
+    FOR_EACH_ISA_WITH(DECLARE_PRECISIONS, name)                                                    \
+    static inline const struct name *name##_for(cpu_isa isa, epi_type type)                        \
+    {                                                                                              \
+        static const struct name *const tables[][2] = {FOR_EACH_ISA_WITH(LIST_PRECISIONS, name)};  \
+        return tables[isa][epi_type_scalar(type) == EPI_F64];                                      \
+    }
 
 typedef struct cpu_device {
     cpu_isa isa;

@@ -37,16 +37,6 @@ typedef struct fir_kernels {
     void (*add_turned)(void *out, const void *in, int64_t count);
 } fir_kernels;
 
-#define DECLARE(isa) extern const fir_kernels fir_kernels_f32_##isa, fir_kernels_f64_##isa;
-FOR_EACH_ISA(DECLARE)
-#undef DECLARE
-
-static inline const fir_kernels *fir_kernels_for(cpu_isa isa, epi_type type)
-{
-#define ENTRY(name) {&fir_kernels_f32_##name, &fir_kernels_f64_##name},
-    static const fir_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
-#undef ENTRY
-    return tables[isa][epi_type_scalar(type) == EPI_F64];
-}
+KERNELS_BY_PRECISION(fir_kernels)
 
 #endif

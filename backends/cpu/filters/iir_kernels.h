@@ -59,16 +59,6 @@ typedef struct iir_kernels {
                         int64_t width, int64_t first, int64_t count);
 } iir_kernels;
 
-#define DECLARE(isa) extern const iir_kernels iir_kernels_f32_##isa, iir_kernels_f64_##isa;
-FOR_EACH_ISA(DECLARE)
-#undef DECLARE
-
-static inline const iir_kernels *iir_kernels_for(cpu_isa isa, epi_type type)
-{
-#define ENTRY(name) {&iir_kernels_f32_##name, &iir_kernels_f64_##name},
-    static const iir_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
-#undef ENTRY
-    return tables[isa][epi_type_scalar(type) == EPI_F64];
-}
+KERNELS_BY_PRECISION(iir_kernels)
 
 #endif

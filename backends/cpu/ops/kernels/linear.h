@@ -25,16 +25,6 @@ typedef struct linear_kernels {
     void (*rotate)(void *out, const double *coarse, int64_t groups, const void *fine);
 } linear_kernels;
 
-#define DECLARE(isa) extern const linear_kernels linear_kernels_f32_##isa, linear_kernels_f64_##isa;
-FOR_EACH_ISA(DECLARE)
-#undef DECLARE
-
-static inline const linear_kernels *linear_kernels_for(cpu_isa isa, epi_type type)
-{
-#define ENTRY(name) {&linear_kernels_f32_##name, &linear_kernels_f64_##name},
-    static const linear_kernels *const tables[][2] = {FOR_EACH_ISA(ENTRY)};
-#undef ENTRY
-    return tables[isa][epi_type_scalar(type) == EPI_F64];
-}
+KERNELS_BY_PRECISION(linear_kernels)
 
 #endif
